@@ -1,0 +1,12 @@
+//! The captures, variations and contracts behind clausal. It starts no process and prints nothing.
+//!
+//! This crate is internal to `clausal`, and its items may change in any release.
+
+pub mod capture;
+pub mod contract;
+pub mod conversation;
+pub mod digest;
+pub mod finding;
+pub mod secrets;
+pub mod subject;
+pub mod text;

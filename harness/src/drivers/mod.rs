@@ -1,0 +1,49 @@
+//! One driver per contract: it starts a provider, plays the host's side, and has the clauses judge.
+
+use std::sync::Arc;
+
+use clausal_clauses::contract::{Contract, Rule};
+use clausal_clauses::conversation::Conversation;
+use clausal_clauses::finding::Verdict;
+
+use crate::config::Registry;
+use crate::error::{Error, Result};
+use crate::provider::{Meta, Program, Provider};
+
+/// The first is the default.
+pub static DRIVERS: &[&dyn Driver] = &[];
+
+pub trait Driver: Sync {
+    fn contract(&self) -> &'static Contract;
+
+    /// Prepares to check one provider. It starts nothing yet.
+    fn examine(&self, setup: Setup) -> Box<dyn Examination>;
+
+    /// Judges one clause on a conversation that was recorded elsewhere.
+    fn judge_recorded(&self, _clause: &Rule, _conversation: &Conversation, _registry: &Registry) -> Result<Verdict> {
+        Err(Error::Input(format!(
+            "the {} contract has captures, not conversations: use --captures",
+            self.contract().id
+        )))
+    }
+}
+
+/// A provider that has passed the gate.
+pub struct Setup {
+    pub provider: Provider,
+    pub meta: Meta,
+    pub program: Program,
+    pub registry: Arc<Registry>,
+    /// `--case`: judge only this one.
+    pub case: Option<String>,
+}
+
+/// The checks of one provider. `sandbox` runs first and at most once, then `captures`; clauses may run side by side.
+pub trait Examination: Send + Sync {
+    /// The provider starts, confined. After a finding or an error, the other checks are skipped.
+    fn sandbox(&self) -> Result<Verdict>;
+
+    fn captures(&self) -> Result<Verdict>;
+
+    fn clause(&self, clause: &Rule) -> Result<Verdict>;
+}

@@ -1,0 +1,26 @@
+//! Process groups on Unix.
+
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+/// The variables without which no program starts.
+pub const SYSTEM_VARIABLES: &[&str] = &[];
+
+pub fn own_group(command: &mut Command) {
+    command.process_group(0);
+}
+
+pub fn kill_group(leader: u32) {
+    // SAFETY: a system call with no pointers.
+    unsafe { libc::killpg(leader as libc::pid_t, libc::SIGKILL) };
+}
+
+pub fn set_umask(command: &mut Command, mask: u16) {
+    // SAFETY: `umask` is async-signal-safe.
+    unsafe {
+        command.pre_exec(move || {
+            libc::umask(libc::mode_t::from(mask));
+            Ok(())
+        })
+    };
+}

@@ -1,0 +1,21 @@
+//! Process trees on Windows.
+
+use std::os::windows::process::CommandExt;
+use std::process::{Command, Stdio};
+
+/// The variables without which no program starts.
+pub const SYSTEM_VARIABLES: &[&str] = &["SystemRoot", "SystemDrive", "PATHEXT", "TEMP", "TMP"];
+
+const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+
+pub fn own_group(command: &mut Command) {
+    command.creation_flags(CREATE_NEW_PROCESS_GROUP);
+}
+
+pub fn kill_group(leader: u32) {
+    let mut taskkill = Command::new("taskkill");
+    let _gone_already =
+        taskkill.args(["/T", "/F", "/PID", &leader.to_string()]).stdout(Stdio::null()).stderr(Stdio::null()).status();
+}
+
+pub fn set_umask(_command: &mut Command, _mask: u16) {}

@@ -1,0 +1,78 @@
+//! A provider on disk, and its `meta.json`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clausal_clauses::text::{self, BadFile};
+use serde::Deserialize;
+use serde_json::Value;
+
+pub const META_FILE: &str = "meta.json";
+pub const MODULE_FILE: &str = "provider.mjs";
+const META_KEYS: [&str; 6] = ["description", "author", "homepage", "contract", "waivers", "command"];
+
+#[derive(Clone, Debug)]
+pub struct Provider {
+    pub name: String,
+    /// Its folder, or the folder of a bare file. Absolute.
+    pub dir: PathBuf,
+    /// A built file that was named by itself.
+    pub file: Option<PathBuf>,
+    pub captures: PathBuf,
+    /// Empty where there is no `meta.json`.
+    pub meta: Result<Meta, BadFile>,
+    /// The arguments that select it on a command line.
+    pub selector: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, expecting = "a JSON object")]
+pub struct Meta {
+    pub description: Option<String>,
+    pub author: Option<String>,
+    pub homepage: Option<String>,
+    pub contract: Option<String>,
+    /// Reasons, by finding code.
+    pub waivers: BTreeMap<String, String>,
+    /// What starts a provider that is no crate, in its folder and with no shell.
+    pub command: Option<Vec<String>>,
+    /// Keys that a contract's driver or another tool reads.
+    #[serde(flatten)]
+    pub others: BTreeMap<String, Value>,
+    /// The file's text, in which to find a key's line.
+    #[serde(skip)]
+    pub source: String,
+}
+
+/// What a provider is started as, once it has passed the gate.
+#[derive(Clone, Debug)]
+pub enum Program {
+    /// Built from a crate.
+    Executable(PathBuf),
+    /// The text of a `provider.mjs`.
+    Module { label: String, source: Arc<str> },
+    /// The `command` of its `meta.json`.
+    Command(Vec<String>),
+}
+
+impl Meta {
+    pub fn read(dir: &Path) -> Result<Self, BadFile> {
+        let path = dir.join(META_FILE);
+        if !path.exists() {
+            return Ok(Self::default());
+        }
+        let source = text::read(&path, META_FILE, text::SETTINGS_LIMIT)?;
+        let meta = Self { source: source.clone(), ..text::parse_json(&source, META_FILE)? };
+        match meta.others.keys().find_map(|key| Some((key, text::closest(key, META_KEYS)?))) {
+            Some((key, meant)) => {
+                Err(BadFile::new(META_FILE, meta.line_of(key), format!("unknown key `{key}`: did you mean `{meant}`?")))
+            }
+            None => Ok(meta),
+        }
+    }
+
+    pub fn line_of(&self, key: &str) -> Option<usize> {
+        text::line_of(&self.source, &format!("\"{key}\""))
+    }
+}

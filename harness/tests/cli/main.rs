@@ -1,0 +1,3 @@
+//! Tests through the real command, one topic per file.
+
+mod support;

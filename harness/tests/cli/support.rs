@@ -1,0 +1,158 @@
+//! A throwaway registry, and the command run in it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// The root of this repository.
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// Copies a folder, without what a build leaves. A `Cargo.toml.in` arrives as `Cargo.toml`.
+pub fn copy_tree(from: &Path, to: &Path) {
+    let wanted = |entry: &walkdir::DirEntry| entry.file_name() != "target" && entry.file_name() != "node_modules";
+    for entry in walkdir::WalkDir::new(from).into_iter().filter_entry(wanted).map(Result::unwrap) {
+        let mut target = to.join(entry.path().strip_prefix(from).unwrap());
+        if entry.file_name() == "Cargo.toml.in" {
+            target.set_file_name("Cargo.toml");
+        }
+        if entry.file_type().is_file() {
+            fs::create_dir_all(target.parent().unwrap()).unwrap();
+            fs::copy(entry.path(), target).unwrap();
+        }
+    }
+}
+
+pub struct Project {
+    dir: TempDir,
+}
+
+impl Project {
+    /// A registry with no providers.
+    pub fn empty() -> Self {
+        let project = Self { dir: TempDir::new().unwrap() };
+        fs::create_dir(project.path("providers-under-test")).unwrap();
+        project
+    }
+
+    /// A registry with a copy of one of this repository's providers.
+    pub fn with(provider: &str) -> Self {
+        let project = Self::empty();
+        let folder = format!("providers-under-test/{provider}");
+        project.copy(&folder, &folder);
+        project
+    }
+
+    pub fn root(&self) -> &Path {
+        self.dir.path()
+    }
+
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.root().join(relative)
+    }
+
+    /// Lays a folder of this repository over one of the project's.
+    pub fn copy(&self, from: &str, to: &str) {
+        copy_tree(&repository().join(from), &self.path(to));
+    }
+
+    pub fn read(&self, file: &str) -> String {
+        fs::read_to_string(self.path(file)).unwrap()
+    }
+
+    pub fn write(&self, file: &str, contents: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(file).parent().unwrap()).unwrap();
+        fs::write(self.path(file), contents).unwrap();
+    }
+
+    /// Replaces the first `old`, which must be there.
+    #[track_caller]
+    pub fn edit(&self, file: &str, old: &str, new: &str) {
+        let text = self.read(file);
+        assert!(text.contains(old), "{file} does not hold {old:?}");
+        self.write(file, text.replacen(old, new, 1));
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_clausal"));
+        command.args(args).current_dir(self.root()).stdin(Stdio::null());
+        command
+    }
+
+    pub fn clausal(&self, args: &[&str]) -> Ran {
+        Ran::of(&mut self.command(args))
+    }
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "\n{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// Asserts that one of the two streams holds `text`.
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(self.output().contains(text), "no {text:?} in:\n{}", self.output());
+        self
+    }
+
+    #[track_caller]
+    pub fn never_says(self, text: &str) -> Self {
+        assert!(!self.output().contains(text), "{text:?} in:\n{}", self.output());
+        self
+    }
+
+    pub fn output(&self) -> String {
+        format!("{}{}", self.stdout, self.stderr)
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}:\n{}", self.output()))
+    }
+
+    /// Every check of a JSON report.
+    #[track_caller]
+    pub fn checks(&self) -> Vec<Value> {
+        let report = self.json();
+        let providers = report["providers"].as_array().unwrap();
+        providers.iter().flat_map(|provider| provider["checks"].as_array().unwrap().clone()).collect()
+    }
+
+    /// The ids of the checks that have this status in a JSON report.
+    #[track_caller]
+    pub fn with_status(&self, status: &str) -> Vec<String> {
+        let checks = self.checks().into_iter().filter(|check| check["status"] == status);
+        checks.map(|check| check["id"].as_str().unwrap().into()).collect()
+    }
+
+    /// The distinct codes of the findings that no waiver covers in a JSON report.
+    #[track_caller]
+    pub fn codes(&self) -> Vec<String> {
+        let findings = self.checks().into_iter().flat_map(|check| check["findings"].as_array().unwrap().clone());
+        let open = findings.filter(|finding| finding["waived"].is_null());
+        let mut codes: Vec<String> = open.map(|finding| finding["code"].as_str().unwrap().into()).collect();
+        codes.sort();
+        codes.dedup();
+        codes
+    }
+}
