@@ -7,6 +7,7 @@ pub mod contract;
 pub mod conversation;
 pub mod digest;
 pub mod finding;
+mod json_spans;
 pub mod secrets;
 pub mod subject;
 pub mod text;
