@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Invocation, Output, RunError};
+use crate::{Invocation, Output, RunError, json};
 
 /// All that a provider can reach: the settings of this call, and a way to start its CLI.
 pub struct Host<'a> {
@@ -34,6 +34,15 @@ impl<'a> Host<'a> {
         self.runner.run(invocation, Some(&mut on_line))
     }
 
+    /// As [`run`](Self::run), and emits each JSON event of stdout as it comes. This backs `live_events`.
+    pub fn run_emitting(&self, invocation: &Invocation) -> Result<Output, RunError> {
+        self.run_live(invocation, |line| {
+            if let Some(event) = json::event(line) {
+                self.emit(event);
+            }
+        })
+    }
+
     /// Tells the host of an event in the turn.
     pub fn emit(&self, event: Value) {
         self.runner.emit(event);
@@ -46,12 +55,12 @@ impl<'a> Host<'a> {
 
     /// The pinned model, to pass on as it is.
     pub fn model(&self) -> Option<&str> {
-        self.context.pin.as_ref()?.model.as_deref()
+        self.context.pin.as_ref()?.model.as_deref().filter(|model| !model.is_empty())
     }
 
     /// The pinned effort, to pass on as it is.
     pub fn effort(&self) -> Option<&str> {
-        self.context.pin.as_ref()?.effort.as_deref()
+        self.context.pin.as_ref()?.effort.as_deref().filter(|effort| !effort.is_empty())
     }
 
     /// The MCP server to add to the person's own.

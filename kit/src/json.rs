@@ -25,3 +25,14 @@ pub fn text(value: &Value) -> Option<String> {
 pub fn count(value: &Value) -> u64 {
     value.as_u64().unwrap_or(0)
 }
+
+/// The sum of the counts at `pointers`, such as `/tokens/input`, in each of `values`. It never overflows.
+pub fn total<'a>(values: impl IntoIterator<Item = &'a Value>, pointers: &[&str]) -> u64 {
+    let counts = values.into_iter().flat_map(|value| pointers.iter().filter_map(|pointer| value.pointer(pointer)));
+    counts.map(count).fold(0, u64::saturating_add)
+}
+
+/// The last event whose `type` is one of `types`, or null.
+pub fn last<'a>(events: &'a [Value], types: &[&str]) -> &'a Value {
+    events.iter().rfind(|event| types.iter().any(|name| event["type"] == *name)).unwrap_or(&Value::Null)
+}

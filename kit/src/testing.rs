@@ -23,6 +23,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::cell::RefCell;
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::protocol::Seeded;
@@ -34,6 +35,7 @@ use crate::{
 /// Answers every start of the CLI in one way.
 pub struct TestHost {
     context: Context,
+    meta: Value,
     answer: Result<Output, RunError>,
     invocations: RefCell<Vec<Invocation>>,
     events: RefCell<Vec<Value>>,
@@ -61,8 +63,14 @@ impl TestHost {
             panic!("captures/{name}.meta.json has no exitCode");
         };
         let now = meta["capturedAt"].as_str().and_then(|time| time.parse().ok()).unwrap_or_default();
-        Self::output(&stdout, &read("stderr.txt").unwrap_or_default(), exit_code)
-            .at(now, meta["timeZone"].as_str().unwrap_or("UTC"))
+        let host = Self::output(&stdout, &read("stderr.txt").unwrap_or_default(), exit_code)
+            .at(now, meta["timeZone"].as_str().unwrap_or("UTC"));
+        Self { meta, ..host }
+    }
+
+    /// Answers with these events on stdout, one a line.
+    pub fn printing(events: &[Value], exit_code: i32) -> Self {
+        Self::output(&events.iter().map(|event| format!("{event}\n")).collect::<String>(), "", exit_code)
     }
 
     /// Answers with this output.
@@ -78,6 +86,7 @@ impl TestHost {
     fn answering(answer: Result<Output, RunError>) -> Self {
         Self {
             context: Context::default(),
+            meta: Value::Null,
             answer,
             invocations: RefCell::default(),
             events: RefCell::default(),
@@ -134,6 +143,17 @@ impl TestHost {
     /// Calls [`Provider::auth_status`].
     pub fn auth_status(&self, provider: &dyn Provider) -> AuthStatus {
         provider.auth_status(&Host::new(&self.context_for(provider), self))
+    }
+
+    /// The `meta.json` of the capture that is replayed, or null.
+    pub fn meta(&self) -> &Value {
+        &self.meta
+    }
+
+    /// The request that the capture was recorded with, as far as its `meta.json` says.
+    pub fn recorded_request(&self) -> Request {
+        let request = Request::deserialize(&self.meta["request"]).unwrap_or_default();
+        Request { session_id: json::text(&self.meta["sessionId"]).or(request.session_id), ..request }
     }
 
     /// The provider's last invocation.

@@ -1,0 +1,115 @@
+//! Drives opencode through `opencode run --format json`.
+//!
+//! opencode sleeps through a 429's `retry-after` in silence, even for hours, so a host needs a timeout.
+#![no_std]
+
+extern crate alloc;
+
+use alloc::format;
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+
+use clausal_kit::json::{self, Value, json};
+use clausal_kit::{
+    Capabilities, Host, Invocation, Manifest, Provider, RateLimit, Request, SessionIdSource, TextRateLimit,
+    ThreadTools, Timestamp, Turn, Usage, reset,
+};
+
+/// A step's `input` leaves the cache out.
+const INPUT_TOKENS: &[&str] = &["/tokens/input", "/tokens/cache/read", "/tokens/cache/write"];
+
+pub static PROVIDER: Opencode = Opencode;
+
+pub struct Opencode;
+
+impl Provider for Opencode {
+    fn manifest(&self) -> Manifest {
+        let capabilities = Capabilities {
+            context_per_inference: true,
+            live_events: true,
+            session_id_source: SessionIdSource::FromStream,
+            structural_rate_limit: true,
+            text_rate_limit: TextRateLimit::None,
+            thread_tools: ThreadTools::ConfigOverride,
+            token_reporting: true,
+            turn_verdict: true,
+            usd_reporting: true,
+            ..Capabilities::NONE
+        };
+        Manifest::new("opencode", "opencode", capabilities)
+    }
+
+    fn execute(&self, host: &Host, request: &Request) -> Turn {
+        let mut turn = Turn::from(host.run_emitting(&invocation(host, request)));
+        let events: Vec<Value> = json::events(&turn.stdout).collect();
+        // There is no closing event. A turn whose tool call was refused exits 0, with the reason `tool-calls`.
+        let last = json::last(&events, &["step_start", "step_finish", "error"]);
+
+        turn.session_id = json::text(&last["sessionID"]);
+        turn.ok &= last["part"]["reason"] == "stop";
+        if turn.ok {
+            turn.reply = reply(&events);
+        }
+        turn.rate_limit = rate_limit(host, last);
+        add_up_steps(&mut turn, &events);
+        turn
+    }
+}
+
+fn invocation(host: &Host, request: &Request) -> Invocation {
+    let mut invocation = host
+        .invocation(["run", "--format", "json"])
+        .option("--model", host.model())
+        .option("--variant", host.effort())
+        .option("--session", request.session_id.as_deref());
+    if let Some(server) = host.mcp() {
+        let command: Vec<&String> = [&server.command].into_iter().chain(&server.args).collect();
+        // opencode merges this into the person's own configuration, which may ask before every tool.
+        let config = json!({
+            "mcp": {&server.name: {"type": "local", "command": command}},
+            "permission": {format!("{}_*", server.name): "allow"},
+        });
+        invocation = invocation.env("OPENCODE_CONFIG_CONTENT", config.to_string());
+    }
+    // A prompt in an argument reaches the model wrapped in quotes.
+    invocation.stdin(&request.prompt)
+}
+
+/// The text of the last step.
+fn reply(events: &[Value]) -> Option<String> {
+    let last_step = events.rsplit(|event| event["type"] == "step_start").next()?;
+    let texts = last_step.iter().filter(|event| event["type"] == "text");
+    Some(texts.filter_map(|event| event["part"]["text"].as_str()).collect())
+}
+
+fn add_up_steps(turn: &mut Turn, events: &[Value]) {
+    let steps: Vec<&Value> =
+        events.iter().filter(|event| event["type"] == "step_finish").map(|event| &event["part"]).collect();
+    let Some(&last) = steps.last() else { return };
+    let total = |pointers| json::total(steps.iter().copied(), pointers);
+    turn.usage = Some(Usage {
+        input_tokens: total(INPUT_TOKENS),
+        cached_input_tokens: total(&["/tokens/cache/read"]),
+        output_tokens: total(&["/tokens/output", "/tokens/reasoning"]),
+        cumulative: false,
+    });
+    turn.cost_usd = steps.iter().map(|step| step["cost"].as_f64()).sum();
+    turn.inferences = Some(steps.len() as u64);
+    turn.context_tokens = Some(json::total([last], INPUT_TOKENS));
+}
+
+fn rate_limit(host: &Host, event: &Value) -> Option<RateLimit> {
+    let error = &event["error"]["data"];
+    if error["statusCode"] != 429 {
+        return None;
+    }
+    let message = error["message"].as_str().unwrap_or_default();
+    // A wait counts from the refusal, which may come long after the call began.
+    let refused_at = event["timestamp"].as_i64().and_then(|ms| Timestamp::from_millisecond(ms).ok());
+    let refused_at = refused_at.unwrap_or(host.now());
+    let resets_at = match error["responseHeaders"]["retry-after"].as_str() {
+        Some(header) => reset::retry_after(refused_at, header),
+        None => message.rsplit_once("ry again in ").and_then(|(_, wait)| reset::after(refused_at, wait)),
+    };
+    Some(RateLimit { resets_at, message: message.into() })
+}
