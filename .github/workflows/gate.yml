@@ -1,0 +1,46 @@
+name: gate
+
+# Never pull_request_target: this runs a stranger's code. No path filter either, as a skipped check blocks the merge.
+on: pull_request
+
+permissions:
+  contents: read
+
+jobs:
+  providers:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: ./ci
+        with:
+          artifact: reports-${{ matrix.os }}
+
+  harness:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - name: Let bubblewrap confine the CLIs
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - run: .ci/run
+
+  # The one job to require. It always runs, because GitHub counts a skipped job as a success.
+  gate:
+    if: always()
+    needs: [providers, harness]
+    runs-on: ubuntu-latest
+    steps:
+      - run: test "$RESULTS" = "success success"
+        env:
+          RESULTS: ${{ join(needs.*.result, ' ') }}
