@@ -24,7 +24,6 @@ impl Provider for Claude {
     fn manifest(&self) -> Manifest {
         let capabilities = Capabilities {
             context_per_inference: true,
-            inference_count: true,
             live_events: true,
             quota_reporting: true,
             reports_model: true,
@@ -59,11 +58,14 @@ impl Provider for Claude {
         turn.usage = usage(result);
         turn.cost_usd = result["total_cost_usd"].as_f64();
         turn.cost_cumulative = true;
-        turn.inferences = result["num_turns"].as_u64();
+        let answers: Vec<&Value> = events.iter().filter(|event| is_from_the_main_model(event)).collect();
         // `init` names the model that was asked first, which a fallback may have replaced.
-        if let Some(answer) = events.iter().rfind(|event| is_from_the_main_model(event)) {
+        if let Some(answer) = answers.last() {
             turn.model = json::text(&answer["message"]["model"]);
             turn.context_tokens = Some(json::total([&answer["message"]["usage"]], INPUT_TOKENS));
+            // Each block of a response is an event of its own, and `num_turns` counts every tool call.
+            let responses = answers.chunk_by(|one, next| one["message"]["id"] == next["message"]["id"]);
+            turn.inferences = Some(responses.count() as u64);
         }
         turn
     }

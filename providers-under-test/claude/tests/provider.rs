@@ -26,7 +26,6 @@ fn refusal(status: u16) -> Value {
 fn claims_what_the_captures_back() {
     let expected = Capabilities {
         context_per_inference: true,
-        inference_count: true,
         live_events: true,
         quota_reporting: true,
         reports_model: true,
@@ -80,6 +79,13 @@ fn model_and_context_are_those_of_the_last_real_answer() {
     ];
     let turn = read(&events, 1);
     assert_eq!((turn.model.as_deref(), turn.context_tokens), (Some("fallback"), Some(321)));
+}
+
+#[test]
+fn parallel_tool_calls_are_one_inference() {
+    let block = |id: &str| json!({"type": "assistant", "message": {"id": id}});
+    let events = [block("a"), block("a"), block("a"), block("b"), json!({"type": "result", "num_turns": 4})];
+    assert_eq!(read(&events, 0).inferences, Some(2));
 }
 
 #[test]
