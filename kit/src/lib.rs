@@ -35,38 +35,52 @@
 //!
 //! Build the structs of this crate with `..Default::default()` or a constructor: later releases may
 //! add fields. [`json`] reads a CLI's events, [`reset`] reads the time at which a limit ends, and
-//! the `testing` feature adds a host for the provider's own tests.
+//! the `testing` feature adds a host for the provider's own tests. A provider of the `service`
+//! contract takes the `service` feature alone.
 #![no_std]
 #![warn(missing_docs)]
 
 extern crate alloc;
-#[cfg(feature = "serve")]
+#[cfg(any(feature = "serve", feature = "service"))]
 extern crate std;
 
+#[cfg(feature = "agent-cli")]
 mod capabilities;
+#[cfg(feature = "agent-cli")]
 mod host;
+#[cfg(feature = "agent-cli")]
 mod invocation;
+#[cfg(feature = "agent-cli")]
 pub mod json;
 #[cfg(feature = "serve")]
 #[doc(hidden)]
 pub mod protocol;
+#[cfg(feature = "agent-cli")]
 mod provider;
+#[cfg(feature = "agent-cli")]
 mod request;
+#[cfg(feature = "agent-cli")]
 pub mod reset;
 #[cfg(feature = "serve")]
 #[doc(hidden)]
 pub mod serve;
+#[cfg(feature = "service")]
+pub mod service;
 #[cfg(feature = "sources")]
 #[doc(hidden)]
 pub mod sources;
 #[cfg(feature = "testing")]
 pub mod testing;
+#[cfg(feature = "agent-cli")]
 mod turn;
 
-pub use capabilities::{Capabilities, SessionIdSource, TextRateLimit, ThreadTools};
-pub use host::{Context, Host, McpServer, Pin, Runner};
-pub use invocation::{Invocation, Output, RunError};
-pub use jiff::Timestamp;
-pub use provider::{AuthStatus, Manifest, Provider};
-pub use request::Request;
-pub use turn::{Quota, RateLimit, Turn, Usage};
+#[cfg(feature = "agent-cli")]
+pub use {
+    capabilities::{Capabilities, SessionIdSource, TextRateLimit, ThreadTools},
+    host::{Context, Host, McpServer, Pin, Runner},
+    invocation::{Invocation, Output, RunError},
+    jiff::Timestamp,
+    provider::{AuthStatus, Manifest, Provider},
+    request::Request,
+    turn::{Quota, RateLimit, Turn, Usage},
+};
