@@ -93,9 +93,13 @@ pub struct Verdict {
     pub skipped: Option<String>,
     /// The skip is for want of a sandbox or a runtime, so `--strict` fails it.
     pub lacking: bool,
+    /// The skip is because another check fails, so a run that leaves that check out reports it after all.
+    pub blocked: bool,
     pub notes: Vec<String>,
     pub replays: usize,
     pub evidence: Vec<Evidence>,
+    /// What `coverage` measured.
+    pub percent: Option<f64>,
 }
 
 impl Verdict {
@@ -105,6 +109,11 @@ impl Verdict {
 
     pub fn skip(reason: impl Into<String>) -> Self {
         Self { skipped: Some(reason.into()), ..Self::default() }
+    }
+
+    /// A skip because another check fails.
+    pub fn blocked(reason: impl Into<String>) -> Self {
+        Self { blocked: true, ..Self::skip(reason) }
     }
 
     /// A skip because this machine lacks something.

@@ -1,5 +1,6 @@
 //! One driver per contract: it starts a provider, plays the host's side, and has the clauses judge.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use clausal_clauses::contract::{Contract, Rule};
@@ -36,6 +37,8 @@ pub struct Setup {
     pub registry: Arc<Registry>,
     /// `--case`: judge only this one.
     pub case: Option<String>,
+    /// `--save`: the folder for this provider's conversations.
+    pub save_to: Option<PathBuf>,
 }
 
 /// The checks of one provider. `sandbox` runs first and at most once, then `captures`; clauses may run side by side.

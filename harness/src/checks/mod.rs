@@ -1,0 +1,3 @@
+//! The checks that belong to no contract.
+
+pub mod sandbox;
