@@ -43,6 +43,7 @@ pub struct Limits {
     pub replay_seconds: NonZeroU32,
     /// For one compilation, or one run of a provider's own tests.
     pub tool_seconds: NonZeroU32,
+    pub cache_mib: NonZeroU32,
 }
 
 /// Commands, run in the root with no shell. `{dir}` is the provider's folder and `{out}` a path to write.
@@ -78,6 +79,7 @@ impl Default for Limits {
             memory_mib: positive(1024),
             replay_seconds: positive(5),
             tool_seconds: positive(900),
+            cache_mib: positive(4096),
         }
     }
 }
@@ -93,6 +95,10 @@ impl Limits {
 
     pub fn memory_bytes(&self) -> u64 {
         u64::from(self.memory_mib.get()) * MIB
+    }
+
+    pub fn cache_bytes(&self) -> u64 {
+        u64::from(self.cache_mib.get()) * MIB
     }
 
     pub fn replay_time(&self) -> Duration {

@@ -1,14 +1,36 @@
 //! A contract test harness for the adapters that drive agent CLIs.
+//!
+//! Most people use the `clausal` command. A registry also calls [`test_main`] from a test target with
+//! `harness = false`, and so gets one generated test for each provider and check.
+#![allow(dead_code, unused_imports)]
 
+mod cache;
 mod checks;
 mod child;
+mod cli;
+mod commands;
 mod config;
 mod console;
+mod discover;
 mod drivers;
 mod error;
 mod files;
+mod gate;
 mod hosted;
 mod js;
 mod os;
+mod outcome;
+mod plan;
 mod process;
 mod provider;
+mod report;
+mod run;
+mod sources;
+mod stage;
+mod toolchain;
+mod trials;
+mod waiver;
+
+#[doc(hidden)]
+pub use cli::main;
+pub use trials::test_main;

@@ -8,6 +8,7 @@ use clausal_clauses::text::{self, BadFile};
 use serde::Deserialize;
 use serde_json::Value;
 
+pub const MANIFEST_FILE: &str = "Cargo.toml";
 pub const META_FILE: &str = "meta.json";
 pub const MODULE_FILE: &str = "provider.mjs";
 const META_KEYS: [&str; 6] = ["description", "author", "homepage", "contract", "waivers", "command"];
@@ -54,6 +55,24 @@ pub enum Program {
     Module { label: String, source: Arc<str> },
     /// The `command` of its `meta.json`.
     Command(Vec<String>),
+}
+
+impl Provider {
+    /// Whether a file that was named by itself is JavaScript.
+    pub fn is_module(&self) -> bool {
+        let extension = self.file.as_deref().and_then(Path::extension);
+        extension.is_some_and(|extension| ["mjs", "js"].iter().any(|known| extension.eq_ignore_ascii_case(known)))
+    }
+
+    pub fn is_crate(&self) -> bool {
+        self.file.is_none() && self.dir.join(MANIFEST_FILE).exists()
+    }
+
+    /// Whether its `provider.mjs` is built from other files.
+    pub fn has_module_sources(&self) -> bool {
+        let has_command = self.meta.as_ref().is_ok_and(|meta| meta.command.is_some());
+        self.file.is_none() && !self.is_crate() && !has_command && self.dir.join("src").is_dir()
+    }
 }
 
 impl Meta {

@@ -12,6 +12,7 @@ pub const VERSION: u32 = 1;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[allow(clippy::large_enum_variant, reason = "one message is alive at a time")]
 pub enum ToProvider {
     Call(Call),
     /// Whole lines of stdout, while the CLI still runs.

@@ -14,8 +14,22 @@ use crate::provider::{Meta, Program, Provider};
 /// The first is the default.
 pub static DRIVERS: &[&dyn Driver] = &[];
 
+/// The driver of the contract with this id, or of the default one.
+pub fn find(id: Option<&str>) -> std::result::Result<&'static dyn Driver, String> {
+    let is_wanted = |driver: &&dyn Driver| id.is_none_or(|id| id.trim().eq_ignore_ascii_case(driver.contract().id));
+    DRIVERS.iter().copied().find(is_wanted).ok_or_else(|| {
+        let known: Vec<_> = DRIVERS.iter().map(|driver| driver.contract().id).collect();
+        format!("there is no contract `{}`: choose one of {}", id.unwrap_or_default(), known.join(", "))
+    })
+}
+
 pub trait Driver: Sync {
     fn contract(&self) -> &'static Contract;
+
+    /// What the `captures` check holds this contract's captures to.
+    fn captures_rule(&self) -> Option<&'static Rule> {
+        None
+    }
 
     /// Prepares to check one provider. It starts nothing yet.
     fn examine(&self, setup: Setup) -> Box<dyn Examination>;

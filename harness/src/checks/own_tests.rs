@@ -1,0 +1,99 @@
+//! `tests`: the provider's own.
+
+use clausal_clauses::contract::Rule;
+use clausal_clauses::finding::{Code, Finding, Verdict};
+use clausal_clauses::{digest, text};
+
+use super::script::{self, Script};
+use crate::cache::Cache;
+use crate::config::{Limits, Registry};
+use crate::console::Progress;
+use crate::error::Result;
+use crate::files::Scratch;
+use crate::gate::{self, Admitted};
+use crate::process::Finished;
+use crate::provider::Provider;
+use crate::sources::Sources;
+use crate::stage::{PROFILE, Package, Stage};
+
+const NONE: Code = Code::new(
+    "tests/none",
+    "Add tests in `tests/` (JavaScript: `test/`). `clausal_kit::testing::TestHost` replays a capture.",
+);
+const FAILED: Code = Code::new("tests/failed", "Run the provider's tests in its folder, and mend what fails.");
+const COMPILE: Code = Code::new("tests/compile", "Mend what the compiler names.");
+
+pub const RULE: Rule = Rule {
+    id: "tests",
+    summary: "The provider has tests of its own, and they pass",
+    rule: "A crate's tests run in a copy of its folder, so they can read only what lies in it. A pass is remembered \
+           until a file of that folder, the kit or the toolchain changes. Any other provider is tested with the \
+           registry's `[javascript] test` command, which plain `cargo test` ignores.\n\n\
+           Tests run after the gate, but outside the sandbox.",
+    why: "The contract sees only what the captures hold. Other output of the CLI needs the author's tests.",
+    codes: &[NONE, FAILED, COMPILE],
+    waivable: false,
+};
+
+pub fn check(provider: &Provider, admitted: &Admitted, registry: &Registry) -> Result<Verdict> {
+    let _progress = Progress::start(format!("testing {}", provider.name));
+    match &admitted.package {
+        _ if provider.file.is_some() => Ok(Verdict::skip("a built file has no tests: name its folder")),
+        Some(package) => of_crate(provider, package, registry.config.limits),
+        None => Ok(Verdict::of(of_script(provider, registry)?.err())),
+    }
+}
+
+fn of_crate(provider: &Provider, package: &Package, limits: Limits) -> Result<Verdict> {
+    let (cache, files) = (Cache::open()?, Sources::for_tests(&provider.dir, limits.capture_bytes())?);
+    let key = digest::of_parts([RULE.id, &package.cache_key()?, &files.digest()]);
+    if let Some(note) = cache.get(&key).and_then(|file| std::fs::read_to_string(file).ok()) {
+        return Ok(Verdict::default().note(note));
+    }
+    let stage = Stage::cached(&cache, "build", package, limits)?;
+    stage.add(&files)?;
+    let test = ["test", "--package", package.staged_name(), "--tests"];
+    if let Err(refusal) = stage.compile(package, &[&test[..], &["--no-run"]].concat())? {
+        let as_own = |finding| Finding { code: COMPILE.id, help: COMPILE.help.into(), ..finding };
+        return Ok(Verdict::of(gate::compile_findings(&refusal, &package.sources).into_iter().map(as_own)));
+    }
+    let ran = stage.run(stage.cargo(&test).args(["--profile", PROFILE, "--offline", "--no-fail-fast", "--quiet"]))?;
+    if !ran.succeeded() {
+        let failures = ran.stdout.split_once("\nfailures:\n").map(|(_, failures)| failures.trim_start().to_owned());
+        let output = failures.unwrap_or_else(|| format!("{}{}", ran.stdout, stage.words_of(&ran)));
+        return Ok(Verdict::of([failed(&ran, limits).excerpt(&gate::without_stage(&without_timings(&output)))]));
+    }
+    let count = |line: &str| line.strip_prefix("test result: ok. ")?.split(' ').next()?.parse::<usize>().ok();
+    let note = match ran.stdout.lines().filter_map(count).sum() {
+        0 => return Ok(Verdict::of([NONE.finding("the crate has no test that runs")])),
+        1 => "1 test".into(),
+        passed => format!("{passed} tests"),
+    };
+    cache.remember(&key, &note)?;
+    Ok(Verdict::default().note(note))
+}
+
+/// Runs the registry's test command, and gives the folder that it wrote its coverage to.
+pub fn of_script(provider: &Provider, registry: &Registry) -> Result<std::result::Result<Scratch, Finding>> {
+    let files = Sources::all(&provider.dir, registry.config.limits.capture_bytes())?;
+    if !files.0.keys().any(|path| script::is_test(path)) {
+        return Ok(Err(NONE.finding("the folder has no `test/`, and no file named `*.test.*`")));
+    }
+    let out = Scratch::new()?;
+    let ran = Script::test(registry, &provider.dir).run(&registry.root, out.path(), |_| {})?;
+    let output = format!("{}\n{}", ran.stderr.trim(), ran.stdout.trim());
+    Ok(if ran.succeeded() { Ok(out) } else { Err(failed(&ran, registry.config.limits).excerpt(output.trim())) })
+}
+
+fn failed(ran: &Finished, limits: Limits) -> Finding {
+    FAILED.finding(match ran.status {
+        Some(_) => "its own tests fail".into(),
+        None => format!("its own tests took over {} s, the limit `tool_seconds`", limits.tool_seconds),
+    })
+}
+
+/// So that a report is the same from run to run.
+fn without_timings(output: &str) -> String {
+    let lines = output.lines().filter(|line| !line.starts_with("test result: ") && !line.starts_with("note: run with"));
+    text::clip(&lines.collect::<Vec<_>>().join("\n"), 4000)
+}

@@ -1,0 +1,51 @@
+//! The command line.
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::child::WORKER_ARGUMENT;
+use crate::commands;
+use crate::error::Result;
+use crate::{console, files, js, process};
+
+/// Holds the adapters that drive agent CLIs to a contract, on recordings of the real CLI
+#[derive(Parser)]
+#[command(name = "clausal", version, after_help = EXIT_CODES)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXIT_CODES: &str =
+    "Exit codes: 0 all held, 1 a provider is wrong, 2 the call or an input file is wrong, 3 clausal could not check";
+
+#[derive(clap::Subcommand)]
+enum Command {
+    Check(commands::check::Args),
+    Explain(commands::explain::Args),
+}
+
+pub fn main() -> ExitCode {
+    enter(|| {
+        let exit = match Cli::parse().command {
+            Command::Check(args) => commands::check::run(args),
+            Command::Explain(args) => commands::explain::run(args),
+        };
+        exit.map(|exit| ExitCode::from(exit as u8))
+    })
+}
+
+/// What the command and the generated tests both do around their work.
+pub fn enter(work: impl FnOnce() -> Result<ExitCode>) -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|first| first == WORKER_ARGUMENT) {
+        return js::worker();
+    }
+    process::end_children_on_interrupt();
+    let ended = work();
+    files::remove_scratch_folders();
+    ended.unwrap_or_else(|error| {
+        console::tell(format!("error: {error}"));
+        ExitCode::from(error.exit() as u8)
+    })
+}

@@ -1,0 +1,5 @@
+//! One file for each command: its arguments, and what it does with them.
+
+pub mod check;
+pub mod explain;
+mod selection;

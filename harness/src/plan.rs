@@ -1,0 +1,203 @@
+//! The one list of checks that `cargo test`, `check` and `verify` filter, and what each check waits for.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use clausal_clauses::contract::{Contract, Rule};
+use clausal_clauses::finding::{Finding, Verdict};
+use clausal_clauses::text::BadFile;
+
+use crate::checks::{own_tests, sandbox};
+use crate::config::Registry;
+use crate::discover::Found;
+use crate::drivers::{self, Driver, Examination, Setup};
+use crate::error::{Error, Result};
+use crate::gate::{self, Admitted, Gated};
+use crate::outcome::Outcome;
+use crate::provider::{META_FILE, Meta, Program, Provider};
+use crate::waiver;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Check {
+    Gate,
+    Sandbox,
+    Captures,
+    Clause(&'static Rule),
+    Tests,
+}
+
+impl Check {
+    pub const BEFORE_CLAUSES: [Self; 3] = [Self::Gate, Self::Sandbox, Self::Captures];
+    pub const AFTER_CLAUSES: [Self; 1] = [Self::Tests];
+
+    /// `captures` has none of its own: each contract describes its kind of capture.
+    pub fn rule(self) -> Option<&'static Rule> {
+        match self {
+            Self::Gate => Some(&gate::RULE),
+            Self::Sandbox => Some(&sandbox::RULE),
+            Self::Captures => None,
+            Self::Clause(rule) => Some(rule),
+            Self::Tests => Some(&own_tests::RULE),
+        }
+    }
+
+    pub fn id(self) -> &'static str {
+        self.rule().map_or("captures", |rule| rule.id)
+    }
+
+    /// Whether `clausal check` runs it.
+    pub fn is_of_contract(self) -> bool {
+        !Self::AFTER_CLAUSES.contains(&self)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub strict: bool,
+    pub case: Option<String>,
+    pub save_to: Option<PathBuf>,
+}
+
+/// The checks of one provider. What several of them need is done once, by the first to ask.
+pub struct Job {
+    pub provider: Provider,
+    pub registry: Arc<Registry>,
+    options: Options,
+    subject: Result<(Meta, &'static dyn Driver)>,
+    admitted: OnceLock<Result<Gated<Admitted>>>,
+    examination: OnceLock<Box<dyn Examination>>,
+    sandbox: OnceLock<Result<Verdict>>,
+    captures: OnceLock<Result<Verdict>>,
+    tests: OnceLock<Result<Verdict>>,
+}
+
+impl Job {
+    pub fn new(Found { provider, registry }: Found, options: &Options) -> Self {
+        let subject = provider.meta.clone().and_then(|meta| match drivers::find(meta.contract.as_deref()) {
+            Ok(driver) => Ok((meta, driver)),
+            Err(problem) => Err(BadFile::new(META_FILE, meta.line_of("contract"), problem)),
+        });
+        Self {
+            subject: subject.map_err(Error::from),
+            provider,
+            registry,
+            options: options.clone(),
+            admitted: OnceLock::new(),
+            examination: OnceLock::new(),
+            sandbox: OnceLock::new(),
+            captures: OnceLock::new(),
+            tests: OnceLock::new(),
+        }
+    }
+
+    /// None where `meta.json` does not tell.
+    pub fn contract(&self) -> Option<&'static Contract> {
+        self.subject.as_ref().ok().map(|(_, driver)| driver.contract())
+    }
+
+    pub fn checks(&self) -> Vec<Check> {
+        let clauses = self.contract().into_iter().flat_map(|contract| contract.clauses).map(|rule| Check::Clause(rule));
+        Check::BEFORE_CLAUSES.into_iter().chain(clauses).chain(Check::AFTER_CLAUSES).collect()
+    }
+
+    /// Holds the provider to the gate, and builds it.
+    pub fn admitted(&self) -> Result<&Gated<Admitted>> {
+        let (meta, driver) = self.subject.as_ref().map_err(Error::clone)?;
+        let admit = || gate::admit(&self.provider, meta, driver.contract(), &self.registry);
+        self.admitted.get_or_init(admit).as_ref().map_err(Error::clone)
+    }
+
+    pub fn run(&self, check: Check) -> Outcome {
+        let started = Instant::now();
+        let mut result = self.verdict(check);
+        if let (Ok(verdict), Ok((meta, _))) = (&mut result, &self.subject) {
+            self.waive(meta, check, verdict);
+            verdict.findings.iter_mut().for_each(|finding| finding.replay = self.replay_command(check, finding));
+        }
+        Outcome { time: started.elapsed(), ..Outcome::of(check.id(), result, self.options.strict) }
+    }
+
+    /// The checks that fail, and so block another. For a run that would otherwise leave them out.
+    pub fn causes(&self, blocked: Check) -> Vec<Outcome> {
+        let may_block = |check: &Check| match check {
+            Check::Gate => true,
+            Check::Tests => !blocked.is_of_contract(),
+            _ => check.is_of_contract() && blocked.is_of_contract(),
+        };
+        self.checks().into_iter().filter(may_block).map(|check| self.run(check)).filter(|ran| !ran.held()).collect()
+    }
+
+    fn verdict(&self, check: Check) -> Result<Verdict> {
+        let admitted = match (check, self.admitted()) {
+            (Check::Gate, admitted) => return admitted.map(|admitted| self.gate(admitted)),
+            (_, Ok(Ok(admitted))) => admitted,
+            _ => return Ok(Verdict::blocked("`gate` did not pass")),
+        };
+        let examination = || self.examination(admitted);
+        let sandbox = || self.sandbox.get_or_init(|| examination().sandbox());
+        let captures = || self.captures.get_or_init(|| examination().captures());
+        let tests = || self.tests.get_or_init(|| own_tests::check(&self.provider, admitted, &self.registry));
+        let started = |then: &dyn Fn() -> Result<Verdict>| after(Check::Sandbox, sandbox(), then);
+        match check {
+            Check::Gate => unreachable!("it returned above"),
+            Check::Sandbox => sandbox().clone(),
+            Check::Captures => started(&|| captures().clone()),
+            Check::Clause(rule) => started(&|| match captures() {
+                Ok(_) => examination().clause(rule),
+                failed => after(Check::Captures, failed, &|| failed.clone()),
+            }),
+            Check::Tests => tests().clone(),
+        }
+    }
+
+    fn gate(&self, admitted: &Gated<Admitted>) -> Verdict {
+        match admitted {
+            Ok(Admitted { program: Program::Executable(_), package: None }) => {
+                Verdict::skip("an executable has no sources to read: name its folder to have them gated")
+            }
+            Ok(_) => Verdict::default(),
+            Err(findings) => Verdict::of(findings.clone()),
+        }
+    }
+
+    fn examination(&self, admitted: &Admitted) -> &dyn Examination {
+        let (meta, driver) = self.subject.as_ref().expect("it has passed the gate");
+        let setup = || Setup {
+            provider: self.provider.clone(),
+            meta: meta.clone(),
+            program: admitted.program.clone(),
+            registry: Arc::clone(&self.registry),
+            case: self.options.case.clone(),
+            save_to: self.options.save_to.as_ref().map(|folder| folder.join(&self.provider.name)),
+        };
+        &**self.examination.get_or_init(|| driver.examine(setup()))
+    }
+
+    fn waive(&self, meta: &Meta, check: Check, verdict: &mut Verdict) {
+        let is_whole = !verdict.blocked && !verdict.lacking && self.options.case.is_none();
+        waiver::apply(meta, check.id(), check.rule().is_none_or(|rule| rule.waivable), is_whole, verdict);
+        if check == Check::Gate {
+            verdict
+                .findings
+                .extend(waiver::strays(meta, &self.checks().into_iter().map(Check::id).collect::<Vec<_>>()));
+        }
+    }
+
+    fn replay_command(&self, check: Check, finding: &Finding) -> Option<String> {
+        let mut words = vec!["clausal", if check.is_of_contract() { "check" } else { "verify" }];
+        words.extend(self.provider.selector.iter().map(String::as_str));
+        words.extend(["--clause", check.id()]);
+        words.extend(finding.case.iter().flat_map(|case| ["--case", case]));
+        shlex::try_join(words).ok()
+    }
+}
+
+/// Goes on only if an earlier check found nothing.
+fn after(earlier: Check, result: &Result<Verdict>, then: &dyn Fn() -> Result<Verdict>) -> Result<Verdict> {
+    match result {
+        Ok(verdict) if verdict.findings.is_empty() => then(),
+        Err(Error::NoRuntime(reason)) => Ok(Verdict::blocked(reason)),
+        _ => Ok(Verdict::blocked(format!("`{}` did not pass", earlier.id()))),
+    }
+}

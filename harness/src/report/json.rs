@@ -1,0 +1,69 @@
+//! The JSON report.
+
+use clausal_clauses::secrets;
+use serde::Serialize;
+
+use crate::console;
+use crate::error::Exit;
+use crate::outcome::{NewWaiver, ProviderOutcome, Report};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Document<'a> {
+    format: u32,
+    ok: bool,
+    new_waivers: &'a [NewWaiver],
+    notes: &'a [String],
+    providers: &'a [ProviderOutcome],
+}
+
+pub fn render(report: &Report) -> String {
+    let Report { providers, new_waivers, notes } = report;
+    printable(&Document { format: 1, ok: report.exit() == Exit::Held, new_waivers, notes, providers })
+}
+
+/// JSON with no secret, and nothing that a terminal or a GitHub Actions log would act on.
+pub fn printable(value: &impl Serialize) -> String {
+    let json = serde_json::to_string_pretty(value).expect("reports have only string keys");
+    let mut printable = String::with_capacity(json.len());
+    for line in json.lines() {
+        for character in without_secrets(line).chars() {
+            match console::is_unprintable(character) {
+                true => printable += &format!("\\u{:04x}", u32::from(character)),
+                false => printable.push(character),
+            }
+        }
+        printable.push('\n');
+    }
+    printable.replace("##[", "##\\u005b")
+}
+
+/// A line of pretty JSON ends in at most one string, which is redacted as text so that no escape is cut.
+fn without_secrets(line: &str) -> String {
+    let quoted = line.trim_end_matches(',');
+    let is_start = |(start, _): (usize, &str)| Some((start, serde_json::from_str::<String>(&quoted[start..]).ok()?));
+    match quoted.match_indices('"').take(3).find_map(is_start) {
+        Some((start, text)) => {
+            format!("{}{}{}", &line[..start], serde_json::Value::from(secrets::redact(&text)), &line[quoted.len()..])
+        }
+        None => line.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    #[test]
+    fn hostile_text_stays_text_and_secrets_go() {
+        let hostile = "\u{9b}2J \u{202e} ##[error] \"q\", \\";
+        let key = format!("a\nsk-{}", "a1B2".repeat(8));
+        let printed = super::printable(&json!({"a": hostile, "b": [key, ""], "c": key}));
+        assert!(printed.is_ascii() && !printed.contains("##["), "{printed}");
+        let redacted = "a\n[redacted]";
+        assert_eq!(
+            serde_json::from_str::<Value>(&printed).unwrap(),
+            json!({"a": hostile, "b": [redacted, ""], "c": redacted})
+        );
+    }
+}

@@ -1,0 +1,60 @@
+//! One file for each format of report.
+
+pub mod human;
+pub mod json;
+
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+
+use crate::error::{Exit, Result};
+use crate::outcome::Report;
+use crate::{console, files};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Human,
+    Json,
+}
+
+impl Format {
+    fn render(self, report: &Report) -> String {
+        match self {
+            Self::Human => human::render(report),
+            Self::Json => json::render(report),
+        }
+    }
+}
+
+/// Where a command's report goes.
+#[derive(Debug, Default, clap::Args)]
+pub struct Output {
+    /// What goes to stdout
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Format,
+    /// Also write a report to a file. Repeatable
+    #[arg(long = "report", value_name = "FORMAT=FILE", value_parser = parse_destination)]
+    reports: Vec<(Format, PathBuf)>,
+}
+
+impl Output {
+    pub fn emit(&self, report: &Report) -> Result<Exit> {
+        console::print_rendered(&self.format.render(report));
+        for (format, file) in &self.reports {
+            files::write_atomically(file, anstream::adapter::strip_str(&format.render(report)).to_string())?;
+        }
+        Ok(report.exit())
+    }
+}
+
+fn parse_destination(text: &str) -> std::result::Result<(Format, PathBuf), String> {
+    let (format, file) = text.split_once('=').filter(|(_, file)| !file.is_empty()).ok_or("write FORMAT=FILE")?;
+    let format = Format::from_str(format, true).map_err(|_| {
+        let known = Format::value_variants()
+            .iter()
+            .filter_map(|format| Some(format.to_possible_value()?.get_name().to_owned()));
+        format!("there is no format `{format}`: choose one of {}", known.collect::<Vec<_>>().join(", "))
+    })?;
+    Ok((format, file.into()))
+}

@@ -1,0 +1,3 @@
+fn main() {
+    clausal_kit::serve::serve(&subject::PROVIDER);
+}
