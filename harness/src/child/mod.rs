@@ -22,7 +22,7 @@ use crate::provider::Program;
 pub const WORKER_ARGUMENT: &str = "--javascript-worker";
 /// Where a stage keeps the provider's folder, and so how the paths of its panics begin.
 pub const STAGED_FOLDER: &str = "provider";
-const MOST_RUNS_IN_A_CALL: usize = 32;
+pub const MOST_RUNS_IN_A_CALL: usize = 32;
 
 /// It starts at the first call, and again after a runaway. It ends with the thread that started it.
 pub struct Child {
