@@ -1,5 +1,8 @@
 //! This crate's own files. The harness writes them into each stage and each new registry.
 
+/// The same interface for a provider in TypeScript.
+pub const TYPESCRIPT_TYPES: &str = include_str!("../provider.d.ts");
+
 macro_rules! files {
     ($($path:literal),* $(,)?) => {
         /// Each file's path and text.

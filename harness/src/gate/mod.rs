@@ -51,7 +51,9 @@ pub const RULE: Rule = Rule {
            reads no file outside its folder and no variable while it builds, and exports `PROVIDER`. For other \
            contracts it is a binary crate with a current `Cargo.lock`.\n\n\
            A `provider.mjs` is parsed. It has a default export, no imports, and no free use of `fetch`, `process`, \
-           `require`, `eval` or `Function`. Those words are fine in comments, strings, property names and local names.",
+           `require`, `eval` or `Function`. Those words are fine in comments, strings, property names and local names. \
+           Nor does it use what the embedded engine lacks, such as `Intl`, `URL`, `TextDecoder` or timers, unless it \
+           tests for that with `typeof`.",
     why: "A build script or an import runs before any sandbox, with all the rights of whoever checks or installs it.",
     codes: &[
         NO_PROGRAM,
