@@ -24,6 +24,12 @@ const EXIT_CODES: &str =
 enum Command {
     Check(commands::check::Args),
     Explain(commands::explain::Args),
+    Build(commands::build::Args),
+    /// Measure the share of each provider's lines that its own tests reach
+    Coverage(commands::verify::Args),
+    /// Build each provider twice, and compare the bytes with each other and with the record
+    Rebuild(commands::verify::Args),
+    Verify(commands::verify::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -31,6 +37,10 @@ pub fn main() -> ExitCode {
         let exit = match Cli::parse().command {
             Command::Check(args) => commands::check::run(args),
             Command::Explain(args) => commands::explain::run(args),
+            Command::Build(args) => commands::build::run(args),
+            Command::Coverage(args) => commands::verify::coverage(args),
+            Command::Rebuild(args) => commands::verify::rebuild(args),
+            Command::Verify(args) => commands::verify::run(args),
         };
         exit.map(|exit| ExitCode::from(exit as u8))
     })

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use crate::error::Result;
 
 pub const FILE: &str = "clausal.toml";
-const PROVIDER_FOLDERS: [&str; 2] = ["providers-under-test", "providers"];
+pub const PROVIDER_FOLDERS: [&str; 2] = ["providers-under-test", "providers"];
 
 #[derive(Clone, Debug)]
 pub struct Registry {

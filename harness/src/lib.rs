@@ -5,6 +5,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod cache;
+mod changes;
 mod checks;
 mod child;
 mod cli;
@@ -16,8 +17,10 @@ mod drivers;
 mod error;
 mod files;
 mod gate;
+mod git;
 mod hosted;
 mod js;
+mod lock;
 mod os;
 mod outcome;
 mod plan;

@@ -8,13 +8,14 @@ use clausal_clauses::contract::{Contract, Rule};
 use clausal_clauses::finding::{Finding, Verdict};
 use clausal_clauses::text::BadFile;
 
-use crate::checks::{own_tests, sandbox};
+use crate::checks::own_tests::{self, Tested};
+use crate::checks::{coverage, rebuild, sandbox};
 use crate::config::Registry;
-use crate::discover::Found;
+use crate::discover::{Found, Here};
 use crate::drivers::{self, Driver, Examination, Setup};
 use crate::error::{Error, Result};
 use crate::gate::{self, Admitted, Gated};
-use crate::outcome::Outcome;
+use crate::outcome::{Outcome, ProviderOutcome};
 use crate::provider::{META_FILE, Meta, Program, Provider};
 use crate::waiver;
 
@@ -25,11 +26,13 @@ pub enum Check {
     Captures,
     Clause(&'static Rule),
     Tests,
+    Coverage,
+    Rebuild,
 }
 
 impl Check {
     pub const BEFORE_CLAUSES: [Self; 3] = [Self::Gate, Self::Sandbox, Self::Captures];
-    pub const AFTER_CLAUSES: [Self; 1] = [Self::Tests];
+    pub const AFTER_CLAUSES: [Self; 3] = [Self::Tests, Self::Coverage, Self::Rebuild];
 
     /// `captures` has none of its own: each contract describes its kind of capture.
     pub fn rule(self) -> Option<&'static Rule> {
@@ -39,6 +42,8 @@ impl Check {
             Self::Captures => None,
             Self::Clause(rule) => Some(rule),
             Self::Tests => Some(&own_tests::RULE),
+            Self::Coverage => Some(&coverage::RULE),
+            Self::Rebuild => Some(&rebuild::RULE),
         }
     }
 
@@ -69,7 +74,7 @@ pub struct Job {
     examination: OnceLock<Box<dyn Examination>>,
     sandbox: OnceLock<Result<Verdict>>,
     captures: OnceLock<Result<Verdict>>,
-    tests: OnceLock<Result<Verdict>>,
+    tests: OnceLock<Tested>,
 }
 
 impl Job {
@@ -118,11 +123,20 @@ impl Job {
         Outcome { time: started.elapsed(), ..Outcome::of(check.id(), result, self.options.strict) }
     }
 
+    pub fn outcome(&self, here: &Here, checks: Vec<Outcome>) -> ProviderOutcome {
+        ProviderOutcome {
+            name: self.provider.name.clone(),
+            contract: self.contract().map_or("unknown", |contract| contract.id).into(),
+            path: here.label(&self.provider.dir),
+            checks,
+        }
+    }
+
     /// The checks that fail, and so block another. For a run that would otherwise leave them out.
     pub fn causes(&self, blocked: Check) -> Vec<Outcome> {
         let may_block = |check: &Check| match check {
             Check::Gate => true,
-            Check::Tests => !blocked.is_of_contract(),
+            Check::Tests => blocked == Check::Coverage,
             _ => check.is_of_contract() && blocked.is_of_contract(),
         };
         self.checks().into_iter().filter(may_block).map(|check| self.run(check)).filter(|ran| !ran.held()).collect()
@@ -147,7 +161,11 @@ impl Job {
                 Ok(_) => examination().clause(rule),
                 failed => after(Check::Captures, failed, &|| failed.clone()),
             }),
-            Check::Tests => tests().clone(),
+            Check::Tests => tests().verdict.clone(),
+            Check::Coverage => after(Check::Tests, &tests().verdict, &|| {
+                coverage::check(&self.provider, admitted, &self.registry, tests().report.as_ref())
+            }),
+            Check::Rebuild => rebuild::check(&self.provider, admitted, &self.registry),
         }
     }
 

@@ -87,11 +87,6 @@ impl Share {
         }
         let order = job.checks();
         checks.sort_by_key(|ran| order.iter().position(|check| check.id() == ran.id));
-        ProviderOutcome {
-            contract: job.contract().map_or("unknown", |contract| contract.id).into(),
-            path: here.label(&job.provider.dir),
-            name: job.provider.name,
-            checks,
-        }
+        job.outcome(here, checks)
     }
 }

@@ -5,6 +5,8 @@ use std::process::Command;
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use clausal_clauses::digest;
+
 use crate::error::{Error, Result};
 use crate::process;
 
@@ -52,6 +54,18 @@ impl Toolchain {
     /// One line of the description: `host`, `release`, `commit-hash` or `LLVM version`.
     pub fn field(&self, name: &str) -> &str {
         self.description.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": ")).unwrap_or("")
+    }
+
+    /// Of this toolchain and what the system adds to a built file: its C compiler, linker, start-up objects and libraries.
+    pub fn digest_with_linker(&self) -> &'static str {
+        static DIGEST: OnceLock<String> = OnceLock::new();
+        DIGEST.get_or_init(|| {
+            let versions = ["cc", "ld"].map(|tool| ask(tool, &["--version"]).unwrap_or_default().into_bytes());
+            let linked = ["Scrt1.o", "crti.o", "crtbeginS.o", "libc.so.6", "libc_nonshared.a", "libgcc_s.so.1"];
+            let read = |file| std::fs::read(ask("cc", &[&format!("-print-file-name={file}")])?).ok();
+            let files = linked.map(|file| read(file).unwrap_or_default());
+            digest::of_parts([self.description.clone().into_bytes()].into_iter().chain(versions).chain(files))
+        })
     }
 
     pub fn sysroot(&self) -> &'static Path {

@@ -7,7 +7,7 @@ use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 use crate::discover::Here;
 use crate::error::Result;
-use crate::outcome::{Outcome, ProviderOutcome, Status};
+use crate::outcome::{Outcome, Status};
 use crate::plan::{Check, Job, Options};
 use crate::report::human;
 use crate::{cli, console};
@@ -30,9 +30,8 @@ fn trials(arguments: &Arguments) -> Result<Vec<Trial>> {
     let named = arguments.filter.as_deref().filter(|_| arguments.exact).and_then(|name| name.rsplit_once("::"));
     let only = named.map(|(name, _)| here.registry.providers_dir().join(name)).filter(|dir| dir.is_dir());
 
-    let mut trials = Vec::new();
+    let (mut trials, here) = (Vec::new(), Arc::new(here));
     for found in here.providers(only.as_slice())? {
-        let path = here.label(&found.provider.dir);
         let job = Arc::new(Job::new(found, &Options::default()));
         let name = |check: Check| format!("{}::{}", console::safe_line(&job.provider.name), check.id());
         let is_left_out = |check| arguments.is_filtered_out(&Trial::test(name(check), || Ok(())));
@@ -40,15 +39,15 @@ fn trials(arguments: &Arguments) -> Result<Vec<Trial>> {
         let tells_causes = job.checks().into_iter().any(is_left_out) && std::env::var_os("NEXTEST").is_none();
         for check in job.checks() {
             let is_slow = !check.is_of_contract() && (check != Check::Tests || !job.provider.is_crate());
-            let (job, path, name) = (Arc::clone(&job), path.clone(), name(check));
-            let run = move || complete(&job, check, path, tells_causes);
+            let (job, here, name) = (Arc::clone(&job), Arc::clone(&here), name(check));
+            let run = move || complete(&job, check, &here, tells_causes);
             trials.push(Trial::ignorable_test(name, run).with_ignored_flag(is_slow));
         }
     }
     Ok(trials)
 }
 
-fn complete(job: &Job, check: Check, path: String, tells_causes: bool) -> std::result::Result<Completion, Failed> {
+fn complete(job: &Job, check: Check, here: &Here, tells_causes: bool) -> std::result::Result<Completion, Failed> {
     let outcome = job.run(check);
     let failed: Vec<Outcome> = match outcome.held() {
         true if outcome.blocked && tells_causes => job.causes(check),
@@ -56,9 +55,7 @@ fn complete(job: &Job, check: Check, path: String, tells_causes: bool) -> std::r
         false => vec![outcome.clone()],
     };
     if !failed.is_empty() {
-        let provider =
-            ProviderOutcome { name: job.provider.name.clone(), contract: String::new(), path, checks: failed };
-        return Err(anstream::adapter::strip_str(&human::failures(&provider)).into());
+        return Err(anstream::adapter::strip_str(&human::failures(&job.outcome(here, failed))).into());
     }
     Ok(match outcome.status {
         Status::Skip => Completion::ignored_with(console::safe_line(&outcome.reason.unwrap_or_default())),

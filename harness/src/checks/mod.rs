@@ -1,5 +1,7 @@
 //! The checks that belong to no contract.
 
+pub mod coverage;
 pub mod own_tests;
+pub mod rebuild;
 pub mod sandbox;
 mod script;

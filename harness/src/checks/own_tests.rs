@@ -35,13 +35,23 @@ pub const RULE: Rule = Rule {
     waivable: false,
 };
 
-pub fn check(provider: &Provider, admitted: &Admitted, registry: &Registry) -> Result<Verdict> {
+pub struct Tested {
+    pub verdict: Result<Verdict>,
+    /// Where the registry's test command wrote its coverage.
+    pub report: Option<Scratch>,
+}
+
+pub fn check(provider: &Provider, admitted: &Admitted, registry: &Registry) -> Tested {
     let _progress = Progress::start(format!("testing {}", provider.name));
-    match &admitted.package {
-        _ if provider.file.is_some() => Ok(Verdict::skip("a built file has no tests: name its folder")),
-        Some(package) => of_crate(provider, package, registry.config.limits),
-        None => Ok(Verdict::of(of_script(provider, registry)?.err())),
-    }
+    let (verdict, report) = match &admitted.package {
+        _ if provider.file.is_some() => (Ok(Verdict::skip("a built file has no tests: name its folder")), None),
+        Some(package) => (of_crate(provider, package, registry.config.limits), None),
+        None => match of_script(provider, registry) {
+            Ok(Ok(report)) => (Ok(Verdict::default()), Some(report)),
+            failed => (failed.map(|failed| Verdict::of(failed.err())), None),
+        },
+    };
+    Tested { verdict, report }
 }
 
 fn of_crate(provider: &Provider, package: &Package, limits: Limits) -> Result<Verdict> {
@@ -74,7 +84,7 @@ fn of_crate(provider: &Provider, package: &Package, limits: Limits) -> Result<Ve
 }
 
 /// Runs the registry's test command, and gives the folder that it wrote its coverage to.
-pub fn of_script(provider: &Provider, registry: &Registry) -> Result<std::result::Result<Scratch, Finding>> {
+fn of_script(provider: &Provider, registry: &Registry) -> Result<std::result::Result<Scratch, Finding>> {
     let files = Sources::all(&provider.dir, registry.config.limits.capture_bytes())?;
     if !files.0.keys().any(|path| script::is_test(path)) {
         return Ok(Err(NONE.finding("the folder has no `test/`, and no file named `*.test.*`")));

@@ -69,3 +69,11 @@ pub fn is_test(path: &str) -> bool {
         || path.contains(".test.")
         || path.contains(".spec.")
 }
+
+/// Whether it is that of the provider's own JavaScript or TypeScript.
+pub fn is_source(path: &str) -> bool {
+    let parts: Vec<_> = path.rsplit('.').take(2).collect();
+    ["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"].contains(&parts[0])
+        && parts.get(1) != Some(&"d")
+        && (path.starts_with("src/") || !is_test(path))
+}

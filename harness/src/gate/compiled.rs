@@ -13,18 +13,16 @@ use crate::provider::MANIFEST_FILE;
 use crate::sources::Sources;
 use crate::stage::{Artifact, CompileError, LOCK_FILE, Package, Refusal, Stage};
 
-/// Builds a package in its stage, and gives the executable.
+/// Builds a package in its stage, with the compiler's proof where it is sealed, and gives the executable.
 pub fn build(stage: &Stage, package: &Package) -> Result<Gated<PathBuf>> {
-    let built = match package.hosting {
-        Hosting::Sealed => {
-            let findings = guard(stage, package)?;
-            if !findings.is_empty() {
-                return Ok(Err(findings));
-            }
-            stage.compile(package, &["build", "--package", "serve"])?
-        }
-        Hosting::Process => stage.compile(package, &["build", "--package", package.staged_name()])?,
-    };
+    let findings = if package.hosting == Hosting::Sealed { guard(stage, package)? } else { Vec::new() };
+    if findings.is_empty() { link(stage, package) } else { Ok(Err(findings)) }
+}
+
+/// Builds a package that has passed the gate.
+pub fn link(stage: &Stage, package: &Package) -> Result<Gated<PathBuf>> {
+    let name = if package.hosting == Hosting::Sealed { "serve" } else { package.staged_name() };
+    let built = stage.compile(package, &["build", "--package", name])?;
     let executables = |artifacts: Vec<Artifact>| artifacts.into_iter().filter_map(|artifact| artifact.executable);
     Ok(match built.map(|artifacts| <[PathBuf; 1]>::try_from(executables(artifacts).collect::<Vec<_>>())) {
         Ok(Ok([executable])) => Ok(executable),

@@ -7,7 +7,7 @@ use clausal_clauses::contract::{Contract, Hosting, Rule};
 use clausal_clauses::finding::{Code, Finding};
 use clausal_clauses::text;
 
-pub use self::compiled::{build, compile_findings, without_stage};
+pub use self::compiled::{compile_findings, link, without_stage};
 use crate::cache::Cache;
 use crate::config::Registry;
 use crate::console::Progress;
@@ -132,7 +132,7 @@ fn admit_crate(name: &str, package: Package, registry: &Registry) -> Result<Gate
     // Another process may have built it while this one waited for the stage.
     let path = match cache.get(&key) {
         Some(path) => path,
-        None => match build(&stage, &package)? {
+        None => match compiled::build(&stage, &package)? {
             Ok(built) => cache.put(&key, &built)?,
             Err(findings) => return Ok(Err(findings)),
         },

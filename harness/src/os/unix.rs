@@ -1,6 +1,7 @@
 //! Process groups on Unix.
 
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::Command;
 
 /// The variables without which no program starts.
@@ -23,4 +24,8 @@ pub fn set_umask(command: &mut Command, mask: u16) {
             Ok(())
         })
     };
+}
+
+pub fn link(target: &Path, link: &Path) -> std::io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
 }

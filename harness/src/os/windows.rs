@@ -1,6 +1,7 @@
 //! Process trees on Windows.
 
 use std::os::windows::process::CommandExt;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 /// The variables without which no program starts.
@@ -19,3 +20,8 @@ pub fn kill_group(leader: u32) {
 }
 
 pub fn set_umask(_command: &mut Command, _mask: u16) {}
+
+pub fn link(target: &Path, link: &Path) -> std::io::Result<()> {
+    use std::os::windows::fs::{symlink_dir, symlink_file};
+    if target.is_dir() { symlink_dir(target, link) } else { symlink_file(target, link) }
+}

@@ -24,6 +24,26 @@ use crate::sources::Sources;
 use crate::toolchain::{self, Toolchain};
 
 pub const PROFILE: &str = "stage";
+/// What a built file knows every stage as.
+const REMAPPED_ROOT: &str = "/stage";
+
+/// The artifacts that Cargo's JSON messages name.
+pub fn artifacts(stdout: &str, provider_dir: &Path) -> Vec<Artifact> {
+    messages::parse(stdout, provider_dir, &Sources::default()).0
+}
+
+/// A path that a built file holds, relative to the provider's folder if it lies there.
+pub fn source_path(built_in: &str) -> Option<String> {
+    let mut parts = Vec::new();
+    for part in built_in.strip_prefix(REMAPPED_ROOT).unwrap_or(built_in).split('/') {
+        match part {
+            ".." => drop(parts.pop()),
+            "" | "." => {}
+            name => parts.push(name),
+        }
+    }
+    parts.strip_prefix(&[STAGED_FOLDER]).map(|inside| inside.join("/"))
+}
 
 /// Why Cargo would not build a provider.
 pub enum Refusal {
@@ -83,22 +103,28 @@ impl Stage {
         files.0.iter().try_for_each(|(path, contents)| write_atomically(&self.provider_dir().join(path), contents))
     }
 
-    /// Cargo in this stage, with settings that no variable or configuration file of the machine changes.
     pub fn cargo(&self, args: &[&str]) -> Command {
+        let mut cargo = self.tool(Path::new("cargo"));
+        cargo.args(args);
+        cargo
+    }
+
+    /// Cargo or its like in this stage, with settings that no variable or configuration file of the machine changes.
+    pub fn tool(&self, program: &Path) -> Command {
         let cargo_home = toolchain::home("CARGO_HOME", ".cargo");
         let library_sources = self.toolchain.sysroot().join("lib/rustlib/src/rust");
         let remapped = [
             (cargo_home.as_path(), "/cargo".to_owned()),
             (&library_sources, format!("/rustc/{}", self.toolchain.field("commit-hash"))),
-            (&self.root, "/stage".to_owned()),
+            (&self.root, REMAPPED_ROOT.to_owned()),
         ];
         // A mirror of crates.io unpacks into a folder of another name.
         let mirrors = fs::read_dir(cargo_home.join("registry/src")).into_iter().flatten().flatten();
         let remapped = remapped.map(|(from, to)| (from.to_owned(), to)).into_iter();
         let remapped = remapped.chain(mirrors.map(|mirror| (mirror.path(), "/crates".into())));
         let flags: Vec<_> = remapped.map(|(from, to)| format!("--remap-path-prefix={}={to}", from.display())).collect();
-        let mut command = toolchain::command("cargo");
-        command.args(args).current_dir(&self.root).envs::<_, _, OsString>([
+        let mut command = toolchain::command(program);
+        command.current_dir(&self.root).envs::<_, _, OsString>([
             ("CARGO_BUILD_BUILD_DIR", self.root.join("target").into()),
             ("CARGO_BUILD_TARGET", self.toolchain.field("host").into()),
             ("CARGO_ENCODED_RUSTFLAGS", flags.join("\u{1f}").into()),

@@ -1,0 +1,104 @@
+//! Rebuilding a `provider.mjs` with the registry's command.
+
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+use clausal_clauses::finding::Verdict;
+use clausal_clauses::text;
+use walkdir::{DirEntry, WalkDir};
+
+use super::variation::{self, Variation};
+use super::{EDITED, FAILED, agreed, first_difference};
+use crate::checks::script::Script;
+use crate::config::Registry;
+use crate::error::{IoContext, Result};
+use crate::files::Scratch;
+use crate::gate::Gated;
+use crate::os;
+use crate::provider::{MODULE_FILE, Provider};
+
+const PACKAGES: &str = "node_modules";
+
+pub fn check(provider: &Provider, committed: &str, registry: &Registry) -> Result<Verdict> {
+    let mut is_first = true;
+    let built = agreed(|variations| {
+        // A build may stamp the time to the second.
+        if !std::mem::take(&mut is_first) {
+            std::thread::sleep(Duration::from_secs(1));
+        }
+        if !variations.contains(&Variation::Path) {
+            return build_in(&registry.root, provider, registry, Some(variations));
+        }
+        let copy = Scratch::new()?;
+        // A bundler names a linked package by its real path, so packages that end up in the module are copied.
+        mirror(registry, provider, copy.path(), committed.contains(PACKAGES))?;
+        build_in(copy.path(), provider, registry, Some(variations))
+    })?;
+    Ok(match built {
+        Ok(built) if built == committed.as_bytes() => {
+            Verdict::default().note(format!("two builds agree with {MODULE_FILE}"))
+        }
+        Ok(built) => {
+            let (offset, expected, actual) = first_difference(&built, committed.as_bytes());
+            let message = format!(
+                "{MODULE_FILE} is not the build of src/, from byte {offset}: it was edited by hand, or not rebuilt"
+            );
+            Verdict::of([EDITED
+                .finding(message)
+                .at(MODULE_FILE, text::line_at(committed, offset))
+                .compared(expected, actual)])
+        }
+        Err(findings) => Verdict::of(findings),
+    })
+}
+
+/// What the registry's command makes of a provider's sources.
+pub fn build(provider: &Provider, registry: &Registry) -> Result<Gated<Vec<u8>>> {
+    build_in(&registry.root, provider, registry, None)
+}
+
+fn build_in(
+    root: &Path,
+    provider: &Provider,
+    registry: &Registry,
+    variations: Option<&[Variation]>,
+) -> Result<Gated<Vec<u8>>> {
+    let (scratch, spare) = (Scratch::new()?, Scratch::new()?);
+    let out = scratch.path().join(MODULE_FILE);
+    let vary =
+        |command: &mut _| variations.iter().for_each(|variations| variation::apply(command, variations, spare.path()));
+    let ran = Script::build(registry, &provider.dir).run(root, &out, vary)?;
+    if !ran.succeeded() || !out.exists() {
+        let what = if ran.succeeded() { "wrote nothing to `{out}`" } else { "failed" };
+        return Ok(Err(vec![FAILED.finding(format!("the build command {what}")).excerpt(ran.stderr.trim())]));
+    }
+    Ok(Ok(text::read(&out, MODULE_FILE, registry.config.limits.module_bytes())?.into_bytes()))
+}
+
+/// Copies the registry, without its other providers, its history and what tools have left.
+fn mirror(registry: &Registry, provider: &Provider, to: &Path, copies_packages: bool) -> Result<()> {
+    let providers = registry.providers_dir();
+    let is_wanted = |entry: &DirEntry| {
+        let is_other_provider = entry.path().parent() == Some(&providers) && entry.path().join("captures").exists();
+        let is_bulk = [".git", ".tools", "target"].iter().any(|name| entry.file_name() == *name);
+        entry.path() == provider.dir || !(is_other_provider || (is_bulk && entry.depth() == 1))
+    };
+    let mut entries = WalkDir::new(&registry.root).min_depth(1).into_iter().filter_entry(is_wanted);
+    while let Some(entry) = entries.next() {
+        let entry = entry.map_err(std::io::Error::from).cannot("read", &registry.root)?;
+        let (from, to) = (entry.path(), to.join(text::label(entry.path(), &registry.root)));
+        let copied = match entry.file_type() {
+            kind if kind.is_symlink() => fs::read_link(from).and_then(|target| os::link(&target, &to)),
+            kind if kind.is_file() => fs::copy(from, &to).map(drop),
+            kind if !kind.is_dir() => Ok(()),
+            _ if entry.file_name() == PACKAGES && !copies_packages && os::link(from, &to).is_ok() => {
+                entries.skip_current_dir();
+                Ok(())
+            }
+            _ => fs::create_dir(&to),
+        };
+        copied.cannot("copy", from)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,71 @@
+//! `clausal build`.
+
+use std::path::PathBuf;
+
+use clausal_clauses::finding::Verdict;
+
+use crate::checks::rebuild;
+use crate::discover::Here;
+use crate::error::{Exit, IoContext, Result};
+use crate::gate::Admitted;
+use crate::lock::{self, Lock};
+use crate::outcome::{Outcome, Report};
+use crate::plan::{Check, Job, Options};
+use crate::provider::{MODULE_FILE, Program};
+use crate::report::Output;
+use crate::{files, js};
+
+const ID: &str = "build";
+
+/// Build providers, and update their provider.lock or provider.mjs
+#[derive(clap::Args)]
+pub struct Args {
+    /// A provider's name or folder, or a folder of providers [default: all]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let here = Here::open()?;
+    let jobs = here.providers(&args.paths)?.into_iter().map(|found| Job::new(found, &Options::default()));
+    let providers = jobs.map(|job| job.outcome(&here, vec![build(&job)])).collect();
+    args.output.emit(&Report { providers, ..Report::default() })
+}
+
+fn build(job: &Job) -> Outcome {
+    let verdict = match job.provider.has_module_sources() && job.contract().is_some() {
+        true => write_module(job),
+        false => match job.admitted() {
+            Ok(Ok(admitted)) => write_lock(job, admitted),
+            _ => return job.run(Check::Gate),
+        },
+    };
+    Outcome::of(ID, verdict, false)
+}
+
+fn write_lock(job: &Job, admitted: &Admitted) -> Result<Verdict> {
+    let Admitted { program: Program::Executable(path), package: Some(package) } = admitted else {
+        return Ok(Verdict::skip("it runs from its sources, so nothing is built"));
+    };
+    let built = std::fs::read(path).cannot("read", path)?;
+    Ok(told(lock::FILE, Lock::update(&job.provider.dir, package, &built)?))
+}
+
+fn write_module(job: &Job) -> Result<Verdict> {
+    let built = match rebuild::build_module(&job.provider, &job.registry)? {
+        Ok(built) => built,
+        Err(findings) => return Ok(Verdict::of(findings)),
+    };
+    let path = job.provider.dir.join(MODULE_FILE);
+    let is_new = !std::fs::read(&path).is_ok_and(|present| present == built);
+    if is_new {
+        files::write_atomically(&path, &built)?;
+    }
+    Ok(Verdict { findings: js::gate(&String::from_utf8_lossy(&built), MODULE_FILE)?, ..told(MODULE_FILE, is_new) })
+}
+
+fn told(file: &str, is_new: bool) -> Verdict {
+    Verdict::default().note(if is_new { format!("wrote {file}") } else { format!("{file} is current") })
+}
