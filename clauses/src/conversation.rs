@@ -34,6 +34,11 @@ impl Conversation {
         Ok(Self { file: file.into(), rows })
     }
 
+    /// A live run's rows, numbered as they would be saved.
+    pub fn of(file: &str, rows: Vec<Value>) -> Self {
+        Self { file: file.into(), rows: (1..).zip(rows).map(|(line, value)| Row { line, value }).collect() }
+    }
+
     /// Places a finding at one of this conversation's rows.
     pub fn locate(&self, finding: Finding, row: &Row) -> Finding {
         finding.at(&self.file, row.line).excerpt(&text::shown(&row.value))

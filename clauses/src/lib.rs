@@ -2,12 +2,15 @@
 //!
 //! This crate is internal to `clausal`, and its items may change in any release.
 
+pub mod agent;
 pub mod capture;
 pub mod contract;
 pub mod conversation;
 pub mod digest;
+pub mod environment;
 pub mod finding;
 mod json_spans;
 pub mod secrets;
 pub mod subject;
 pub mod text;
+pub mod wire;
