@@ -1,5 +1,8 @@
 //! One driver per contract: it starts a provider, plays the host's side, and has the clauses judge.
 
+#[cfg(feature = "websocket")]
+mod codebolt;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -12,7 +15,12 @@ use crate::error::{Error, Result};
 use crate::provider::{Meta, Program, Provider};
 
 /// The first is the default.
-pub static DRIVERS: &[&dyn Driver] = &[];
+pub static DRIVERS: &[&dyn Driver] = &[
+    #[cfg(feature = "websocket")]
+    &codebolt::environment::DRIVER,
+    #[cfg(feature = "websocket")]
+    &codebolt::agent::DRIVER,
+];
 
 /// The driver of the contract with this id, or of the default one.
 pub fn find(id: Option<&str>) -> std::result::Result<&'static dyn Driver, String> {

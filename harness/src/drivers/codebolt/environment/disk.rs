@@ -1,0 +1,105 @@
+//! The project that a provider is given, and looking at what it does to the scratch folder.
+//!
+//! The harness is not confined, so it follows no link that the provider may have made.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clausal_clauses::text::{self, MIB};
+use walkdir::WalkDir;
+
+use super::super::session::Folders;
+use crate::error::{Error, IoContext, Result};
+use crate::provider::Program;
+use crate::{files, hosted, process};
+
+/// The files of the project's one commit.
+pub const PROJECT_FILES: [(&str, &str); 4] = [
+    ("a.txt", "hello\n"),
+    ("doomed.txt", "soon gone\n"),
+    ("same.txt", "never changes\n"),
+    ("src/lib.txt", "one\ntwo\n"),
+];
+const GIT_PATIENCE: Duration = Duration::from_secs(60);
+const MOST_ITEMS: usize = 10_000;
+
+pub fn make_project(project: &Path) -> Result<()> {
+    git(project, &["init", "--quiet", "--template=", "--initial-branch=main"])?;
+    for (name, content) in PROJECT_FILES {
+        files::write_atomically(&project.join(name), content)?;
+    }
+    let path = project.join(".git").join("config");
+    let identity = "[user]\nname = clausal\nemail = clausal@example.invalid\n[maintenance]\nauto = false\n";
+    fs::read_to_string(&path).and_then(|config| fs::write(&path, config + identity)).cannot("write", &path)?;
+    git(project, &["add", "--all"])?;
+    git(project, &["commit", "--quiet", "--message", "Begin"]).map(drop)
+}
+
+/// None, if the provider has ruined the repository.
+pub fn branches(project: &Path) -> Vec<String> {
+    let listing = git(project, &["for-each-ref", "--format=%(refname:short)", "refs/heads"]).unwrap_or_default();
+    listing.lines().map(String::from).collect()
+}
+
+/// Confined like the provider, which can write the repository's configuration.
+fn git(project: &Path, args: &[&str]) -> Result<String> {
+    let words = ["git"].iter().chain(args).map(|word| (*word).into()).collect();
+    let mut command = hosted::command(&Program::Command(words), project, &[project])?;
+    let finished = process::run(command.env("GIT_CONFIG_NOSYSTEM", "1"), GIT_PATIENCE).cannot("run git in", project)?;
+    match finished.succeeded() {
+        true => Ok(finished.stdout),
+        false => Err(Error::Unable(format!("`git {}` failed: {}", args[0], finished.stderr.trim()))),
+    }
+}
+
+/// By relative path: a file's text, or `None` for anything else.
+pub type Snapshot = BTreeMap<String, Option<String>>;
+
+/// Everything beneath a folder but `.git`.
+pub fn snapshot(folder: &Path) -> Snapshot {
+    let item = |entry: walkdir::DirEntry| {
+        let content = entry.file_type().is_file().then(|| content(entry.path()).unwrap_or_default());
+        (text::label(entry.path(), folder), content)
+    };
+    walk(folder).map(item).collect()
+}
+
+/// The text of a regular file that is no link.
+pub fn content(path: &Path) -> Option<String> {
+    path.symlink_metadata().ok().filter(fs::Metadata::is_file)?;
+    Some(String::from_utf8_lossy(&text::read_bytes(path, "", 16 * MIB).ok()?).into())
+}
+
+/// The outermost folders that look like a workspace: named after the environment, holding the project's files,
+/// or lying in the temporary folder.
+pub fn workspaces(folders: &Folders, name: &str) -> Vec<PathBuf> {
+    let (project, temp) = (folders.project(), folders.temp());
+    let mut found: Vec<PathBuf> = Vec::new();
+    for entry in walk(folders.root()).filter(|entry| entry.file_type().is_dir() && entry.path() != project) {
+        let (path, own_name) = (entry.path(), entry.file_name().to_string_lossy());
+        let is_temporary = path.parent() == Some(&temp) && !own_name.contains("cache") && !own_name.contains("log");
+        let is_workspace = own_name.contains(name) || path.join(PROJECT_FILES[0].0).exists() || is_temporary;
+        if is_workspace && !found.last().is_some_and(|outer| path.starts_with(outer)) {
+            found.push(path.into());
+        }
+    }
+    found
+}
+
+fn walk(folder: &Path) -> impl Iterator<Item = walkdir::DirEntry> {
+    let entries = WalkDir::new(folder).follow_root_links(false).min_depth(1).into_iter();
+    entries.filter_entry(|entry| entry.file_name() != ".git").flatten().take(MOST_ITEMS)
+}
+
+/// Whether the link was made. Windows lets few users make one.
+pub fn link(target: &Path, path: &Path) -> bool {
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(target, path).is_ok();
+    #[cfg(windows)]
+    return match target.is_dir() {
+        true => std::os::windows::fs::symlink_dir(target, path).is_ok(),
+        false => std::os::windows::fs::symlink_file(target, path).is_ok(),
+    };
+}

@@ -1,0 +1,294 @@
+//! One run of a subject: its process, its scratch folder, its servers, and the rows of all that happens.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::{ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use clausal_clauses::wire::{self, Link};
+use serde_json::{Value, json};
+
+use super::port::Port;
+use super::server::Server;
+use crate::config::Limits;
+use crate::drivers::Setup;
+use crate::error::{IoContext, Result};
+use crate::files::Scratch;
+use crate::hosted;
+use crate::process::{Group, Tail};
+
+/// How many rows a subject may cause, beyond a few for each frame that it is sent.
+const MOST_ROWS: usize = 10_000;
+const KEPT_OUTPUT: usize = 1500;
+/// How long to wait for a pong, which not every client sends.
+const PONG_PATIENCE: Duration = Duration::from_millis(300);
+
+/// The folders of one run.
+pub struct Folders(Scratch);
+
+impl Folders {
+    pub fn new() -> Result<Self> {
+        let folders = Self(Scratch::new()?);
+        for folder in [folders.home(), folders.temp(), folders.project()] {
+            std::fs::create_dir_all(&folder).cannot("create", &folder)?;
+        }
+        Ok(folders)
+    }
+
+    pub fn root(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn temp(&self) -> PathBuf {
+        self.root().join("tmp")
+    }
+
+    pub fn project(&self) -> PathBuf {
+        self.root().join("work").join("project")
+    }
+
+    fn home(&self) -> PathBuf {
+        self.root().join("home")
+    }
+}
+
+/// What a contract adds to a run.
+#[derive(Default)]
+pub struct Launch {
+    pub variables: BTreeMap<String, String>,
+    pub agent_server: Option<Port>,
+    /// Further members of the `spawn` row.
+    pub settings: Value,
+}
+
+/// Fields drop in order: the process goes before its ports, so that it can never dial their next holder.
+pub struct Session {
+    process: Group,
+    servers: Vec<Server>,
+    pub folders: Folders,
+    output: Tail,
+    limits: Limits,
+    began: Instant,
+    rows: Vec<Value>,
+    most_rows: usize,
+    has_exited: bool,
+    /// It can no longer be talked to.
+    is_over: bool,
+    answers_pings: bool,
+}
+
+impl Session {
+    pub fn start(setup: &Setup, folders: Folders, launch: Launch) -> Result<Self> {
+        let limits = setup.registry.config.limits;
+        let app = Port::any()?;
+        let mut command = hosted::command(&setup.program, &setup.provider.dir, &[folders.root()])?;
+        let program = PathBuf::from(command.get_program());
+        let mut variables = variables(&folders, app.number, &program);
+        variables.extend(launch.variables);
+
+        let (reader, writer) = std::io::pipe().cannot("start", &program)?;
+        command.envs(&variables).stdin(Stdio::null());
+        command.stdout(writer.try_clone().cannot("start", &program)?).stderr(writer);
+        let process = Group::spawn(&mut command).cannot("start", &program)?;
+
+        let ports = [(Link::App, app)].into_iter().chain(launch.agent_server.map(|port| (Link::AgentServer, port)));
+        let mut spawn = launch.settings;
+        spawn["event"] = "spawn".into();
+        spawn["env"] = json!(variables);
+        spawn["scratch"] = folders.root().to_string_lossy().into();
+        spawn["patience_ms"] = json!(limits.replay_time().as_millis());
+        let mut session = Self {
+            process,
+            servers: ports.map(|(link, port)| Server::new(link, port, limits.capture_bytes())).collect(),
+            folders,
+            output: Tail::of(Some(reader), KEPT_OUTPUT),
+            limits,
+            began: Instant::now(),
+            rows: Vec::new(),
+            most_rows: MOST_ROWS,
+            has_exited: false,
+            is_over: false,
+            answers_pings: true,
+        };
+        session.record(spawn);
+        // A runtime takes far longer to load than to answer.
+        session.is_over = session
+            .expect(0, session.patience() * 4, |row| row["event"] == "connect" && row["link"] == "app")
+            .is_none();
+        Ok(session)
+    }
+
+    /// How long a subject may take over a reply.
+    pub fn patience(&self) -> Duration {
+        self.limits.replay_time()
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.is_over
+    }
+
+    pub fn rows(&self) -> &[Value] {
+        &self.rows
+    }
+
+    /// The place of the next row.
+    pub fn mark(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn record(&mut self, mut row: Value) {
+        row["t_ms"] = json!(self.began.elapsed().as_millis());
+        self.rows.push(row);
+    }
+
+    /// Acts on a link's server, and records what that did.
+    pub fn with<T>(&mut self, link: Link, act: impl FnOnce(&mut Server) -> T) -> T {
+        let server = &mut self.servers[link as usize];
+        let result = act(server);
+        for row in server.take_rows() {
+            let is_untyped = row["dir"] == "from_subject" && wire::type_of(&row["frame"]).is_empty();
+            self.is_over |= is_untyped || (link == Link::App && row["by"] == "subject");
+            self.record(row);
+        }
+        result
+    }
+
+    pub fn send(&mut self, link: Link, frame: &Value) {
+        if !self.is_over {
+            self.most_rows += 8;
+            self.with(link, |server| server.send(frame));
+        }
+    }
+
+    /// Serves until `done` holds, and says whether it does. It stops early once the subject is gone.
+    pub fn wait(&mut self, timeout: Duration, mut done: impl FnMut(&mut Self) -> bool) -> bool {
+        let began = Instant::now();
+        loop {
+            // Read before the poll, so that what came while this thread was kept waiting still counts.
+            let waited = began.elapsed();
+            let mark = self.mark();
+            self.poll();
+            if done(self) {
+                return true;
+            }
+            if self.is_over || waited >= timeout {
+                return false;
+            }
+            if self.mark() == mark {
+                std::thread::sleep((waited / 10).clamp(Duration::from_micros(300), Duration::from_millis(5)));
+            }
+        }
+    }
+
+    pub fn pause(&mut self, time: Duration) {
+        self.wait(time, |_| false);
+    }
+
+    /// The place of the first row from `mark` on that fits.
+    pub fn find(&mut self, mut mark: usize, timeout: Duration, mut fits: impl FnMut(&Value) -> bool) -> Option<usize> {
+        let found = self.wait(timeout, |session| {
+            mark += session.rows[mark..].iter().take_while(|row| !fits(row)).count();
+            mark < session.rows.len()
+        });
+        found.then_some(mark)
+    }
+
+    /// As [`Self::find`], and records that the wait was in vain.
+    pub fn expect(&mut self, mark: usize, timeout: Duration, fits: impl FnMut(&Value) -> bool) -> Option<usize> {
+        let found = self.find(mark, timeout, fits);
+        if found.is_none() && !self.is_over {
+            self.record(json!({"event": "no_reply", "waited_ms": timeout.as_millis()}));
+        }
+        found
+    }
+
+    /// Waits until the subject has read all that it was sent on a link, and we all that it sent before that.
+    pub fn catch_up(&mut self, link: Link) {
+        let pongs = self.with(link, |server| server.pongs);
+        if self.answers_pings && !self.is_over && self.with(link, Server::ping) {
+            self.answers_pings = self.wait(PONG_PATIENCE, |session| session.with(link, |server| server.pongs > pongs));
+        }
+    }
+
+    pub fn await_exit(&mut self, timeout: Duration) {
+        let began = Instant::now();
+        while !self.has_exited && began.elapsed() < timeout {
+            self.poll();
+            std::thread::sleep(Duration::from_millis(2));
+        }
+    }
+
+    /// Ends the process if it still runs.
+    pub fn finish(mut self) -> Vec<Value> {
+        if self.rows.iter().any(|row| row["link"] == "app" && row["by"] == "subject") {
+            // A socket closes a moment before its process is seen to have ended.
+            self.await_exit(self.patience());
+        }
+        if !self.has_exited {
+            self.record(json!({"event": "terminate_by_driver"}));
+            self.record(json!({"event": "exit", "code": null, "signal": "SIGKILL"}));
+        }
+        let Self { process, output, mut rows, .. } = self;
+        drop(process);
+        let output = output.text();
+        let last_output = &output[output.ceil_char_boundary(output.len().saturating_sub(KEPT_OUTPUT))..];
+        if let Some(exit) = rows.iter_mut().rfind(|row| row["event"] == "exit").filter(|_| !output.is_empty()) {
+            exit["last_error"] = last_output.into();
+        }
+        rows
+    }
+
+    fn poll(&mut self) {
+        if self.has_exited {
+            return;
+        }
+        // Asked first, so that its last frames are read before its end is recorded.
+        let status = self.process.child.try_wait().ok().flatten();
+        let mut mark = usize::MAX;
+        while self.excess().is_none() && mark != self.mark() {
+            mark = self.mark();
+            for link in [Link::AgentServer, Link::App].into_iter().skip(2 - self.servers.len()) {
+                self.with(link, Server::poll);
+            }
+            if let Some(limit) = self.excess() {
+                self.record(json!({"event": "flood", "limit": limit}));
+                self.is_over = true;
+            }
+        }
+        if let Some(status) = status {
+            self.record(exit_row(status));
+            (self.has_exited, self.is_over) = (true, true);
+        }
+    }
+
+    /// The limit that the subject has passed.
+    fn excess(&self) -> Option<String> {
+        let received: u64 = self.servers.iter().map(|server| server.received).sum();
+        let too_large = (received > self.limits.capture_bytes()).then(|| format!("{} MiB", self.limits.capture_mib));
+        too_large.or_else(|| (self.rows.len() > self.most_rows).then(|| format!("{MOST_ROWS} frames")))
+    }
+}
+
+fn exit_row(status: ExitStatus) -> Value {
+    json!({"event": "exit", "code": status.code(), "signal": status.code().is_none().then(|| status.to_string())})
+}
+
+/// What Codebolt's server sets, what any program needs, and one variable that is none of its business.
+fn variables(folders: &Folders, port: u16, program: &Path) -> BTreeMap<String, String> {
+    let git = which::which("git").ok();
+    let tools = [Some(program), git.as_deref()].into_iter().flatten().filter_map(Path::parent);
+    let path = std::env::join_paths(tools.chain(["/usr/bin", "/bin"].map(Path::new))).unwrap_or_default();
+    let (home, temp) = (folders.home(), folders.temp());
+    let variables = [
+        ("SOCKET_PORT", port.to_string().into()),
+        ("agentId", "agent-1".into()),
+        ("parentId", "app-1".into()),
+        ("connectionId", "connection-1".into()),
+        ("threadId", "thread-1".into()),
+        ("PATH", path.to_string_lossy()),
+        ("HOME", home.to_string_lossy()),
+        (if cfg!(windows) { "TEMP" } else { "TMPDIR" }, temp.to_string_lossy()),
+        ("CLAUSAL_UNRELATED", "not-for-the-server".into()),
+    ];
+    variables.into_iter().map(|(name, value)| (name.into(), value.into_owned())).collect()
+}
