@@ -118,7 +118,18 @@ impl ProviderOutcome {
     pub fn file_of(&self, finding: &Finding) -> Option<String> {
         let file = finding.file.as_deref()?;
         let stands_alone = self.path == "." || std::path::Path::new(file).is_absolute();
-        Some(if stands_alone { file.into() } else { format!("{}/{file}", self.path) })
+        if stands_alone {
+            return Some(file.into());
+        }
+        // A file of the registry is named from the provider's folder too.
+        let (mut folders, mut file): (Vec<_>, _) = (self.path.split('/').collect(), file);
+        while let Some(rest) = file.strip_prefix("../")
+            && folders.pop_if(|folder| *folder != "..").is_some()
+        {
+            file = rest;
+        }
+        folders.push(file);
+        Some(folders.join("/"))
     }
 }
 

@@ -48,6 +48,13 @@ pub fn failures(provider: &ProviderOutcome) -> String {
     text
 }
 
+/// The findings and error of one check, without colour.
+pub fn plain_failure(provider: &ProviderOutcome, check: &Outcome) -> String {
+    let (name, path) = (provider.name.clone(), provider.path.clone());
+    let alone = ProviderOutcome { name, path, contract: String::new(), checks: vec![check.clone()] };
+    anstream::adapter::strip_str(failures(&alone).trim_end()).to_string()
+}
+
 fn finding_in_full(provider: &ProviderOutcome, finding: &Finding) -> String {
     let heading = painted(Status::Fail, &format!("fail[{}]", finding.code));
     let mut text = format!("{heading} {BOLD}{}: {}{BOLD:#}\n", safe_line(&provider.name), hanging(&finding.message, 2));
@@ -75,10 +82,7 @@ fn finding_in_full(provider: &ProviderOutcome, finding: &Finding) -> String {
 
 /// `lists_all` gives a line to each check, and not just to those that have something to say.
 fn overview(provider: &ProviderOutcome, width: usize, lists_all: bool) -> String {
-    let worst = provider.checks.iter().filter(|check| !check.held()).map(|check| check.status).max();
-    let is_unjudged = provider.checks.iter().all(|check| check.status == Status::Skip || check.id == "gate")
-        && provider.checks.iter().any(|check| check.status == Status::Skip);
-    let status = worst.unwrap_or(if is_unjudged { Status::Skip } else { Status::Pass });
+    let status = status_of(provider);
     let name = safe_line(&provider.name);
     let mut text = format!("{} {BOLD}{name:width$}{BOLD:#}  {}\n", column(status), tally(provider.checks.iter()));
     let is_alike =
@@ -92,6 +96,14 @@ fn overview(provider: &ProviderOutcome, width: usize, lists_all: bool) -> String
         }
     }
     text
+}
+
+/// One word for all of a provider's checks.
+pub fn status_of(provider: &ProviderOutcome) -> Status {
+    let worst = provider.checks.iter().filter(|check| !check.held()).map(|check| check.status).max();
+    let is_unjudged = provider.checks.iter().all(|check| check.status == Status::Skip || check.id == "gate")
+        && provider.checks.iter().any(|check| check.status == Status::Skip);
+    worst.unwrap_or(if is_unjudged { Status::Skip } else { Status::Pass })
 }
 
 fn details(check: &Outcome) -> String {
@@ -119,7 +131,7 @@ pub fn tally<'a>(checks: impl Iterator<Item = &'a Outcome>) -> String {
     parts.join(", ")
 }
 
-fn counted(count: usize, noun: &str) -> String {
+pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 

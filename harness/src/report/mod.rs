@@ -1,7 +1,13 @@
 //! One file for each format of report.
 
+mod github;
+mod html;
 pub mod human;
 pub mod json;
+mod junit;
+pub mod markdown;
+#[cfg(test)]
+mod tests;
 
 use std::path::PathBuf;
 
@@ -16,6 +22,10 @@ pub enum Format {
     #[default]
     Human,
     Json,
+    Junit,
+    Github,
+    Markdown,
+    Html,
 }
 
 impl Format {
@@ -23,6 +33,10 @@ impl Format {
         match self {
             Self::Human => human::render(report),
             Self::Json => json::render(report),
+            Self::Junit => junit::render(report),
+            Self::Github => github::render(report),
+            Self::Markdown => markdown::render(report),
+            Self::Html => html::render(report),
         }
     }
 }
