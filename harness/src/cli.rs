@@ -30,6 +30,12 @@ enum Command {
     /// Build each provider twice, and compare the bytes with each other and with the record
     Rebuild(commands::verify::Args),
     Verify(commands::verify::Args),
+    Init(commands::init::Args),
+    New(commands::new::Args),
+    Index(commands::index::Args),
+    Search(commands::search::Args),
+    Add(commands::add::Args),
+    Completions(commands::completions::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -41,6 +47,12 @@ pub fn main() -> ExitCode {
             Command::Coverage(args) => commands::verify::coverage(args),
             Command::Rebuild(args) => commands::verify::rebuild(args),
             Command::Verify(args) => commands::verify::run(args),
+            Command::Init(args) => commands::init::run(args),
+            Command::New(args) => commands::new::run(args),
+            Command::Index(args) => commands::index::run(args),
+            Command::Search(args) => commands::search::run(args),
+            Command::Add(args) => commands::add::run(args),
+            Command::Completions(args) => commands::completions::run(args),
         };
         exit.map(|exit| ExitCode::from(exit as u8))
     })

@@ -1,7 +1,13 @@
 //! One file for each command: its arguments, and what it does with them.
 
+pub mod add;
 pub mod build;
 pub mod check;
+pub mod completions;
 pub mod explain;
+pub mod index;
+pub mod init;
+pub mod new;
+pub mod search;
 mod selection;
 pub mod verify;

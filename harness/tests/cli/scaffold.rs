@@ -1,0 +1,120 @@
+//! `init`, `new` and `completions`, and the workflows.
+
+use std::fs;
+use std::process::Command;
+
+use crate::support::{Project, Ran, repository};
+
+fn bare_folder() -> Project {
+    let project = Project::empty();
+    fs::remove_dir(project.path("providers-under-test")).unwrap();
+    project
+}
+
+fn registry(args: &[&str]) -> Project {
+    let project = bare_folder();
+    project.clausal(&[&["init"], args].concat()).exits(0);
+    project
+}
+
+fn harness_of(project: &Project) -> toml::Value {
+    project.read("Cargo.toml").parse::<toml::Table>().unwrap()["dev-dependencies"]["clausal"].clone()
+}
+
+#[test]
+fn init_makes_a_registry_whose_tests_do_not_record() {
+    let project = registry(&[]);
+    for file in [".gitattributes", ".github/pull_request_template.md", "kit/src/lib.rs", "tests/contract.rs"] {
+        assert!(project.path(file).is_file(), "{file}");
+    }
+    let harness = harness_of(&project);
+    assert_eq!(harness["version"].as_str(), Some(concat!("=", env!("CARGO_PKG_VERSION"))));
+    assert_eq!(harness["default-features"].as_bool(), Some(false));
+    assert!(!harness["features"].to_string().contains("record"));
+    project.clausal(&["index", "--check"]).exits(0);
+    project.clausal(&["init"]).exits(0).says("already");
+}
+
+#[test]
+fn the_manifest_and_the_workflows_take_the_harness_from_one_place() {
+    let project = registry(&["--harness", "git@example.com:team/clausal.git#abc123"]);
+    assert_eq!(harness_of(&project)["git"].as_str(), Some("ssh://git@example.com/team/clausal.git"));
+    assert_eq!(harness_of(&project)["rev"].as_str(), Some("abc123"));
+    for workflow in [".github/workflows/gate.yml", ".github/workflows/drift.yml"] {
+        assert!(project.read(workflow).contains("--git ssh://git@example.com/team/clausal.git --rev abc123"));
+    }
+
+    let project = registry(&["--harness", repository().to_str().unwrap()]);
+    assert_eq!(std::path::Path::new(harness_of(&project)["path"].as_str().unwrap()), repository().join("harness"));
+    bare_folder().clausal(&["init", "--harness", "nowhere"]).exits(2).says("neither a checkout");
+}
+
+#[test]
+fn init_keeps_what_is_there() {
+    let project = bare_folder();
+    project.write("README.md", "Mine");
+    project.write(".gitignore", "\u{feff}secret.txt\r\ntarget/");
+    project.write("Cargo.toml", "[workspace]");
+    project.clausal(&["init"]).exits(2).says("Cargo.toml");
+    assert_eq!(fs::read_dir(project.root()).unwrap().count(), 3);
+
+    fs::remove_file(project.path("Cargo.toml")).unwrap();
+    project.clausal(&["init"]).exits(0);
+    assert_eq!(project.read("README.md"), "Mine");
+    assert!(project.read(".gitignore").starts_with("secret.txt\ntarget/\nnode_modules/\n"));
+}
+
+#[test]
+fn new_refuses_a_bad_call_and_writes_nothing() {
+    let project = Project::empty();
+    project.write("providers-under-test/taken/notes.txt", "mine");
+    let calls: [(&[&str], &str); 6] = [
+        (&["../x", "--binary", "x"], "no provider's name"),
+        (&["Acme", "--binary", "x"], "lowercase"),
+        (&["acme"], "--binary CLI"),
+        (&["acme", "--binary", "npx acme"], "bare program name"),
+        (&["acme", "--contract", "agent-clj"], "agent-cli"),
+        (&["taken", "--binary", "x"], "exists already"),
+    ];
+    for (args, message) in calls {
+        project.clausal(&[&["new"], args].concat()).exits(2).says(message);
+    }
+    assert_eq!(walkdir::WalkDir::new(project.root()).into_iter().count(), 4);
+    bare_folder().clausal(&["new", "acme", "--binary", "acme"]).exits(2).says("clausal init");
+}
+
+#[test]
+fn new_brings_the_kit_to_a_registry_that_lacks_it() {
+    let project = bare_folder();
+    project.write("clausal.toml", "providers = 'all/adapters'");
+    project.clausal(&["new", "acme", "--binary", "acme"]).exits(0);
+    assert!(project.read("all/adapters/acme/Cargo.toml").contains(r#""../../../kit""#));
+    assert!(project.path("kit/Cargo.toml").is_file());
+}
+
+#[test]
+fn completions_know_the_commands_and_flags() {
+    for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
+        Project::empty().clausal(&["completions", shell]).exits(0).says("verify").says("changed-since");
+    }
+    Project::empty().clausal(&["completions", "cmd"]).exits(2).says("bash");
+}
+
+#[test]
+#[ignore = "needs actionlint and shellcheck"]
+fn the_linters_accept_every_workflow_and_script() {
+    let registries = [
+        registry(&[]),
+        registry(&["--harness", "https://example.com/it's: a #fork"]),
+        registry(&["--harness", repository().to_str().unwrap()]),
+    ];
+    for root in registries.iter().map(Project::root).chain([repository()]) {
+        let files = |folder: &str, extension: &str| {
+            let paths = fs::read_dir(root.join(folder)).unwrap().map(|entry| entry.unwrap().path());
+            paths.filter(|path| path.extension().is_some_and(|found| found == extension)).collect::<Vec<_>>()
+        };
+        assert_eq!(files(".github/workflows", "yml").len(), 2);
+        Ran::of(Command::new("actionlint").args(files(".github/workflows", "yml")).current_dir(root)).exits(0);
+        Ran::of(Command::new("shellcheck").args(files("ci", "sh"))).exits(0);
+    }
+}
