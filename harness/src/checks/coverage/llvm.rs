@@ -1,0 +1,109 @@
+//! Measuring a crate: cargo-llvm-cov runs its tests, and LLVM's tools read exactly what that run built.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::lcov::Lines;
+use crate::cache::Cache;
+use crate::config::Limits;
+use crate::error::{Error, IoContext, Result};
+use crate::files::Scratch;
+use crate::process::Finished;
+use crate::provider::Provider;
+use crate::sources::Sources;
+use crate::stage::{self, PROFILE, Package, Stage};
+use crate::toolchain::{self, Toolchain};
+
+pub struct Tools {
+    driver: PathBuf,
+    cov: PathBuf,
+    profdata: PathBuf,
+    ar: PathBuf,
+}
+
+impl Tools {
+    fn find() -> Result<Self> {
+        let in_cargo_home = || which::which(toolchain::home("CARGO_HOME", ".cargo").join("bin/cargo-llvm-cov"));
+        let driver = which::which("cargo-llvm-cov").or_else(|_| in_cargo_home()).map_err(|_| {
+            Error::Unable("cargo-llvm-cov is not installed: run `cargo install --locked cargo-llvm-cov`".into())
+        })?;
+        Ok(Self { driver, cov: llvm_tool("cov")?, profdata: llvm_tool("profdata")?, ar: llvm_tool("ar")? })
+    }
+}
+
+/// Only the LLVM release that rustc was built with reads its profiles.
+fn llvm_tool(name: &str) -> Result<PathBuf> {
+    let toolchain = Toolchain::find()?;
+    let major = toolchain.field("LLVM version").split('.').next().unwrap_or_default();
+    let of_rustup = toolchain.sysroot().join("lib/rustlib").join(toolchain.field("host")).join("bin");
+    let named = std::env::var_os(format!("LLVM_{}", name.to_uppercase())).map(PathBuf::from);
+    let is_of_release = |tool: &PathBuf| {
+        toolchain::ask(&tool.to_string_lossy(), &["--version"])
+            .is_some_and(|text| text.contains(&format!("version {major}.")))
+    };
+    let places =
+        named.into_iter().chain([of_rustup.join(format!("llvm-{name}")), format!("llvm-{name}-{major}").into()]);
+    let found = places.filter_map(|place| which::which(place).ok()).next();
+    found.or_else(|| which::which(format!("llvm-{name}")).ok().filter(is_of_release)).ok_or_else(|| {
+        Error::Unable(format!(
+            "llvm-{name} {major} is not installed: run `rustup component add llvm-tools`, or `apt-get install llvm-{major}`"
+        ))
+    })
+}
+
+/// None for a crate with no test in `tests/`.
+pub fn measure(provider: &Provider, package: &Package, limits: Limits) -> Result<Option<Lines>> {
+    let (tools, files) = (Tools::find()?, Sources::for_tests(&provider.dir, limits.capture_bytes())?);
+    if !files.0.keys().any(|path| path.starts_with("tests/") && path.ends_with(".rs")) {
+        return Ok(None);
+    }
+    // Only the provider is instrumented, so the stage's compiled dependencies serve.
+    let (stage, scratch) = (Stage::cached(&Cache::open()?, "build", package, limits)?, Scratch::new()?);
+    stage.add(&files)?;
+    let target = stage.root.join("target");
+    with_extension(&target, "profraw").iter().try_for_each(|stale| fs::remove_file(stale).cannot("remove", stale))?;
+
+    let mut test = stage.tool(&tools.driver);
+    test.args(["llvm-cov", "--no-report", "--no-cfg-coverage", "--profile", PROFILE, "--message-format=json"])
+        .args(["--package", package.staged_name(), "--test", "*", "--target", stage.toolchain.field("host")])
+        .args(package.lock_flag())
+        .envs([("CARGO_LLVM_COV_TARGET_DIR", &target), ("CARGO_LLVM_COV_BUILD_DIR", &target)])
+        .envs([("LLVM_COV", &tools.cov), ("LLVM_PROFDATA", &tools.profdata)])
+        .env("CARGO_LLVM_COV_SETUP", "no");
+    let ran = succeed(&stage, &mut test)?;
+
+    let mut objects = Vec::new();
+    for artifact in stage::artifacts(&ran.stdout, &stage.provider_dir()).iter().filter(|artifact| artifact.is_provider)
+    {
+        objects.extend(artifact.executable.clone());
+        // Tests that call only generic or inline functions link none of the library, so its own object is added.
+        for library in artifact.files.iter().filter(|file| file.extension().is_some_and(|kind| kind == "rlib")) {
+            succeed(&stage, Command::new(&tools.ar).arg("x").arg(library).current_dir(scratch.path()))?;
+        }
+    }
+    objects.extend(with_extension(scratch.path(), "o"));
+
+    let profile = scratch.path().join("profile");
+    let mut merge = Command::new(&tools.profdata);
+    succeed(&stage, merge.args(["merge", "-sparse", "-o"]).arg(&profile).args(with_extension(&target, "profraw")))?;
+    let mut export = Command::new(&tools.cov);
+    export.args(["export", "-format=lcov", "-skip-functions", "-instr-profile"]).arg(&profile);
+    let report = succeed(&stage, export.args(objects.iter().flat_map(|object| [Path::new("-object"), object])))?;
+    Ok(Some(Lines::parse(&report.stdout, stage::source_path)))
+}
+
+fn succeed(stage: &Stage, command: &mut Command) -> Result<Finished> {
+    let finished = stage.run(command)?;
+    match finished.succeeded() {
+        true => Ok(finished),
+        false => {
+            Err(Error::Unable(format!("{} failed:\n{}", command.get_program().display(), stage.words_of(&finished))))
+        }
+    }
+}
+
+fn with_extension(dir: &Path, extension: &str) -> Vec<PathBuf> {
+    let files = fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
+    files.filter(|file| file.extension().is_some_and(|kind| kind == extension)).collect()
+}
