@@ -10,10 +10,9 @@ use crate::config::{self, Config, PROVIDER_FOLDERS, Registry};
 use crate::discover::{Found, Here};
 use crate::error::Result;
 use crate::git::Commit;
+use crate::index::FILE as INDEX;
 use crate::outcome::NewWaiver;
 use crate::provider::{META_FILE, Meta, Provider};
-
-const INDEX: &str = "index.json";
 
 pub struct Base {
     commit: Commit,

@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::gate::{self, Admitted, Gated};
 use crate::outcome::{Outcome, ProviderOutcome};
 use crate::provider::{META_FILE, Meta, Program, Provider};
-use crate::waiver;
+use crate::{index, waiver};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Check {
@@ -28,11 +28,12 @@ pub enum Check {
     Tests,
     Coverage,
     Rebuild,
+    Index,
 }
 
 impl Check {
     pub const BEFORE_CLAUSES: [Self; 3] = [Self::Gate, Self::Sandbox, Self::Captures];
-    pub const AFTER_CLAUSES: [Self; 3] = [Self::Tests, Self::Coverage, Self::Rebuild];
+    pub const AFTER_CLAUSES: [Self; 4] = [Self::Tests, Self::Coverage, Self::Rebuild, Self::Index];
 
     /// `captures` has none of its own: each contract describes its kind of capture.
     pub fn rule(self) -> Option<&'static Rule> {
@@ -44,6 +45,7 @@ impl Check {
             Self::Tests => Some(&own_tests::RULE),
             Self::Coverage => Some(&coverage::RULE),
             Self::Rebuild => Some(&rebuild::RULE),
+            Self::Index => Some(&index::RULE),
         }
     }
 
@@ -137,7 +139,7 @@ impl Job {
         let may_block = |check: &Check| match check {
             Check::Gate => true,
             Check::Tests => blocked == Check::Coverage,
-            _ => check.is_of_contract() && blocked.is_of_contract(),
+            _ => check.is_of_contract() && (blocked.is_of_contract() || blocked == Check::Index),
         };
         self.checks().into_iter().filter(may_block).map(|check| self.run(check)).filter(|ran| !ran.held()).collect()
     }
@@ -165,6 +167,7 @@ impl Job {
             Check::Coverage => after(Check::Tests, &tests().verdict, &|| {
                 coverage::check(&self.provider, admitted, &self.registry, tests().report.as_ref())
             }),
+            Check::Index => index::check(&self.provider, admitted, &self.registry),
             Check::Rebuild => rebuild::check(&self.provider, admitted, &self.registry),
         }
     }

@@ -1,6 +1,5 @@
 //! Tests through the real command, one topic per file.
 
-mod scaffold;
 mod cache;
 mod changes;
 mod crates;
@@ -8,6 +7,7 @@ mod discovery;
 mod docs;
 mod rebuild;
 mod sandbox;
+mod scaffold;
 #[allow(dead_code)]
 mod support;
 mod waivers;
