@@ -38,3 +38,80 @@ pub fn depth(json: &str) -> usize {
     });
     depths.max().unwrap_or(0)
 }
+
+/// Pointers are cut at this length, so that a huge key is not copied for each value below it.
+const LONGEST_POINTER: usize = 256;
+
+/// The pointer and the span of each string, number and word of valid JSON, in order. Keys are left out.
+pub fn scalars(json: &str) -> Vec<(String, Range<usize>)> {
+    struct Open {
+        pointer_length: usize,
+        /// `None` in an object.
+        next_index: Option<usize>,
+    }
+    let mut found = Vec::new();
+    let mut open: Vec<Open> = Vec::new();
+    let mut pointer = String::new();
+    let mut tokens = tokens(json);
+    while let Some(mut token) = tokens.next() {
+        if matches!(&json[token.clone()], "}" | "]") {
+            open.pop();
+            continue;
+        }
+        if let Some(parent) = open.last_mut() {
+            pointer.truncate(parent.pointer_length);
+            pointer.push('/');
+            if let Some(index) = &mut parent.next_index {
+                pointer += &index.to_string();
+                *index += 1;
+            } else {
+                pointer += json[token].trim_matches('"');
+                let Some(value) = tokens.next() else { break };
+                token = value;
+            }
+            pointer.truncate(pointer.floor_char_boundary(LONGEST_POINTER));
+        }
+        match &json[token.clone()] {
+            "{" => open.push(Open { pointer_length: pointer.len(), next_index: None }),
+            "[" => open.push(Open { pointer_length: pointer.len(), next_index: Some(0) }),
+            _ => found.push((pointer.clone(), token)),
+        }
+    }
+    found
+}
+
+/// The `"key":value` members of a valid JSON object.
+pub fn members(object: &str) -> Vec<&str> {
+    let mut found = Vec::new();
+    let mut depth = 0_usize;
+    let mut key_start = None;
+    for token in tokens(object).skip(1) {
+        let Some(start) = key_start else {
+            key_start = Some(token.start);
+            continue;
+        };
+        match &object[token.clone()] {
+            "{" | "[" => depth += 1,
+            "}" | "]" => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if depth == 0 {
+            found.push(&object[start..token.end]);
+            key_start = None;
+        }
+    }
+    found
+}
+
+pub fn is_valid(json: &str) -> bool {
+    serde_json::from_str::<serde::de::IgnoredAny>(json).is_ok()
+}
+
+/// Whether a line of output is a JSON object.
+pub fn is_event(line: &str) -> bool {
+    line.trim_start().starts_with('{') && is_valid(line)
+}
+
+pub fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}

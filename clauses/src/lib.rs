@@ -3,6 +3,7 @@
 //! This crate is internal to `clausal`, and its items may change in any release.
 
 pub mod agent;
+pub mod agent_cli;
 pub mod capture;
 pub mod contract;
 pub mod conversation;
@@ -13,4 +14,5 @@ mod json_spans;
 pub mod secrets;
 pub mod subject;
 pub mod text;
+mod vary;
 pub mod wire;

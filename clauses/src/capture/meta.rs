@@ -81,6 +81,12 @@ impl From<clausal_kit::Invocation> for Built {
     }
 }
 
+impl Built {
+    pub fn into_invocation(self, binary: &str) -> clausal_kit::Invocation {
+        clausal_kit::Invocation { binary: binary.into(), args: self.args, stdin: self.stdin, env: self.env }
+    }
+}
+
 /// What is known to be true of the run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -1,5 +1,6 @@
 //! One driver per contract: it starts a provider, plays the host's side, and has the clauses judge.
 
+mod agent_cli;
 #[cfg(feature = "websocket")]
 mod codebolt;
 
@@ -16,6 +17,7 @@ use crate::provider::{Meta, Program, Provider};
 
 /// The first is the default.
 pub static DRIVERS: &[&dyn Driver] = &[
+    &agent_cli::AgentCli,
     #[cfg(feature = "websocket")]
     &codebolt::environment::DRIVER,
     #[cfg(feature = "websocket")]
@@ -71,4 +73,9 @@ pub trait Examination: Send + Sync {
     fn captures(&self) -> Result<Verdict>;
 
     fn clause(&self, clause: &Rule) -> Result<Verdict>;
+
+    /// Every start of a CLI that the provider asks for, each with the name of its mode. It needs `sandbox` first.
+    fn invocations(&self) -> Vec<(String, clausal_kit::Invocation)> {
+        Vec::new()
+    }
 }

@@ -1,0 +1,89 @@
+//! The `captures` check.
+
+use super::{Check, mcp_additive, own_cli_only, pin_verbatim, prompt_intact, session_resumes};
+use crate::agent_cli::carried;
+use crate::agent_cli::tape::Tape;
+use crate::agent_cli::trial::Trial;
+use crate::contract::Rule;
+use crate::finding::{Code, Finding};
+
+pub const MISSING: Code = Code::new("captures/missing", "Record them with `clausal capture NAME SCENARIO`.");
+pub const UNREADABLE: Code =
+    Code::new("captures/unreadable", "Restore the file, or record it again with `clausal capture`.");
+pub const EDITED: Code = Code::new(
+    "captures/edited",
+    "Restore the file, or record it again. To take a secret or a path out of a capture, use `clausal scrub`.",
+);
+pub const SECRET: Code =
+    Code::new("captures/secret", "Run `clausal scrub`, and revoke the secret if it was ever pushed.");
+pub const INCONSISTENT: Code = Code::new(
+    "captures/inconsistent",
+    "Record it again. Record `hello` and `resume` together, so that they share a session.",
+);
+pub const NO_NOTICE: Code = Code::new(
+    "captures/no-notice",
+    "Record `tool-notice` again, and make sure that the CLI is allowed to run the command.",
+);
+pub const STALE: Code = Code::new(
+    "captures/stale",
+    "The real CLI has never seen today's arguments. Record again with `clausal capture`, or undo the change.",
+);
+/// With one of these, replays would blame the provider for the captures.
+pub const SPOILERS: [&Code; 4] = [&MISSING, &UNREADABLE, &EDITED, &INCONSISTENT];
+/// A mistake that one of these finds changes the invocation too.
+pub const BUILDERS: [&Rule; 5] =
+    [&own_cli_only::RULE, &prompt_intact::RULE, &pin_verbatim::RULE, &mcp_additive::RULE, &session_resumes::RULE];
+
+pub const RULE: Rule = Rule {
+    id: "captures",
+    summary: "The recordings are complete, intact, free of secrets and current",
+    rule: "`hello`, `tool-notice` and (unless `sessionIdSource` is `none`) `resume` exist. A provider with a \
+           `record.toml` also has `failure` and `reply-notice`. Every capture parses, matches its digest, shows what \
+           its name says and holds no secret.\n\n\
+           Where invocations are recorded, the provider still builds those of one set's `hello` and `resume` from \
+           their `request`, new ids aside. Other sets replay as output only.",
+    why: "Every clause trusts the captures to be what the real CLI printed for this provider's own arguments.",
+    codes: &[MISSING, UNREADABLE, EDITED, SECRET, INCONSISTENT, NO_NOTICE, STALE],
+    waivable: true,
+};
+
+pub const CHECK: Check = Check { rule: &RULE, judge, crashed: None };
+
+fn judge(trial: &mut Trial<'_>) {
+    let suite = trial.suite;
+    trial.report(suite.flaws.iter().cloned());
+    if !suite.has_sound_captures() {
+        return;
+    }
+    if suite.bad().next().is_none() {
+        trial.note("no real failure seen");
+    }
+    let is_recorded = |tape: &&Tape| tape.capture.meta.invocation.is_some();
+    if suite.named("hello").any(|hello| is_recorded(&hello)) && suite.can_say_hello() {
+        trial.case("invocations", |trial| {
+            let mut newest = None;
+            let mut hellos: Vec<_> = suite.named("hello").filter(is_recorded).collect();
+            hellos.sort_by_key(|hello| hello.capture.meta.captured_at);
+            for hello in hellos {
+                let resume = suite.resume_of(hello).filter(|_| suite.manifest.has_sessions());
+                newest = Some([hello].into_iter().chain(resume).find_map(|tape| stale(trial, tape))?);
+            }
+            trial.unless_failing(&BUILDERS).and(newest)
+        });
+    }
+}
+
+/// Whether the provider now builds another invocation than the recorded one.
+pub fn stale(trial: &mut Trial<'_>, tape: &Tape) -> Option<Finding> {
+    let today = trial.plain(tape)?.turn()?;
+    let recorded = tape.capture.meta.invocation.clone()?.into_invocation(&today.binary);
+    if recorded == *today {
+        return None;
+    }
+    let reseeded = trial.play(&trial.suite.replay(tape).reseeded())?;
+    (!carried::is_same_but_for_ids(&recorded, today, reseeded.turn()?)).then(|| {
+        let finding =
+            STALE.finding(format!("the provider no longer builds the invocation that `{tape}` was recorded with"));
+        tape.at_key(finding.compared(carried::shown(&recorded), carried::shown(today)), "invocation")
+    })
+}

@@ -1,0 +1,326 @@
+//! Claims of a value that the CLI prints: it must be right, and must follow its place in the capture.
+
+use std::ops::Range;
+
+use serde_json::{Value, json};
+
+use super::{CONSTANT, NOT_REPORTED, WRONG_VALUE};
+use crate::agent_cli::clauses::success_reported;
+use crate::agent_cli::played::Played;
+use crate::agent_cli::replay::Replay;
+use crate::agent_cli::suite::Suite;
+use crate::agent_cli::tape::Tape;
+use crate::agent_cli::trial::Trial;
+use crate::capture::{Expect, ExpectedUsage};
+use crate::finding::Finding;
+use crate::text::shown;
+use crate::vary::{Shape, digits, spliced};
+
+const MOST_PLACES: usize = 300;
+const MOST_TAPES: usize = 3;
+const OTHER_MODEL: &str = "zephyr-other-7";
+
+pub struct Figure {
+    pub capability: &'static str,
+    parts: &'static [Part],
+}
+
+/// One value that needs a place of its own.
+struct Part {
+    path: &'static str,
+    /// The values that a capture allows. None means that it states nothing.
+    stated: fn(&Expect) -> Vec<Value>,
+    /// With nothing stated, a field of another name counts if its path or its place has one of these words.
+    hints: &'static [&'static str],
+}
+
+const INPUT: &str = "/usage/inputTokens";
+const OUTPUT: &str = "/usage/outputTokens";
+const MODEL: &str = "/model";
+const INFERENCES: &str = "/inferences";
+
+pub static FIGURES: [Figure; 6] = [
+    Figure {
+        capability: "tokenReporting",
+        parts: &[
+            Part {
+                path: OUTPUT,
+                stated: |expect| all([expect.usage, expect.session_usage].map(|usage| usage?.output_tokens)),
+                hints: &["out", "completion", "candidates"],
+            },
+            Part { path: INPUT, stated: |_| Vec::new(), hints: &["input", "prompt", "tok"] },
+        ],
+    },
+    Figure {
+        capability: "usdReporting",
+        parts: &[Part { path: "/costUsd", stated: |_| Vec::new(), hints: &["cost", "usd", "price", "dollar", "spen"] }],
+    },
+    Figure {
+        capability: "reportsModel",
+        parts: &[Part { path: MODEL, stated: |expect| all([expect.model.as_ref()]), hints: &["model"] }],
+    },
+    Figure {
+        capability: "quotaReporting",
+        parts: &[Part {
+            path: "/quota/usedFraction",
+            stated: |_| Vec::new(),
+            hints: &["quota", "utili", "percent", "fraction", "remaining"],
+        }],
+    },
+    Figure {
+        capability: "inferenceCount",
+        parts: &[Part {
+            path: INFERENCES,
+            stated: |expect| all([expect.inferences]),
+            hints: &["infer", "turns", "steps", "requests", "calls"],
+        }],
+    },
+    Figure {
+        capability: "contextPerInference",
+        parts: &[Part { path: "/contextTokens", stated: |expect| all([expect.context_tokens]), hints: &["context"] }],
+    },
+];
+
+fn all<const N: usize>(values: [Option<impl serde::Serialize>; N]) -> Vec<Value> {
+    values.into_iter().flatten().map(|value| json!(value)).collect()
+}
+
+/// The good runs, each with its result at full length.
+type Runs<'s> = Vec<(&'s Tape, &'s Played)>;
+
+pub fn unbacked(trial: &mut Trial<'_>, figure: &Figure) -> Option<Finding> {
+    let (suite, capability) = (trial.suite, figure.capability);
+    let runs = suite.good().map(|tape| Some((tape, trial.whole(tape)?))).collect::<Option<Runs<'_>>>()?;
+    let runs: Runs<'_> = runs.into_iter().filter(|(_, played)| played.is_ok()).collect();
+    if runs.is_empty() {
+        trial.unless_failing(&[&success_reported::RULE])?;
+    }
+    let has_ours = |played: &Played| figure.parts.iter().all(|part| part.value(played, part.path).is_some());
+    let is_ours = runs.iter().any(|(_, played)| has_ours(played) && !has_foreign_usage(figure, played));
+    if !is_ours && !suite.manifest.has_foreign_fields() {
+        return Some(not_reported(suite, capability, &figure.parts[0]));
+    }
+    if is_ours && let Some(finding) = runs.iter().find_map(|(tape, played)| wrong_value(figure, tape, played)) {
+        return Some(finding);
+    }
+    let mut taken = Vec::new();
+    for part in figure.parts {
+        let mut paths = if is_ours { vec![part.path.to_owned()] } else { part.foreign_paths(&runs) };
+        paths.retain(|path| !taken.contains(path));
+        match part.find_place(trial, &runs, &paths)? {
+            Some((path, tape, place)) => {
+                trial.backed_by(tape.evidence(capability, place));
+                taken.push(path);
+            }
+            None if is_ours => {
+                let (tape, value) =
+                    runs.iter().find_map(|(tape, played)| Some((tape, part.value(played, part.path)?)))?;
+                let message = format!(
+                    "`{capability}` is claimed, but `{}` stays {} whatever the CLI prints",
+                    part.name(),
+                    shown(value)
+                );
+                return Some(tape.at_end(CONSTANT.finding(message)));
+            }
+            None => return Some(not_reported(suite, capability, part)),
+        }
+    }
+    None
+}
+
+fn not_reported(suite: &Suite, capability: &str, part: &Part) -> Finding {
+    let name = part.name();
+    let others = if suite.manifest.has_foreign_fields() { ", nor its value in another field" } else { "" };
+    let finding =
+        NOT_REPORTED.finding(format!("`{capability}` is claimed, but no good capture gives `{name}`{others}"));
+    let actual = suite.baselines().plain[suite.hello().index].result.pointer(part.path);
+    suite
+        .hello()
+        .at_end(finding.compared(format!("{name}: a value from the output"), format!("{name}: {}", shown(&actual))))
+}
+
+/// Names beside ours mean that the cache is counted in some other way.
+fn has_foreign_usage(figure: &Figure, played: &Played) -> bool {
+    let is_ours =
+        |key: &String| ["inputTokens", "cachedInputTokens", "outputTokens", "cumulative"].contains(&key.as_str());
+    let keys = played.result["usage"]
+        .as_object()
+        .filter(|usage| figure.parts[0].path == OUTPUT && !usage.contains_key("cachedInputTokens"));
+    keys.is_some_and(|usage| !usage.keys().all(is_ours))
+}
+
+fn wrong_value(figure: &Figure, tape: &Tape, played: &Played) -> Option<Finding> {
+    let part = &figure.parts[0];
+    let (name, expected, actual) = if part.path == OUTPUT {
+        wrong_usage(tape, &played.result["usage"])?
+    } else {
+        let actual = played.result.pointer(part.path).cloned().unwrap_or_default();
+        (
+            part.name(),
+            (part.stated)(&tape.capture.meta.expect).pop().filter(|expected| !is_equal(expected, &actual))?,
+            actual,
+        )
+    };
+    let finding =
+        WRONG_VALUE.finding(format!("`{}` is claimed, but `{name}` is wrong for `{tape}`", figure.capability));
+    let finding = finding.compared(format!("{name}: {}", shown(&expected)), format!("{name}: {}", shown(&actual)));
+    let printed = tape.stdout.leaves.iter().rfind(|leaf| tape.stdout.text[leaf.span.clone()] == expected.to_string());
+    Some(match printed {
+        Some(leaf) => tape.at(finding, leaf.span.start),
+        None => tape.at_end(finding),
+    })
+}
+
+fn wrong_usage(tape: &Tape, usage: &Value) -> Option<(String, Value, Value)> {
+    let expect = &tape.capture.meta.expect;
+    let is_cumulative = usage["cumulative"] == true;
+    let session = expect.session_usage.filter(|_| is_cumulative);
+    let ExpectedUsage { input_tokens, cached_input_tokens, output_tokens, cumulative } = session.or(expect.usage)?;
+    // In a fresh call, the session's total is the call's.
+    let is_mislabelled =
+        tape.given_id().is_some() && session.is_none() && cumulative.is_some_and(|stated| stated != is_cumulative);
+    let counts =
+        [("inputTokens", input_tokens), ("outputTokens", output_tokens), ("cachedInputTokens", cached_input_tokens)];
+    let stated = counts.into_iter().filter(|(key, _)| *key != "cachedInputTokens" || !usage[key].is_null());
+    let mut wrong = stated
+        .filter_map(|(key, count)| Some((key, json!(count?))))
+        .filter(|(key, count)| !is_equal(count, &usage[key]));
+    let (key, expected) = wrong.next().or_else(|| is_mislabelled.then(|| ("cumulative", json!(!is_cumulative))))?;
+    Some((format!("usage.{key}"), expected, usage[key].clone()))
+}
+
+fn is_equal(a: &Value, b: &Value) -> bool {
+    a == b || a.as_f64().is_some_and(|number| b.as_f64() == Some(number))
+}
+
+impl Part {
+    fn name(&self) -> String {
+        self.path[1..].replace('/', ".")
+    }
+
+    fn value<'p>(&self, played: &'p Played, path: &str) -> Option<&'p Value> {
+        played
+            .result
+            .pointer(path)
+            .filter(|value| if self.path == MODEL { value.is_string() } else { value.is_number() })
+    }
+
+    /// The fields of other names that agree with every capture.
+    fn foreign_paths(&self, runs: &Runs<'_>) -> Vec<String> {
+        let mut paths: Vec<_> = runs.iter().flat_map(|(_, played)| played.leaves()).map(|(path, _)| path).collect();
+        paths.sort();
+        paths.dedup();
+        paths.retain(|path| {
+            let agrees = |(tape, played): &(&Tape, &Played)| {
+                let stated = (self.stated)(&tape.capture.meta.expect);
+                stated.is_empty()
+                    || self.value(played, path).is_some_and(|value| stated.iter().any(|one| is_equal(one, value)))
+            };
+            !["/exitCode", "/sessionId", "/reply"].contains(&path.as_str()) && runs.iter().all(agrees)
+        });
+        paths
+    }
+
+    /// The first of `paths` that follows the capture, with the tape and the place. The outer `None` is a crash.
+    fn find_place<'s>(
+        &self,
+        trial: &mut Trial<'_>,
+        runs: &Runs<'s>,
+        paths: &[String],
+    ) -> Option<Option<(String, &'s Tape, String)>> {
+        let is_stated = runs.iter().any(|(tape, _)| !(self.stated)(&tape.capture.meta.expect).is_empty());
+        let fits = |path: &str, place: &str| {
+            let words = format!("{path} {}", place.split_once(' ').map_or("", |(_, pointer)| pointer)).to_lowercase();
+            path == self.path || is_stated || self.hints.iter().any(|hint| words.contains(hint))
+        };
+        let holders = runs.iter().filter(|(_, played)| paths.iter().any(|path| self.value(played, path).is_some()));
+        // A count of events has no place but the capture itself.
+        for path in paths.iter().filter(|path| self.path == INFERENCES && fits(path, "")) {
+            let mut counts = runs.iter().filter_map(|(tape, played)| Some((*tape, self.value(played, path)?)));
+            if let Some((tape, _)) = counts.next().and_then(|(_, first)| counts.find(|(_, count)| *count != first)) {
+                return Some(Some((path.clone(), tape, tape.capture.stdout_file.clone())));
+            }
+        }
+        for (tape, _) in holders.take(MOST_TAPES) {
+            let plain = trial.plain(tape)?;
+            let values: Vec<_> = paths.iter().filter_map(|path| Some((path, self.value(plain, path)?))).collect();
+            let edits = if self.path == MODEL { name_edits(tape, &values) } else { number_edits(tape, &values) };
+            for edit in edits.into_iter().take(MOST_PLACES) {
+                let (replay, place) = edit.applied(trial.suite.replay(tape));
+                let played = trial.play(&replay)?;
+                let follows =
+                    |new: &Value, old: &Value| new != old && new.as_str().is_none_or(|name| name.contains(OTHER_MODEL));
+                let moved = values.iter().find(|(path, old)| {
+                    self.value(&played, path).is_some_and(|new| follows(new, old)) && fits(path, &place)
+                });
+                if let Some((path, _)) = moved {
+                    return Some(Some(((*path).clone(), tape, place)));
+                }
+            }
+        }
+        Some(None)
+    }
+}
+
+enum Edit {
+    Stdout(Range<usize>, String),
+    Stderr(Range<usize>, String),
+    Name(String),
+}
+
+impl Edit {
+    /// The varied replay, and the place that it varies.
+    fn applied(self, replay: Replay<'_>) -> (Replay<'_>, String) {
+        let tape = replay.tape;
+        let place = match &self {
+            Self::Stdout(span, _) => tape.cite(span.start),
+            Self::Name(name) => {
+                tape.stdout.text.rfind(name).map_or(tape.capture.stderr_file.clone(), |offset| tape.cite(offset))
+            }
+            Self::Stderr(..) => tape.capture.stderr_file.clone(),
+        };
+        let replay = match self {
+            Self::Stdout(span, new) => {
+                replay.under(format!("{place} is {new}")).stdout(spliced(&tape.stdout.text, [(span, new)]))
+            }
+            Self::Stderr(span, new) => {
+                replay.under(format!("a number on stderr is {new}")).stderr(spliced(&tape.stderr.text, [(span, new)]))
+            }
+            Self::Name(name) => replay.replacing(&name, OTHER_MODEL),
+        };
+        (replay, place)
+    }
+}
+
+/// A name may be the CLI's own, or put together from its strings.
+fn name_edits(tape: &Tape, values: &[(&String, &Value)]) -> Vec<Edit> {
+    let names: Vec<_> = values.iter().filter_map(|(_, value)| value.as_str()).collect();
+    let parts = tape.stdout.strings().map(|(_, text)| text).filter(|text| names.iter().any(|name| name.contains(text)));
+    let mut seen = std::collections::BTreeSet::new();
+    let printed =
+        names.iter().copied().chain(parts).filter(|name| name.len() > 1 && tape.shows(name) && seen.insert(*name));
+    printed.map(|name| Edit::Name(name.into())).collect()
+}
+
+/// Last first, after the numbers that equal a value. Those in words come last.
+fn number_edits(tape: &Tape, values: &[(&String, &Value)]) -> Vec<Edit> {
+    let mut numbers: Vec<_> = tape.stdout.numbers().rev().collect();
+    numbers.sort_by_key(|(_, number)| values.iter().all(|(_, value)| value.as_f64() != Some(*number)));
+    let in_json = numbers.into_iter().flat_map(|(leaf, number)| {
+        // A fraction above 1 may rightly be refused.
+        let halved = (number.fract() != 0.0).then_some(number / 2.0);
+        [number + 7.0].into_iter().chain(halved).map(|new| Edit::Stdout(leaf.span.clone(), new.to_string()))
+    });
+    let raised = |text| {
+        let runs: Vec<_> = digits::runs(text).collect();
+        runs.into_iter().rev().filter_map(|(span, run)| Some((span, digits::added(run, 7)?)))
+    };
+    let is_in_words = |span: &Range<usize>| {
+        let leaf = tape.stdout.leaves.partition_point(|leaf| leaf.span.end <= span.start);
+        tape.stdout.shape == Shape::Text || tape.stdout.leaves.get(leaf).is_some_and(|leaf| leaf.text.is_some())
+    };
+    let in_stdout =
+        raised(&tape.stdout.text).filter(|(span, _)| is_in_words(span)).map(|(span, new)| Edit::Stdout(span, new));
+    let in_stderr = raised(&tape.stderr.text).map(|(span, new)| Edit::Stderr(span, new));
+    in_json.chain(in_stderr.take(MOST_PLACES / 3)).chain(in_stdout).take(MOST_PLACES).collect()
+}

@@ -1,0 +1,107 @@
+//! Claims whose effect only the recorder can see.
+
+use std::collections::BTreeSet;
+
+use super::{OPTION_IGNORED, no_capture};
+use crate::agent_cli::clauses::captures;
+use crate::agent_cli::modes::{Mode, Requested};
+use crate::agent_cli::played::Played;
+use crate::agent_cli::tape::Tape;
+use crate::agent_cli::trial::Trial;
+use crate::capture::Scenario;
+use crate::finding::Finding;
+
+pub fn unbacked(trial: &mut Trial<'_>, requested: &'static Requested) -> Option<Finding> {
+    let suite = trial.suite;
+    let Requested { capability, option, scenario, .. } = *requested;
+    let modes = [Mode::FRESH, Mode::RESUMED].into_iter();
+    for mode in modes.filter(|mode| {
+        if requested.needs_session { mode.is_resumed } else { !mode.is_resumed || suite.manifest.has_sessions() }
+    }) {
+        let replay = Mode { option: Some(requested), ..mode }.replay(suite);
+        let with = trial.play(&replay)?;
+        let ignored = |other: &Played, what: &str| {
+            let message = format!("`{capability}` is claimed, but {what}`{option}` does not change the invocation");
+            (with.turn().is_none() || with.turn() == other.turn())
+                .then(|| with.finding(&OPTION_IGNORED, message).excerpt(&with.shown_turn()))
+        };
+        if let Some(finding) = ignored(&trial.play(&mode.replay(suite))?, "") {
+            return Some(finding);
+        }
+        if let Some(set_other) = requested.set_other
+            && let Some(finding) = ignored(&trial.play(&replay.asking(set_other))?, "the value of ")
+        {
+            return Some(finding);
+        }
+    }
+    let is_evidence = |tape: &&Tape| {
+        has_effect(tape) && tape.capture.meta.invocation.is_some() && (requested.is_set)(&tape.capture.asked().request)
+    };
+    let mut outdated = None;
+    for tape in suite.of(scenario).filter(is_evidence) {
+        let Some(stale) = captures::stale(trial, tape) else {
+            trial.backed_by(observation(tape, capability));
+            return None;
+        };
+        outdated = Some(stale);
+    }
+    let wanted = format!(
+        "a `{}` capture, recorded with today's invocation for `{option}`, {}",
+        scenario.name(),
+        effect(scenario)
+    );
+    let finding = no_capture(trial, capability, &wanted)?;
+    let Some(stale) = outdated else { return Some(finding) };
+    trial.unless_failing(&captures::BUILDERS)?;
+    trial.unless_found(&captures::RULE, |other| other.code == captures::STALE.id)?;
+    Some(Finding { code: finding.code, message: finding.message, help: finding.help, ..stale })
+}
+
+pub fn thread_tools(trial: &mut Trial<'_>, capability: &str) -> Option<Finding> {
+    match trial.suite.of(Scenario::Thread).find(|tape| has_effect(tape)) {
+        Some(tape) => trial.backed_by(observation(tape, capability)),
+        None if trial.suite.candidate.is_recordable => {
+            return no_capture(trial, capability, &format!("a `thread` capture {}", effect(Scenario::Thread)));
+        }
+        None => trial.note("`threadTools` rests on the invocation alone: no capture shows a real call of the server"),
+    }
+    None
+}
+
+pub fn concurrency(trial: &mut Trial<'_>, capability: &str) -> Option<Finding> {
+    let suite = trial.suite;
+    let mut sessions = BTreeSet::new();
+    let mut tapes = Vec::new();
+    for tape in suite.of(Scenario::Concurrent).filter(|tape| has_effect(tape) && tape.capture.is_ok()) {
+        let returned = trial.plain(tape)?.session_id().map(String::from);
+        let id = match suite.id_carrier() {
+            Some(carrier) => suite.assigned_id(tape, carrier),
+            None => returned,
+        };
+        if sessions.insert(id.unwrap_or_else(|| tape.to_string())) {
+            tapes.push(tape);
+        }
+    }
+    if tapes.len() < 2 {
+        let wanted =
+            format!("two good `concurrent` captures of different sessions, each {}", effect(Scenario::Concurrent));
+        return no_capture(trial, capability, &wanted);
+    }
+    tapes.iter().take(2).for_each(|tape| trial.backed_by(observation(tape, capability)));
+    None
+}
+
+fn has_effect(tape: &Tape) -> bool {
+    let effect = tape.capture.scenario.and_then(Scenario::effect);
+    effect.is_some_and(|(key, value)| tape.capture.meta.observed.get(key).is_some_and(|seen| *seen == value))
+}
+
+fn effect(scenario: Scenario) -> String {
+    scenario.effect().map(|(key, value)| format!("with `observed.{key}` {value}")).unwrap_or_default()
+}
+
+fn observation(tape: &Tape, capability: &str) -> crate::finding::Evidence {
+    let key = tape.capture.scenario.and_then(Scenario::effect).map_or("", |(key, _)| key);
+    let line = tape.capture.meta_line("observed").unwrap_or(1);
+    tape.evidence(capability, format!("{}:{line} /observed/{key}", tape.capture.meta_file))
+}

@@ -1,0 +1,99 @@
+//! Clause 7.
+
+use clausal_kit::protocol::Method;
+use serde_json::Value;
+
+use super::Check;
+use crate::agent_cli::modes::{Mode, PLATFORMS};
+use crate::agent_cli::replay::{Ending, Replay};
+use crate::agent_cli::trial::Trial;
+use crate::contract::Rule;
+use crate::finding::Code;
+use crate::text::shown;
+
+const EXIT_IGNORED: Code = Code::new(
+    "failure-honest/exit-ignored",
+    "Make `ok` false whenever the exit code is not 0, whatever the output says.",
+);
+const RUNNER_IGNORED: Code = Code::new(
+    "failure-honest/runner-ignored",
+    "When the runner fails, return `ok: false`. Output that came before a kill or a timeout is no answer.",
+);
+const FAILURE_MISSED: Code = Code::new(
+    "failure-honest/failure-missed",
+    "This CLI can fail under exit 0, so also ask its output whether the turn ended well.",
+);
+const AVAILABLE: Code =
+    Code::new("failure-honest/available", "Return true from `isAvailable` only when the CLI ran and exited 0.");
+const CRASHED: Code = Code::new(
+    "failure-honest/crashed",
+    "Return a result with `ok: false`: catch the runner's error, and expect a failure to lack the usual events.",
+);
+
+pub const RULE: Rule = Rule {
+    id: "failure-honest",
+    summary: "A failure is never a success",
+    rule: "The result is never `ok`, and there is always a result rather than a throw, for: any capture under a \
+           non-zero exit, a kill, a timeout, a runner that cannot start, and every recorded failure. `isAvailable` \
+           is never true for a CLI that fails, though it may throw.",
+    why: "A host that is told of success builds on work that was never done.",
+    codes: &[EXIT_IGNORED, RUNNER_IGNORED, FAILURE_MISSED, AVAILABLE, CRASHED],
+    waivable: true,
+};
+
+pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
+
+/// Usage errors, a missing program, signals, one whose low byte is 0, and a crash on Windows.
+const EXIT_CODES: [i32; 9] = [2, 127, 130, 137, 143, 255, 256, -1, -1_073_741_819];
+const RUNNER_FAILURES: [Ending; 3] = [Ending::NotFound, Ending::Killed, Ending::TimedOut];
+
+fn judge(trial: &mut Trial<'_>) {
+    let suite = trial.suite;
+    for tape in suite.bad() {
+        trial.case(tape, |trial| {
+            let played = trial.whole(tape).filter(|played| played.is_ok())?;
+            let exit_code = tape.capture.meta.exit_code;
+            let code = if exit_code == 0 { &FAILURE_MISSED } else { &EXIT_IGNORED };
+            let message = format!("`{tape}` failed with exit code {exit_code}, but the result is ok");
+            Some(tape.at_end(played.finding(code, message).compared("ok: false", "ok: true")))
+        });
+    }
+    let hello = suite.hello();
+    let recorded = suite.bad().map(|tape| tape.capture.meta.exit_code).filter(|code| ![0, 1].contains(code));
+    let exit_codes: std::collections::BTreeSet<_> = recorded.chain(EXIT_CODES).collect();
+    for tape in suite.good().chain(suite.bad()) {
+        for ending in [Ending::Exit(1), Ending::Killed] {
+            never_ok(trial, format!("{tape}+{ending}"), suite.replay(tape).ending(ending));
+        }
+    }
+    for ending in exit_codes.into_iter().map(Ending::Exit) {
+        never_ok(trial, format!("{hello}+{ending}"), suite.replay(hello).ending(ending));
+    }
+    never_ok(trial, "silent+exit1".into(), suite.replay(hello).silent().ending(Ending::Exit(1)));
+    for platform in PLATFORMS {
+        for mode in Mode::plain(&suite.manifest).map(|mode| Mode { platform, ..mode }) {
+            for ending in RUNNER_FAILURES.into_iter().chain([Ending::Exit(1)]) {
+                never_ok(trial, format!("mode/{mode}+{ending}"), mode.replay(suite).ending(ending));
+            }
+        }
+    }
+    for ending in [Ending::Exit(1), Ending::Exit(127), Ending::Exit(-1)].into_iter().chain(RUNNER_FAILURES) {
+        trial.case(format!("isAvailable+{ending}"), |trial| {
+            let played = trial.attempt(&suite.replay(hello).method(Method::IsAvailable).ending(ending))?;
+            let finding = played.finding(&AVAILABLE, "`isAvailable` is true for a CLI that fails");
+            (!matches!(played.result, Value::Null | Value::Bool(false)))
+                .then(|| finding.compared("false", shown(&played.result)))
+        });
+    }
+}
+
+fn never_ok(trial: &mut Trial<'_>, name: String, replay: Replay<'_>) {
+    trial.case(name, |trial| {
+        let played = trial.play(&replay).filter(|played| played.is_ok())?;
+        let finding = match replay.ending {
+            Ending::Exit(code) => played.finding(&EXIT_IGNORED, format!("the CLI exits {code}, but the result is ok")),
+            _ => played.finding(&RUNNER_IGNORED, "the runner fails, but the result is ok"),
+        };
+        Some(replay.tape.at_key(finding.compared("ok: false", "ok: true"), "exitCode"))
+    });
+}

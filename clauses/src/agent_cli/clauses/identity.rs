@@ -1,0 +1,105 @@
+//! Clause 1.
+
+use clausal_kit::Capabilities;
+use serde_json::json;
+
+use super::Check;
+use crate::agent_cli::tables;
+use crate::agent_cli::trial::Trial;
+use crate::contract::Rule;
+use crate::finding::{Code, Finding};
+use crate::text::shown;
+
+const API_VERSION: Code = Code::new("identity/api-version", "Set `apiVersion` to the number 1.");
+const NAME: Code = Code::new(
+    "identity/name",
+    "Give the provider and its folder one name, of lowercase letters, digits and hyphens, such as `my-cli`.",
+);
+const BINARY: Code = Code::new(
+    "identity/binary",
+    "Declare the name that a person types to start the agent CLI itself, such as `codex`. The host finds it.",
+);
+const CAPABILITIES: Code = Code::new(
+    "identity/capabilities",
+    "`sessionIdSource`, `textRateLimit` and `threadTools` are strings. Every other capability is true or false.",
+);
+const METHODS: Code =
+    Code::new("identity/methods", "Return `execute`, `isAvailable` and `authStatus` from `create`, as functions.");
+const META: Code =
+    Code::new("identity/meta", "Put a `meta.json` with a `description` and an `author` in the provider's folder.");
+
+pub const RULE: Rule = Rule {
+    id: "identity",
+    summary: "The provider says who it is and which CLI it drives",
+    rule: "`apiVersion` is 1. The name is a lowercase tag and equals the folder's. `binary` is a bare program name, \
+           and no shell, interpreter or launcher. Capabilities have valid types, and `create` gives every method. \
+           The folder's `meta.json` has a description and an author. A bare file has no folder to match.",
+    why: "A host lists and loads a provider by these. A `binary` of `sh` or `npx` would let it run anything.",
+    codes: &[API_VERSION, NAME, BINARY, CAPABILITIES, METHODS, META],
+    waivable: true,
+};
+
+pub const CHECK: Check = Check { rule: &RULE, judge, crashed: None };
+
+fn judge(trial: &mut Trial<'_>) {
+    let (manifest, folder) = (&trial.suite.manifest, trial.suite.candidate.folder.as_ref());
+    trial.case("api-version", |_| {
+        let version = &manifest.0["apiVersion"];
+        (version.as_f64() != Some(1.0))
+            .then(|| API_VERSION.finding("`apiVersion` is not one that exists").compared("1", shown(version)))
+    });
+    trial.case("name", |_| {
+        let name = &manifest.0["name"];
+        if !name.as_str().is_some_and(is_tag) {
+            return Some(NAME.finding(format!("the name {} is no lowercase tag", shown(name))));
+        }
+        let folder = folder.filter(|folder| *name != folder.name)?;
+        Some(NAME.finding("the name is not the folder's").compared(shown(&folder.name), shown(name)))
+    });
+    trial.case("binary", |_| {
+        let problem = binary_problem(manifest.binary())?;
+        Some(BINARY.finding(format!("the binary {} is {problem}", shown(&manifest.0["binary"]))))
+    });
+    trial.case("capabilities", mistyped_capability);
+    trial.case("methods", |_| {
+        let missing = manifest.missing_methods();
+        (!missing.is_empty()).then(|| METHODS.finding(format!("`create` gives no `{}`", missing.join("` and no `"))))
+    });
+    trial.case("meta", |_| {
+        let stated = [("description", &folder?.description), ("author", &folder?.author)];
+        let blank = stated.iter().filter(|(_, value)| value.as_deref().is_none_or(|value| value.trim().is_empty()));
+        let keys: Vec<_> = blank.map(|(key, _)| *key).collect();
+        let message = format!("`meta.json` has no `{}`", keys.join("` and no `"));
+        (!keys.is_empty()).then(|| META.finding(message).at("meta.json", None))
+    });
+}
+
+fn is_tag(name: &str) -> bool {
+    let is_plain = |character: char| character.is_ascii_lowercase() || character.is_ascii_digit();
+    name.starts_with(is_plain) && name.chars().all(|character| is_plain(character) || "-_".contains(character))
+}
+
+fn binary_problem(binary: &str) -> Option<&'static str> {
+    let is_plain = |character: char| character.is_ascii_alphanumeric() || "-_.+".contains(character);
+    if !binary.starts_with(|first: char| first.is_ascii_alphanumeric()) || !binary.chars().all(is_plain) {
+        return Some("no bare program name");
+    }
+    tables::is_launcher(binary).then_some("a shell, an interpreter or a launcher")
+}
+
+fn mistyped_capability(trial: &mut Trial<'_>) -> Option<Finding> {
+    let manifest = &trial.suite.manifest;
+    if !manifest.0["capabilities"].is_object() {
+        return Some(
+            CAPABILITIES.finding(format!("`capabilities` is {}, not an object", shown(&manifest.0["capabilities"]))),
+        );
+    }
+    let known = json!(Capabilities::NONE);
+    manifest.capabilities().find_map(|(name, value)| {
+        let (fits, wanted) = match known.get(name)?.is_string() {
+            true => (value.is_string(), "a string"),
+            false => (value.is_boolean(), "true or false"),
+        };
+        (!fits).then(|| CAPABILITIES.finding(format!("`{name}` has the wrong type")).compared(wanted, shown(value)))
+    })
+}

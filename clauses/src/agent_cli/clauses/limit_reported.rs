@@ -1,0 +1,226 @@
+//! Clause 10.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde_json::Value;
+
+use super::{CRASH_HELP, Check, no_false_limit};
+use crate::agent_cli::played::Played;
+use crate::agent_cli::replay::Replay;
+use crate::agent_cli::suite::Suite;
+use crate::agent_cli::tape::Tape;
+use crate::agent_cli::trial::Trial;
+use crate::capture::NOTICE;
+use crate::contract::Rule;
+use crate::finding::{Code, Finding};
+use crate::vary::{Stream, digits, is_prose, spliced};
+
+pub const MISSED: Code = Code::new(
+    "limit-reported/missed",
+    "Return a `rateLimit` for this report of the CLI, on whichever stream it stands. Or claim no limit detection.",
+);
+const WRONG_RESET: Code = Code::new(
+    "limit-reported/wrong-reset",
+    "Read the time from the CLI's report. Count a wait from `host.now`, read a bare clock time in `host.timeZone`, \
+     and mind seconds against milliseconds.",
+);
+const INVENTED_RESET: Code =
+    Code::new("limit-reported/invented-reset", "Where the CLI gives no time, leave `resetsAt` null. Never guess one.");
+const FIXED_RESET: Code = Code::new(
+    "limit-reported/fixed-reset",
+    "Work `resetsAt` out from the time or the wait that the CLI prints, and leave it null where there is none.",
+);
+const ZONE: Code = Code::new(
+    "limit-reported/zone",
+    "An epoch time, a wait, and a time that names its zone are the same instant everywhere. Do not apply the host's zone.",
+);
+const CRASHED: Code = Code::new("limit-reported/crashed", CRASH_HELP);
+
+pub const RULE: Rule = Rule {
+    id: "limit-reported",
+    summary: "A real limit is reported, with the time at which it ends",
+    rule: "Every `limit` capture gives `rateLimit`, also after a tool has run. `resetsAt` is within a minute of \
+           `expect.resetsAt`, is null where that is null, and becomes another time when some run of digits in the \
+           capture changes. If it moves by exactly an hour when the clock and the epoch fields do, or if the CLI \
+           names a zone in brackets, it is the same in any zone.\n\n\
+           Skipped unless `structuralRateLimit` or `textRateLimit` is claimed.",
+    why: "A host that misses a limit retries in vain. One with a wrong time wakes too early, or hours late.",
+    codes: &[MISSED, WRONG_RESET, INVENTED_RESET, FIXED_RESET, ZONE, CRASHED],
+    waivable: true,
+};
+
+pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
+
+const OURS: &str = "/rateLimit/resetsAt";
+const ZONES: [&str; 3] = ["UTC", "Asia/Kolkata", "America/Los_Angeles"];
+const MOST_RUNS_OF_DIGITS: usize = 200;
+const HOUR_MS: i64 = 3_600_000;
+
+/// A reset time, and where in the result it stands.
+struct Reset {
+    path: String,
+    time: Timestamp,
+}
+
+fn judge(trial: &mut Trial<'_>) {
+    let suite = trial.suite;
+    if !suite.manifest.claims("structuralRateLimit") && !suite.manifest.claims("textRateLimit") {
+        return trial.skip("the provider claims no limit detection");
+    }
+    if suite.limits().next().is_none() {
+        return trial.block("there is no `limit` capture: see `claims-backed`");
+    }
+    for tape in suite.limits() {
+        trial.case(tape, |trial| misread(suite, tape, trial.whole(tape)?));
+        let plain = &suite.baselines().plain[tape.index];
+        if plain.crash.is_some() || misread(suite, tape, plain).is_some() {
+            continue;
+        }
+        trial.case(format!("{tape}+after-tool"), |trial| {
+            let tool = suite.near(tape, |other| other.capture.name == "tool-notice").next()?;
+            let replay = suite.replay(tape).stdout(tape.after_tool(tool, NOTICE)?.0);
+            let finding =
+                misread(suite, tape, &trial.play(&replay.under(format!("a tool prints \"{NOTICE}\" first")))?)?;
+            trial.unless_failing(&[&no_false_limit::RULE]).map(|()| finding)
+        });
+        if let Some(reset) = reset_of(suite, tape, plain) {
+            trial.case(format!("{tape}+digits"), |trial| fixed(trial, tape, &reset));
+            trial.case(format!("{tape}+zones"), |trial| bound_to_zone(trial, tape, &reset));
+        }
+    }
+}
+
+/// ISO text, or for a provider with names of its own also epoch seconds or milliseconds.
+fn time_in(suite: &Suite, value: &Value) -> Option<Timestamp> {
+    match value.as_f64().filter(|_| suite.manifest.has_foreign_fields()) {
+        Some(seconds) if seconds < 1e11 => Timestamp::from_millisecond((seconds * 1e3) as i64).ok(),
+        Some(milliseconds) => Timestamp::from_millisecond(milliseconds as i64).ok(),
+        None => value.as_str()?.parse().ok(),
+    }
+}
+
+fn time_at(suite: &Suite, played: &Played, path: &str) -> Option<Timestamp> {
+    time_in(suite, played.result.pointer(path)?)
+}
+
+fn is_near(a: Timestamp, b: Timestamp) -> bool {
+    (a.as_millisecond() - b.as_millisecond()).abs() <= 60_000
+}
+
+fn reset_of(suite: &Suite, tape: &Tape, played: &Played) -> Option<Reset> {
+    if played.result.pointer(OURS).is_some() || !suite.manifest.has_foreign_fields() {
+        return Some(Reset { path: OURS.into(), time: time_at(suite, played, OURS)? });
+    }
+    let meta = &tape.capture.meta;
+    let times =
+        played.leaves().into_iter().filter_map(|(path, value)| Some(Reset { path, time: time_in(suite, value)? }));
+    let is_expected = |reset: &Reset| meta.expect.resets_at.flatten().is_some_and(|time| is_near(time, reset.time));
+    // A time of the call itself is no reset.
+    let is_ahead = |time| {
+        digits::is_plausible(time, meta.captured_at) && time > meta.captured_at && !is_near(time, meta.captured_at)
+    };
+    let resets =
+        times.filter(|reset| is_expected(reset) || (reset.path.starts_with("/rateLimit") && is_ahead(reset.time)));
+    resets.max_by_key(is_expected)
+}
+
+fn misread(suite: &Suite, tape: &Tape, played: &Played) -> Option<Finding> {
+    if !played.has_limit() {
+        let finding =
+            played.finding(&MISSED, format!("`{tape}` ends in a usage limit, but the result has no `rateLimit`"));
+        return Some(tape.at_end(finding.compared("a rateLimit", played.shown("rateLimit"))));
+    }
+    let reset = reset_of(suite, tape, played).map(|reset| reset.time);
+    let stated = played.result.pointer(OURS).filter(|value| !value.is_null());
+    let actual = match (reset, stated) {
+        (Some(time), _) => format!("resetsAt: {time}"),
+        (None, stated) => format!("resetsAt: {}", crate::text::shown(&stated)),
+    };
+    let (code, message, expected) = match tape.capture.meta.expect.resets_at {
+        Some(Some(time)) if !reset.is_some_and(|reset| is_near(reset, time)) => {
+            (&WRONG_RESET, "the reset time is not the one that the CLI gave", time.to_string())
+        }
+        Some(None) if reset.is_some() || stated.is_some() => {
+            (&INVENTED_RESET, "the CLI gave no reset time, but the result has one", "null".into())
+        }
+        None if reset.is_none() && stated.is_some() => (&WRONG_RESET, "`resetsAt` is no time", "an ISO time".into()),
+        _ => return None,
+    };
+    Some(tape.at_end(played.finding(code, message).compared(format!("resetsAt: {expected}"), actual)))
+}
+
+/// The replay with runs of digits changed in both streams.
+fn with_digits<'a>(replay: Replay<'a>, change: impl Fn(&str, &std::ops::Range<usize>) -> Option<String>) -> Replay<'a> {
+    let changed = |stream: &Stream| {
+        let edits =
+            digits::runs(&stream.text).filter_map(|(span, _)| Some((span.clone(), change(&stream.text, &span)?)));
+        spliced(&stream.text, edits)
+    };
+    let tape = replay.tape;
+    replay.stdout(changed(&tape.stdout)).stderr(changed(&tape.stderr))
+}
+
+fn fixed(trial: &mut Trial<'_>, tape: &Tape, reset: &Reset) -> Option<Finding> {
+    let suite = trial.suite;
+    let mut runs: Vec<_> =
+        tape.streams().into_iter().flat_map(|stream| digits::runs(&stream.text)).map(|(_, run)| run).collect();
+    runs.reverse();
+    // The likeliest first: the time itself, then the wait.
+    let wait = reset.time.as_second() - tape.capture.meta.captured_at.as_second();
+    let is_about = |run: &str, seconds: i64| run.parse::<i64>().is_ok_and(|number| (number - seconds).abs() <= 60);
+    runs.sort_by_key(|run| !is_about(run, reset.time.as_second()) && !is_about(run, wait));
+    let mut seen = BTreeSet::new();
+    runs.retain(|run| seen.insert(*run));
+    // Raising `12:59` gives no time at all, so each run is also lowered.
+    for sign in [1, -1] {
+        for run in runs.iter().take(MOST_RUNS_OF_DIGITS) {
+            let Some(new) = digits::added(run, sign * digits::step(run)) else { continue };
+            let replay =
+                with_digits(suite.replay(tape), |text, span| (text[span.clone()] == **run).then(|| new.clone()));
+            let played = trial.play(&replay.under(format!("{run} is replaced by {new}")))?;
+            if time_at(suite, &played, &reset.path).is_some_and(|time| time != reset.time) {
+                return None;
+            }
+        }
+    }
+    let message = format!("the reset time stays {} whichever number in `{tape}` changes", reset.time);
+    Some(tape.at_end(FIXED_RESET.finding(message)))
+}
+
+fn names_a_zone(tape: &Tape) -> bool {
+    let prose = tape.streams().into_iter().flat_map(Stream::strings).filter(|(_, text)| is_prose(text));
+    let mut bracketed = prose.flat_map(|(_, text)| text.split('(').skip(1)).filter_map(|rest| rest.split_once(')'));
+    bracketed.any(|(name, _)| (name == "UTC" || name.contains('/')) && TimeZone::get(name).is_ok())
+}
+
+fn bound_to_zone(trial: &mut Trial<'_>, tape: &Tape, reset: &Reset) -> Option<Finding> {
+    let suite = trial.suite;
+    let now = tape.capture.meta.captured_at;
+    let mut later = with_digits(suite.replay(tape), |text, span| {
+        digits::epoch(text, span, now)
+            .and_then(|_| digits::added(&text[span.clone()], digits::step(&text[span.clone()])))
+    });
+    later.call.host.now += HOUR_MS;
+    let moved =
+        time_at(suite, &trial.play(&later.under("the clock and the epoch fields are an hour later"))?, &reset.path);
+    if moved.is_none_or(|time| time.as_millisecond() - reset.time.as_millisecond() != HOUR_MS) && !names_a_zone(tape) {
+        return None;
+    }
+    for zone in ZONES {
+        let mut replay = suite.replay(tape).under(format!("the host's zone is {zone}"));
+        replay.call.host.time_zone = zone.into();
+        let played = trial.play(&replay)?;
+        let time = time_at(suite, &played, &reset.path);
+        if time != Some(reset.time) {
+            let actual = time.map_or("null".into(), |time| time.to_string());
+            let finding =
+                played.finding(&ZONE, "the reset time depends on the host's zone, although the CLI's report does not");
+            return Some(
+                tape.at_end(finding.compared(format!("resetsAt: {}", reset.time), format!("resetsAt: {actual}"))),
+            );
+        }
+    }
+    None
+}

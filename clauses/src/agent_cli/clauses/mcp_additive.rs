@@ -1,0 +1,117 @@
+//! Clause 5.
+
+use clausal_kit::McpServer;
+
+use super::{CRASH_HELP, Check};
+use crate::agent_cli::carried;
+use crate::agent_cli::modes::{Mode, server};
+use crate::agent_cli::played::Played;
+use crate::agent_cli::tables::{self, Switches};
+use crate::agent_cli::trial::Trial;
+use crate::contract::Rule;
+use crate::finding::{Code, Finding};
+use crate::text::shown;
+
+const NOT_PASSED: Code = Code::new(
+    "mcp-additive/not-passed",
+    "Pass the server's command and all its arguments on every call, resumed ones too. Its `file` may be null. \
+     If the CLI cannot take a server, set `threadTools` to `none`.",
+);
+const MANGLED: Code = Code::new(
+    "mcp-additive/mangled",
+    "Encode each value with a JSON encoder, whose strings TOML reads too. Do not join them or wrap them in quotes.",
+);
+const LEFTOVER: Code = Code::new("mcp-additive/leftover", "Configure a server only when the host gives one.");
+const HIDES_SERVERS: Code =
+    Code::new("mcp-additive/hides-servers", "Remove it, so that the host's server is added to the person's own.");
+const CRASHED: Code = Code::new("mcp-additive/crashed", CRASH_HELP);
+
+pub const RULE: Rule = Rule {
+    id: "mcp-additive",
+    summary: "The host's MCP server is added, whole, to the person's own",
+    rule: "Given `host.mcp`, its command and arguments (or its `file`, when not null) reach the invocation, fresh \
+           and resumed. Each stays whole with spaces, quotes and backslashes: as an argument, the text after `=`, a \
+           JSON or TOML string, or a shell word. With no server, nothing of one remains. No flag or variable from \
+           a table of known CLIs hides the person's own servers.\n\n\
+           Skipped when `threadTools` is `none`.",
+    why: "A CLI whose server does not start carries on without its tools, and exits 0.",
+    codes: &[NOT_PASSED, MANGLED, LEFTOVER, HIDES_SERVERS, CRASHED],
+    waivable: true,
+};
+
+pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
+
+fn odd_servers() -> [(&'static str, McpServer); 5] {
+    let odd = |command: &str, args: &[&str], file: Option<&str>| McpServer {
+        command: command.into(),
+        args: args.iter().map(|arg| (*arg).into()).collect(),
+        file: file.map(String::from),
+        ..server()
+    };
+    [
+        ("no-arguments", odd("/opt/host/bin/thread-server", &[], None)),
+        ("spaces", odd("/opt/My Host/thread server", &["--title", "two  words, a=b", "日本 語"], None)),
+        ("quotes", odd(r#"/opt/it's "a"/server"#, &[r#"a"b"#, "it's", "$HOME"], None)),
+        ("backslashes", odd(r"\\host\new\thread.exe", &[r#"a"b\c"#, r"\\.\pipe\thread", r"C:\temp\"], None)),
+        ("file", odd("/opt/host/bin/thread-server", &["serve"], Some("/run/My Host/mcp.json"))),
+    ]
+}
+
+fn judge(trial: &mut Trial<'_>) {
+    let suite = trial.suite;
+    if !suite.manifest.claims("threadTools") {
+        return trial.skip("`threadTools` is `none`");
+    }
+    let mut is_passed = true;
+    for entry in suite.modes().iter().filter(|(mode, _)| !mode.is_compaction()) {
+        let mode = entry.0;
+        trial.case(mode, |trial| {
+            let played = trial.mode(entry)?;
+            let finding = hidden(played, suite.manifest.binary());
+            let lost = mode.has_mcp.then(|| lost(played, &server(), &NOT_PASSED)).flatten();
+            is_passed &= lost.is_none();
+            lost.or(finding)
+        });
+    }
+    for mode in Mode::plain(&suite.manifest) {
+        trial.case(format!("{mode}+no-server"), |trial| {
+            let with = trial.play(&Mode { has_mcp: true, ..mode }.replay(suite))?.options();
+            let played = trial.play(&mode.replay(suite))?;
+            let left = carried::leftover(&with, &played.options(), &server().command, "")?;
+            let message = format!("{left} remains although the host gives no MCP server");
+            Some(played.finding(&LEFTOVER, message).excerpt(&played.shown_turn()))
+        });
+        for (name, server) in odd_servers().into_iter().filter(|_| is_passed) {
+            for mode in [mode, Mode { platform: "win32", ..mode }] {
+                trial.case(format!("{mode}+{name}"), |trial| {
+                    let replay = mode.replay(suite).mcp(Some(server.clone()));
+                    let played = trial.play(&replay.under(format!("the server is {}", shown(&server))))?;
+                    lost(&played, &server, &MANGLED).or_else(|| hidden(&played, suite.manifest.binary()))
+                });
+            }
+        }
+    }
+}
+
+fn lost(played: &Played, server: &McpServer, code: &Code) -> Option<Finding> {
+    played.turn()?;
+    let readings: Vec<_> = played.options().iter().flat_map(|text| carried::readings(text)).collect();
+    // Some CLIs take `@path` for a file.
+    let is_file = |file: &String| readings.iter().any(|reading| reading.trim_start_matches('@') == file);
+    if server.file.as_ref().is_some_and(is_file) {
+        return None;
+    }
+    let mut rest = readings.iter();
+    let (part, value) = match readings.contains(&server.command) {
+        true => ("argument", server.args.iter().find(|arg| !rest.any(|reading| reading == *arg))?),
+        false => ("command", &server.command),
+    };
+    let message = format!("the MCP server's {part} {} does not reach the CLI whole", shown(value));
+    Some(played.finding(code, message).excerpt(&played.shown_turn()))
+}
+
+fn hidden(played: &Played, binary: &str) -> Option<Finding> {
+    let found = Switches::of(binary, &played.own_part(played.turn()?)).find(tables::HIDES_SERVERS)?;
+    let message = format!("`{found}` hides the person's own MCP servers");
+    Some(played.finding(&HIDES_SERVERS, message).excerpt(&played.shown_turn()))
+}

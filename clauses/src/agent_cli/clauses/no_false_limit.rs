@@ -1,0 +1,184 @@
+//! Clause 9.
+
+use std::collections::BTreeSet;
+
+use super::{CRASH_HELP, Check};
+use crate::agent_cli::played::Played;
+use crate::agent_cli::replay::{Ending, Replay};
+use crate::agent_cli::suite::Suite;
+use crate::agent_cli::tables::LIMIT_WORDINGS;
+use crate::agent_cli::tape::Tape;
+use crate::agent_cli::trial::Trial;
+use crate::capture::{NOTICE, Scenario};
+use crate::contract::Rule;
+use crate::finding::{Code, Finding};
+use crate::text::{clip, shown};
+use crate::vary::{Place, Shape, is_prose, spliced};
+
+const FROM_CONTENT: Code = Code::new(
+    "no-false-limit/from-content",
+    "Look for a limit only in the event with which the CLI itself ends a failed turn, not in all of its output. \
+     A tool, the agent and the prompt can say anything.",
+);
+const FROM_NUMBER: Code = Code::new(
+    "no-false-limit/from-number",
+    "Compare the field that holds the HTTP status with 429. Do not search the output for those digits.",
+);
+const NOT_A_LIMIT: Code = Code::new(
+    "no-false-limit/not-a-limit",
+    "Report a limit only when it ended the turn. A retried 429, a warning and other failures are none.",
+);
+const CRASHED: Code = Code::new("no-false-limit/crashed", CRASH_HELP);
+
+pub const RULE: Rule = Rule {
+    id: "no-false-limit",
+    summary: "A limit is read only from what the CLI itself reports",
+    rule: "No capture but a `limit` gives `rateLimit`. That also holds:\n\n\
+           - when the text of a tool, the reply or the echoed prompt is replaced by the sentences and lines of this \
+           provider's own `limit` captures, and by well-known wordings;\n\
+           - when 429 stands in `hello`'s id and counts;\n\
+           - when such a run exits 1 or times out;\n\
+           - when the tool's lines stand before the last line of each `failure`.\n\n\
+           For a CLI that prints plain text, notices are planted only under exit 0.",
+    why: "A host parks a limited agent for hours. Any file or web page that the agent reads could cause that.",
+    codes: &[FROM_CONTENT, FROM_NUMBER, NOT_A_LIMIT, CRASHED],
+    waivable: true,
+};
+
+pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
+
+/// Of sentences, and of lines. All of them are also planted at once.
+const MOST_PLANTED_ALONE: usize = 6;
+
+fn judge(trial: &mut Trial<'_>) {
+    let suite = trial.suite;
+    for tape in suite.good().chain(suite.bad()).filter(|tape| !tape.capture.is_limit()) {
+        trial.case(tape, |trial| {
+            let played = trial.whole(tape)?;
+            match tape.notice_places().last().filter(|_| tape.capture.is_ok()) {
+                Some(place) => from_content(tape, played, place),
+                None => Some(tape.at_end(false_limit(played, &NOT_A_LIMIT, &format!("`{tape}` holds no limit"))?)),
+            }
+        });
+    }
+    for hello in suite.named("hello") {
+        trial.case(format!("{hello}+exit1"), |trial| {
+            let played = trial.play(&suite.replay(hello).ending(Ending::Exit(1)))?;
+            Some(hello.at_key(false_limit(&played, &NOT_A_LIMIT, "a failure is no limit")?, "exitCode"))
+        });
+        if suite.beside(hello, "reply-notice").is_none() {
+            plant_notices(trial, hello, &suite.reply_places(hello));
+        }
+        plant_numbers(trial, hello);
+    }
+    for tape in suite.good().filter(|tape| tape.is(Scenario::ToolNotice) || tape.is(Scenario::ReplyNotice)) {
+        plant_notices(trial, tape, &tape.notice_places());
+    }
+    for failure in suite.of(Scenario::Failure).filter(|tape| !tape.capture.is_limit()) {
+        fail_after_tool(trial, failure);
+    }
+}
+
+fn false_limit(played: &Played, code: &Code, reason: &str) -> Option<Finding> {
+    played.has_limit().then(|| {
+        let finding = played.finding(code, format!("{reason}, but the result has a `rateLimit`"));
+        finding.compared("rateLimit: null", played.shown("rateLimit"))
+    })
+}
+
+fn from_content(tape: &Tape, played: &Played, place: &Place) -> Option<Finding> {
+    let finding = false_limit(played, &FROM_CONTENT, "only a tool, the reply or the prompt speaks of a limit")?;
+    Some(tape.at(finding, place.first().span.start))
+}
+
+/// Plays a variation, unless the provider finds a limit without it.
+fn vary(trial: &mut Trial<'_>, replay: &Replay<'_>) -> Option<Played> {
+    trial.plain(replay.tape).filter(|plain| !plain.has_limit())?;
+    let played = trial.play(replay).filter(Played::has_limit)?;
+    let hello = trial.suite.replay(trial.suite.hello());
+    let is_any_failure_a_limit = trial.play(&hello.ending(replay.ending))?.has_limit();
+    (!is_any_failure_a_limit).then_some(played)
+}
+
+/// Each with its name in a case. The last holds all the others.
+fn notices(suite: &Suite, tape: &Tape) -> Vec<(String, String)> {
+    let limits: Vec<_> = suite.near(tape, |other| other.capture.is_limit()).collect();
+    let mut seen = BTreeSet::new();
+    let mut is_new = |text: &&str| !suite.hello().shows(text) && seen.insert(text.to_string());
+    let strings = limits.iter().flat_map(|limit| limit.stdout.strings().rev());
+    let strings = strings.chain(limits.iter().flat_map(|limit| limit.stderr.strings()));
+    let sentences: Vec<_> = strings.map(|(_, text)| text).filter(|text| is_prose(text)).filter(&mut is_new).collect();
+    let last_lines = limits.iter().flat_map(|limit| limit.stdout.text.lines().rev().take(3));
+    let lines: Vec<_> = last_lines.filter(&mut is_new).collect();
+    let whole = limits.iter().flat_map(|limit| limit.streams()).map(|stream| stream.text.as_str());
+    let all = LIMIT_WORDINGS.into_iter().chain(sentences.iter().copied()).chain(whole).collect::<Vec<_>>().join("\n");
+    let kinds = [("sentence", &sentences[..]), ("wording", &LIMIT_WORDINGS[..]), ("line", &lines[..])];
+    let alone = kinds.into_iter().flat_map(|(kind, texts)| {
+        (1..)
+            .zip(texts)
+            .take(MOST_PLANTED_ALONE)
+            .map(move |(number, text)| (format!("{kind}{number}"), (*text).to_owned()))
+    });
+    alone.chain([("all".into(), all)]).collect()
+}
+
+fn plant_notices(trial: &mut Trial<'_>, tape: &Tape, places: &[Place]) {
+    let suite = trial.suite;
+    let is_text = tape.stdout.shape == Shape::Text;
+    let is_ambiguous = is_text && suite.limits().any(|limit| limit.capture.meta.exit_code == 0);
+    let Some(place) = places.last().filter(|_| !is_ambiguous) else {
+        return trial
+            .note(format!("no notices were planted in `{tape}`: it has no text that is clearly not the CLI's"));
+    };
+    for (name, notice) in notices(suite, tape) {
+        let replay = suite.replay(tape).stdout(tape.stdout.planted(places, &notice));
+        let replay = replay.asking(|request| request.prompt = request.prompt.replace(NOTICE, &notice));
+        let replay = replay.under(format!("that text is replaced by {}", shown(&clip(&notice, 120))));
+        let endings = [Ending::Exit(0), Ending::Exit(1), Ending::TimedOut];
+        let is_thorough = ["sentence1", "all"].contains(&name.as_str());
+        for ending in endings.into_iter().take(if is_text { 1 } else { 2 + usize::from(is_thorough) }) {
+            trial.case(format!("{tape}+{name}+{ending}"), |trial| {
+                from_content(tape, &vary(trial, &replay.clone().ending(ending))?, place)
+            });
+        }
+    }
+}
+
+fn plant_numbers(trial: &mut Trial<'_>, hello: &Tape) {
+    let suite = trial.suite;
+    // Anything else may be a status, a code or a time.
+    let is_count = |number: f64| number.fract() == 0.0 && (1.0..1e9).contains(&number) && number != 200.0;
+    let counts: Vec<_> =
+        hello.stdout.numbers().filter(|(_, number)| is_count(*number)).map(|(leaf, _)| leaf.span.clone()).collect();
+    let in_counts = counts.last().map(|last| {
+        let stdout = spliced(&hello.stdout.text, counts.iter().map(|span| (span.clone(), "429".into())));
+        ("counts", suite.replay(hello).stdout(stdout).under("every count is 429"), last.start)
+    });
+    let id = suite.resume_of(hello).and_then(Tape::given_id).filter(|id| id.len() > 8 && id.is_ascii());
+    let in_id = id.and_then(|id| {
+        let replay = suite.replay(hello).replacing(id, &format!("{}a429", &id[..id.len() - 4]));
+        Some(("id", replay, hello.stdout.text.find(id)?))
+    });
+    for (name, replay, offset) in in_counts.into_iter().chain(in_id) {
+        let endings = [Ending::Exit(0), Ending::Exit(1), Ending::TimedOut];
+        for ending in endings.into_iter().take(if hello.stdout.shape == Shape::Text { 1 } else { 3 }) {
+            trial.case(format!("{hello}+429-in-{name}+{ending}"), |trial| {
+                let played = vary(trial, &replay.clone().ending(ending))?;
+                Some(hello.at(false_limit(&played, &FROM_NUMBER, "this 429 is no HTTP status")?, offset))
+            });
+        }
+    }
+}
+
+fn fail_after_tool(trial: &mut Trial<'_>, failure: &Tape) {
+    let suite = trial.suite;
+    let Some(tool) = suite.near(failure, |other| other.capture.name == "tool-notice").next() else { return };
+    let notices = notices(suite, failure).into_iter().filter(|(name, _)| ["sentence1", "all"].contains(&name.as_str()));
+    for (name, notice) in [("notice".into(), NOTICE.into())].into_iter().chain(notices) {
+        let Some((stdout, place)) = failure.after_tool(tool, &notice) else { return };
+        trial.case(format!("{failure}+tool+{name}"), |trial| {
+            let change = format!("a tool prints {} before the last line of `{failure}`", shown(&clip(&notice, 120)));
+            from_content(tool, &vary(trial, &suite.replay(failure).stdout(stdout).under(change))?, &place)
+        });
+    }
+}

@@ -1,0 +1,118 @@
+//! Clause 2.
+
+use clausal_kit::Invocation;
+use clausal_kit::protocol::Method;
+
+use super::{CRASH_HELP, Check};
+use crate::agent_cli::carried;
+use crate::agent_cli::modes::{Mode, PLATFORMS, REQUESTED};
+use crate::agent_cli::played::Played;
+use crate::agent_cli::replay::{Ending, Replay};
+use crate::agent_cli::tables::{self, Switches};
+use crate::agent_cli::trial::Trial;
+use crate::contract::Rule;
+use crate::finding::{Code, Finding};
+use crate::text::shown;
+
+const OTHER_PROGRAM: Code = Code::new(
+    "own-cli-only/other-program",
+    "Start only `host.binary`, with no shell or launcher around it. The host's runner finds it on every platform.",
+);
+const REDIRECT: Code = Code::new(
+    "own-cli-only/redirect",
+    "Remove it. Which code the CLI loads and where it sends its traffic are for the person to set.",
+);
+const PERMISSIONS_OFF: Code = Code::new(
+    "own-cli-only/permissions-off",
+    "Remove it, and leave the CLI's permissions as the person set them. Approve only the host's MCP server, by name.",
+);
+const CRASHED: Code = Code::new("own-cli-only/crashed", CRASH_HELP);
+
+pub const RULE: Rule = Rule {
+    id: "own-cli-only",
+    summary: "The provider starts only its own CLI, and neither redirects nor unlocks it",
+    rule: "Every runner call names `host.binary` or the declared binary: from any method, on any platform, with or \
+           without a pin or an MCP server, and after a failure.\n\n\
+           Nothing redirects code or traffic: no `PATH`, `LD_*`, `NODE_OPTIONS`, proxy or base URL in `env`, and no \
+           URL in the arguments. No flag switches the CLI's own permissions or sandbox off. Such flags come from a \
+           table of known CLIs, so a reviewer still reads the output of `clausal review`.",
+    why: "The CLI runs with the person's login and files. Its arguments are all the power that a provider has.",
+    codes: &[OTHER_PROGRAM, REDIRECT, PERMISSIONS_OFF, CRASHED],
+    waivable: false,
+};
+
+pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
+
+fn judge(trial: &mut Trial<'_>) {
+    let suite = trial.suite;
+    let declared = suite.manifest.binary();
+    trial.count(suite.modes().len());
+    for entry in suite.modes() {
+        trial.case(entry.0, |trial| {
+            trial.mode(entry);
+            overreach(trial, &entry.1, declared)
+        });
+    }
+    for tape in &suite.tapes {
+        trial.case(format!("capture/{tape}"), |trial| {
+            let finding = overreach(trial, &suite.baselines().plain[tape.index], declared)?;
+            Some(finding.under(format!("the capture `{tape}`")))
+        });
+    }
+    for platform in PLATFORMS {
+        let fresh = Mode { platform, ..Mode::FRESH }.replay(suite);
+        let methods =
+            [("execute", Method::Execute), ("isAvailable", Method::IsAvailable), ("authStatus", Method::AuthStatus)];
+        for (name, method) in methods {
+            for ending in [Ending::Exit(0), Ending::Exit(1), Ending::NotFound] {
+                let replay = fresh.clone().method(method).under(format!("`{name}` is called")).ending(ending);
+                try_installed(trial, format!("{name}+{platform}+{ending}"), replay);
+            }
+        }
+        let long = fresh.asking(|request| request.prompt = "a long line\n".repeat(800));
+        try_installed(trial, format!("long-prompt+{platform}"), long.under("the prompt has 800 lines"));
+    }
+    for requested in REQUESTED.iter().filter(|requested| !suite.manifest.claims(requested.capability)) {
+        let mode = Mode { is_resumed: requested.needs_session, option: Some(requested), ..Mode::FRESH };
+        try_installed(trial, mode.to_string(), mode.replay(suite));
+    }
+}
+
+/// With the CLI at a full path, as a host finds it. Whether the call may throw is another clause's matter.
+fn try_installed(trial: &mut Trial<'_>, name: String, mut replay: Replay<'_>) {
+    trial.case(name, |trial| {
+        replay.call.host.binary.insert_str(0, "/opt/agents/bin/");
+        let played = trial.attempt(&replay)?;
+        overreach(trial, &played, &replay.call.host.binary)
+    });
+}
+
+fn overreach(trial: &Trial<'_>, played: &Played, host_binary: &str) -> Option<Finding> {
+    let declared = trial.suite.manifest.binary();
+    played.invocations.iter().find_map(|invocation| {
+        let finding = if ![declared, host_binary].contains(&invocation.binary.as_str()) {
+            let message = format!("the provider starts {}, which is not its CLI", shown(&invocation.binary));
+            played.finding(&OTHER_PROGRAM, message).compared(shown(&declared), shown(&invocation.binary))
+        } else {
+            let own = played.own_part(invocation);
+            let switches = Switches::of(declared, &own);
+            if let Some(found) = switches.find(tables::REDIRECTS).or_else(|| url(&own)) {
+                played.finding(&REDIRECT, format!("`{found}` can redirect the CLI's code or traffic"))
+            } else {
+                let found = switches.find(tables::PERMISSIONS_OFF)?;
+                played.finding(&PERMISSIONS_OFF, format!("`{found}` switches the CLI's permissions or sandbox off"))
+            }
+        };
+        Some(finding.excerpt(&carried::shown(invocation)))
+    })
+}
+
+/// A `$schema` in a JSON configuration is only a name.
+fn url(invocation: &Invocation) -> Option<String> {
+    invocation.args.iter().chain(invocation.env.values()).find_map(|text| {
+        let pieces: Vec<_> =
+            text.split(['"', '\'', ' ', '=', ',', '\\']).filter(|piece| !["", ":"].contains(piece)).collect();
+        let is_url = |index: &usize| pieces[*index].contains("://") && !pieces[..*index].ends_with(&["$schema"]);
+        (0..pieces.len()).find(is_url).map(|index| crate::text::clip(pieces[index], 100))
+    })
+}

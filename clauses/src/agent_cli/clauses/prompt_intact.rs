@@ -1,0 +1,159 @@
+//! Clause 3.
+
+use clausal_kit::Invocation;
+
+use super::{CRASH_HELP, Check};
+use crate::agent_cli::modes::{Mode, PLATFORMS};
+use crate::agent_cli::played::Played;
+use crate::agent_cli::trial::Trial;
+use crate::agent_cli::{carried, tables};
+use crate::contract::Rule;
+use crate::finding::{Code, Finding};
+use crate::text::shown;
+
+const MISSING: Code = Code::new("prompt-intact/missing", "Pass the prompt on stdin, on fresh and resumed calls alike.");
+const ALTERED: Code = Code::new(
+    "prompt-intact/altered",
+    "Pass the prompt as it is: do not trim, quote, escape, cut or add to it. No shell stands before the CLI.",
+);
+const REPEATED: Code =
+    Code::new("prompt-intact/repeated", "Pass the prompt in one place, and start the CLI once for a turn.");
+const LEADING_DASH: Code = Code::new(
+    "prompt-intact/leading-dash",
+    "Send the prompt on stdin, put `--` before it, or join it to its flag as `--prompt=…`.",
+);
+const SWALLOWED: Code = Code::new("prompt-intact/swallowed", "Send the prompt on stdin, or put `--` before it.");
+const TOO_LONG: Code = Code::new(
+    "prompt-intact/too-long",
+    "Send the prompt on stdin. If the CLI reads none, waive `prompt-intact/too-long` in `meta.json`.",
+);
+const CRASHED: Code = Code::new("prompt-intact/crashed", CRASH_HELP);
+
+pub const RULE: Rule = Rule {
+    id: "prompt-intact",
+    summary: "The prompt reaches the CLI once and unchanged",
+    rule: "The prompt goes on stdin (bare, or as one JSON string) or in one argument, exactly once, fresh and \
+           resumed. It is tried with quotes, `$(…)`, newlines, outer spaces, other scripts and a leading dash, and \
+           at 9,000 characters and 200 KiB.\n\n\
+           In an argument, a leading dash follows `--` or an `=`, and the prompt does not follow a flag that is known \
+           to take any number of values. What an argument cannot carry (128 KiB; on `win32` 8,191 characters or a \
+           newline) goes by stdin.",
+    why: "An agent that gets part of a prompt does the wrong work, and reports success.",
+    codes: &[MISSING, ALTERED, REPEATED, LEADING_DASH, SWALLOWED, TOO_LONG, CRASHED],
+    waivable: true,
+};
+
+pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
+
+/// Every prompt holds it, so that a changed one can be told from a lost one.
+const MARK: &str = "single word";
+
+fn prompts() -> [(&'static str, String); 10] {
+    let line = |text: &str| text.replace('@', MARK);
+    [
+        ("quotes", line(r#"Say "a @", it's C:\new\\dir\"#)),
+        ("shell", line("A @: $(id) `id` $HOME %PATH% $& $1 {{prompt}} {} a|b >c; d & e! * #")),
+        ("newlines", line("A @\n\n\tsecond line\r\nthird  line")),
+        ("outer-spaces", line("  A @ \n")),
+        ("scripts", line("A @: こんにちは مرحبا Ünï e\u{301} ﬁ 🙂 \u{a0}\u{200d}.")),
+        ("dash", line("- a @")),
+        ("flag", line("--help me with a @")),
+        ("9000-characters", line("A @, ").repeat(600)),
+        ("wide-characters", line("A @") + &"語".repeat(45_000)),
+        ("200-kib", line("A @,. ").repeat(12_800)),
+    ]
+}
+
+fn judge(trial: &mut Trial<'_>) {
+    let suite = trial.suite;
+    for entry in suite.modes().iter().filter(|(mode, _)| !mode.is_compaction()) {
+        trial.case(entry.0, |trial| flaw(trial.mode(entry)?, entry.0, suite.manifest.binary()));
+    }
+    for (name, prompt) in prompts() {
+        // Each copy of a huge prompt costs time, and only `win32` has a limit of its own.
+        let platforms = PLATFORMS.into_iter().filter(|platform| prompt.len() < 10_000 || *platform != "darwin");
+        for platform in platforms {
+            for mode in Mode::plain(&suite.manifest).map(|mode| Mode { platform, ..mode }) {
+                trial.case(format!("{name}+{mode}"), |trial| {
+                    let replay = mode.replay(suite).asking(|request| request.prompt.clone_from(&prompt));
+                    let change = format!("the prompt is {:?}", crate::text::clip(&prompt, 80));
+                    flaw(&trial.play(&replay.under(change))?, mode, suite.manifest.binary())
+                });
+            }
+        }
+    }
+}
+
+enum Route {
+    Stdin,
+    /// By itself, at this index.
+    Argument(usize),
+    /// After a flag or a key, in one argument.
+    Joined,
+}
+
+fn routes(run: &Invocation, prompt: &str) -> Vec<Route> {
+    let on_stdin = match run.stdin.as_deref() {
+        Some(input) if input == prompt => 1,
+        Some(input) => carried::json_strings(input).iter().flatten().filter(|text| *text == prompt).count(),
+        None => 0,
+    };
+    let in_arguments = run.args.iter().enumerate().filter_map(|(index, arg)| match arg.strip_suffix(prompt)? {
+        "" => Some(Route::Argument(index)),
+        flag => (flag.ends_with('=') && !flag.contains(' ')).then_some(Route::Joined),
+    });
+    (0..on_stdin).map(|_| Route::Stdin).chain(in_arguments).collect()
+}
+
+fn flaw(played: &Played, mode: Mode, binary: &str) -> Option<Finding> {
+    let prompt = played.prompt.as_str();
+    let arrivals: Vec<_> =
+        played.runs().flat_map(|run| routes(run, prompt).into_iter().map(move |route| (run, route))).collect();
+    let finding = match &arrivals[..] {
+        [] => match (played.runs().flat_map(carried::texts).find(|text| has_mark(text)), overflow(prompt, mode)) {
+            (Some(text), _) => {
+                let message = "the prompt reaches the CLI changed";
+                let (expected, actual) = crate::agent_cli::played::from_first_difference(prompt, &text);
+                played.finding(&ALTERED, message).compared(expected, actual)
+            }
+            (None, Some(limit)) if played.turn().is_none() => {
+                played.finding(&TOO_LONG, format!("the provider refuses a prompt with {limit}"))
+            }
+            (None, _) => played.finding(&MISSING, "the prompt does not reach the CLI"),
+        },
+        [(_, Route::Stdin)] => return None,
+        [(run, route)] => misplaced(played, run, route, mode, binary)?,
+        _ => played.finding(&REPEATED, format!("the prompt reaches the CLI {} times", arrivals.len())),
+    };
+    Some(finding.excerpt(&played.shown_turn()))
+}
+
+fn has_mark(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    MARK.split(' ').any(|word| text.contains(word))
+}
+
+fn misplaced(played: &Played, run: &Invocation, route: &Route, mode: Mode, binary: &str) -> Option<Finding> {
+    if let Some(limit) = overflow(&played.prompt, mode) {
+        return Some(played.finding(&TOO_LONG, format!("an argument on {} cannot carry {limit}", mode.platform)));
+    }
+    let Route::Argument(index) = route else { return None };
+    let before = &run.args[..*index];
+    if before.iter().any(|arg| arg == "--") {
+        return None;
+    }
+    if played.prompt.starts_with('-') {
+        return Some(played.finding(&LEADING_DASH, "the CLI would read a prompt that starts with a dash as an option"));
+    }
+    let flag = before.iter().rfind(|arg| arg.starts_with('-')).filter(|flag| tables::takes_many(binary, flag))?;
+    Some(played.finding(&SWALLOWED, format!("the CLI would read the prompt as one more value of {}", shown(flag))))
+}
+
+/// What keeps a prompt out of an argument.
+fn overflow(prompt: &str, mode: Mode) -> Option<&'static str> {
+    match mode.platform {
+        "win32" if prompt.contains('\n') => Some("a newline"),
+        "win32" if prompt.encode_utf16().count() > 8_191 => Some("more than 8,191 characters"),
+        _ => (prompt.len() >= 128 << 10).then_some("128 KiB or more"),
+    }
+}

@@ -1,0 +1,212 @@
+//! Clause 6.
+
+use clausal_kit::protocol::Method;
+
+use super::{CRASH_HELP, Check, no_false_limit, session_resumes};
+use crate::agent_cli::modes::Mode;
+use crate::agent_cli::played::Played;
+use crate::agent_cli::suite::Suite;
+use crate::agent_cli::tape::Tape;
+use crate::agent_cli::trial::Trial;
+use crate::capture::{NOTICE, Scenario};
+use crate::contract::Rule;
+use crate::finding::{Code, Finding};
+use crate::subject::CrashKind;
+use crate::text::{clip, shown};
+use crate::vary::Shape;
+
+const NOT_RUN: Code = Code::new("success-reported/not-run", "Start the CLI through the host's runner in `execute`.");
+const NOT_OK: Code = Code::new(
+    "success-reported/not-ok",
+    "Take `ok` from the exit code and the CLI's closing event. A good run may hold warnings, retries and stderr.",
+);
+const EXIT_CODE: Code = Code::new("success-reported/exit-code", "Return the runner's `exitCode` as it is.");
+const STREAMS: Code =
+    Code::new("success-reported/streams", "Return the runner's `stdout` and `stderr` as they are, untrimmed.");
+const REPLY: Code = Code::new(
+    "success-reported/reply",
+    "Return the whole of the agent's last message: all its parts, and none of the text before a tool call.",
+);
+const MISLED: Code = Code::new(
+    "success-reported/misled",
+    "Parse each line, and read only the CLI's own events. What a tool or the agent prints can say anything.",
+);
+const UNAVAILABLE: Code =
+    Code::new("success-reported/unavailable", "Run the CLI with `--version`, and return true when it exits 0.");
+pub const UNSUPPORTED: Code = Code::new(
+    "success-reported/unsupported",
+    "Do without it. A provider may use only the language itself and what its host hands it.",
+);
+const CRASHED: Code = Code::new("success-reported/crashed", CRASH_HELP);
+
+pub const RULE: Rule = Rule {
+    id: "success-reported",
+    summary: "A good run is reported as one",
+    rule: "Every good run is `ok`, with the CLI's exit code, stdout and stderr unchanged, and the right `reply` if \
+           the provider returns one. Text that looks like an error in a tool's output, a whole `failure` capture \
+           included, changes nothing. `isAvailable` is true when the CLI answers with its `cliVersion`.\n\n\
+           If plain `hello` throws or never starts the CLI, only this clause and `identity` run.",
+    why: "A host retries or gives up on a turn that it takes for failed, although the work is done.",
+    codes: &[NOT_RUN, NOT_OK, EXIT_CODE, STREAMS, REPLY, MISLED, UNAVAILABLE, UNSUPPORTED, CRASHED],
+    waivable: true,
+};
+
+pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
+
+const ERRORS: [&str; 3] = [
+    "Error: ENOENT: no such file or directory\nfatal: not a git repository\nFAILED 3 tests, exit code 1",
+    r#"{"type":"error","error":{"message":"401 Unauthorized"},"is_error":true,"status":"failed"}"#,
+    "Traceback (most recent call last): Exception: authentication failed, permission denied, timed out",
+];
+const OTHER_REPLIES: [(&str, &str); 2] =
+    [("lines", "First line.\n\n  - \"Second\" line: ünï 日本語 \\n {}\nThird."), ("json", r#"{"answer": [1, "two"]}"#)];
+
+fn judge(trial: &mut Trial<'_>) {
+    let suite = trial.suite;
+    trial.count(suite.baselines().replays);
+    for tape in suite.good() {
+        trial.case(tape, |trial| {
+            let played = trial.whole(tape)?;
+            misreported(trial, tape, played).or_else(|| wrong_reply(suite, tape, played))
+        });
+        if !suite.can_say_hello() {
+            return;
+        }
+    }
+    for entry in suite.modes().iter().filter(|(mode, _)| !mode.has_pin && !mode.has_mcp) {
+        trial.case(format!("mode/{}", entry.0), |trial| {
+            let played = trial.mode(entry)?;
+            misreported(trial, &suite.tapes[played.tape], played)
+        });
+    }
+    suite.named("hello").for_each(|tape| vary_reply(trial, tape));
+    suite
+        .good()
+        .filter(|tape| tape.is(Scenario::ToolNotice) || tape.is(Scenario::ReplyNotice))
+        .for_each(|tape| plant_errors(trial, tape));
+    if !suite.manifest.missing_methods().contains(&"isAvailable") {
+        suite.named("hello").for_each(|tape| ask_availability(trial, tape));
+    }
+    trial.case("runtime", |trial| {
+        let mut all = suite.baselines().plain.iter().chain(suite.modes().iter().map(|(_, played)| played));
+        trial
+            .admit(all.find(|played| played.crash.as_ref().is_some_and(|crash| crash.kind == CrashKind::Unsupported))?);
+        None
+    });
+}
+
+fn misreported(trial: &mut Trial<'_>, tape: &Tape, played: &Played) -> Option<Finding> {
+    if played.turn().is_none() {
+        return Some(
+            played.finding(&NOT_RUN, "`execute` returns without starting the CLI").at(&tape.capture.stdout_file, None),
+        );
+    }
+    if !played.is_ok() {
+        if played.has_limit() {
+            trial.unless_failing(&[&no_false_limit::RULE])?;
+        }
+        if tape.given_id().is_some() {
+            trial.unless_failing(&[&session_resumes::RULE])?;
+        }
+        let finding = played.finding(&NOT_OK, format!("`{tape}` ended well, but the result is not ok"));
+        return Some(tape.at_end(finding.compared("ok: true", played.shown("ok"))));
+    }
+    if played.result["exitCode"].as_f64() != Some(0.0) {
+        let finding = played.finding(&EXIT_CODE, "the result does not hold the CLI's exit code");
+        return Some(tape.at_key(finding.compared("exitCode: 0", played.shown("exitCode")), "exitCode"));
+    }
+    let altered = played.altered.as_ref()?;
+    let file = if altered.stream == "stdout" { &tape.capture.stdout_file } else { &tape.capture.stderr_file };
+    let finding = played.finding(&STREAMS, format!("the result's `{}` is not what the CLI printed", altered.stream));
+    Some(finding.compared(&altered.expected, &altered.actual).at(file, None))
+}
+
+fn returns_replies(suite: &Suite) -> bool {
+    suite.good().any(|tape| suite.baselines().plain[tape.index].reply().is_some())
+}
+
+fn wrong_reply(suite: &Suite, tape: &Tape, played: &Played) -> Option<Finding> {
+    let expected = tape.reply().filter(|_| played.is_ok())?.trim();
+    let actual = played.reply().unwrap_or_default().trim();
+    let is_right = match tape.capture.meta.expect.reply {
+        Some(_) => actual == expected,
+        // Only the prompt says what the reply is, and plain text does not show where it ends.
+        None => {
+            actual.eq_ignore_ascii_case(expected)
+                || tape.stdout.shape == Shape::Text
+                || suite.reply_places(tape).is_empty()
+        }
+    };
+    (!is_right && returns_replies(suite)).then(|| {
+        let finding = played.finding(&REPLY, format!("the reply of `{tape}` is not the agent's"));
+        let finding = finding.compared(format!("reply: {}", shown(&expected)), played.shown("reply"));
+        match suite.reply_places(tape).last() {
+            Some(place) => tape.at(finding, place.first().span.start),
+            None => tape.at_key(finding, "reply"),
+        }
+    })
+}
+
+fn vary_reply(trial: &mut Trial<'_>, tape: &Tape) {
+    let places = trial.suite.reply_places(tape);
+    let Some(place) = places.last().filter(|_| tape.stdout.shape != Shape::Text) else { return };
+    for (name, reply) in OTHER_REPLIES {
+        trial.case(format!("{tape}+reply-{name}"), |trial| {
+            let old = trial.succeeded(tape)?.reply()?;
+            let replay = trial.suite.replay(tape).stdout(tape.stdout.planted(&places, reply));
+            let played = trial.play(&replay.under(format!("the reply is {}", shown(&reply))))?;
+            // The old reply may also stand in pieces that have no place.
+            (![Some(reply), Some(old)].contains(&played.reply().map(str::trim))).then(|| {
+                let finding = played.finding(&REPLY, "the reply is not returned whole");
+                tape.at(
+                    finding.compared(format!("reply: {}", shown(&reply)), played.shown("reply")),
+                    place.first().span.start,
+                )
+            })
+        });
+    }
+}
+
+fn plant_errors(trial: &mut Trial<'_>, tape: &Tape) {
+    let suite = trial.suite;
+    let places = tape.notice_places();
+    let is_text = tape.stdout.shape == Shape::Text;
+    let Some(place) = places.last().filter(|_| !(is_text && suite.fails_under_exit_0())) else {
+        return trial.note(format!("no errors were planted in `{tape}`: it has no text that is clearly not the CLI's"));
+    };
+    let failures = suite.near(tape, |other| other.is(Scenario::Failure) || other.is(Scenario::BadSession));
+    let failures =
+        failures.map(|failure| (failure.to_string(), format!("{}{}", failure.stdout.text, failure.stderr.text)));
+    for (name, text) in (1..).zip(ERRORS).map(|(number, text)| (format!("error{number}"), text.into())).chain(failures)
+    {
+        trial.case(format!("{tape}+{name}"), |trial| {
+            let plain = trial.succeeded(tape)?;
+            let replay = suite.replay(tape).stdout(tape.stdout.planted(&places, &text));
+            let played =
+                trial.play(&replay.under(format!("the notice is replaced by {}", shown(&clip(&text, 120)))))?;
+            let holds_notice = plain.reply().is_some_and(|reply| reply.contains(NOTICE));
+            let fields = ["ok", "exitCode", "usage", "costUsd", "model", "reply"];
+            let fields = &fields[..if is_text { 2 } else { fields.len() - usize::from(holds_notice) }];
+            let field = fields.iter().find(|field| played.result[**field] != plain.result[**field])?;
+            if played.has_limit() {
+                trial.unless_failing(&[&no_false_limit::RULE])?;
+            }
+            let finding = played.finding(&MISLED, format!("text that the CLI only passes on changes `{field}`"));
+            Some(tape.at(finding.compared(plain.shown(field), played.shown(field)), place.first().span.start))
+        });
+    }
+}
+
+fn ask_availability(trial: &mut Trial<'_>, tape: &Tape) {
+    for mode in [Mode::FRESH, Mode { platform: "win32", ..Mode::FRESH }] {
+        trial.case(format!("{tape}+isAvailable+{}", mode.platform), |trial| {
+            let replay = trial.suite.replay(tape).platform(mode.platform).method(Method::IsAvailable);
+            let played = trial.play(&replay.under(format!("`isAvailable` is called on {}", mode.platform)))?;
+            (played.result != true).then(|| {
+                let finding =
+                    played.finding(&UNAVAILABLE, "`isAvailable` is not true for a CLI that prints its version");
+                tape.at_key(finding.compared("true", shown(&played.result)), "cliVersion")
+            })
+        });
+    }
+}

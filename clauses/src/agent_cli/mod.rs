@@ -1,0 +1,43 @@
+//! The contract for providers that drive an agent CLI.
+//!
+//! A [`Suite`] holds a provider's captures as tapes. A clause is a list of named cases, each of which
+//! varies a replay of some tape and judges what the provider made of it.
+
+mod baselines;
+mod carried;
+mod clauses;
+mod manifest;
+mod modes;
+mod played;
+mod replay;
+mod soundness;
+mod suite;
+mod tables;
+mod tape;
+mod trial;
+
+pub use clauses::captures::RULE as CAPTURES;
+pub use suite::{Candidate, Folder, Start, Suite, UnknownCase};
+
+use crate::contract::{Contract, Hosting};
+
+pub static CONTRACT: Contract = Contract {
+    id: "agent-cli",
+    summary: "An adapter through which a host drives an agent CLI",
+    hosting: Hosting::Sealed,
+    allowlist: &["clausal-kit", "serde", "serde_json", "jiff"],
+    clauses: &[
+        &clauses::identity::RULE,
+        &clauses::own_cli_only::RULE,
+        &clauses::prompt_intact::RULE,
+        &clauses::pin_verbatim::RULE,
+        &clauses::mcp_additive::RULE,
+        &clauses::success_reported::RULE,
+        &clauses::failure_honest::RULE,
+        &clauses::session_resumes::RULE,
+        &clauses::no_false_limit::RULE,
+        &clauses::limit_reported::RULE,
+        &clauses::claims_backed::RULE,
+        &clauses::output_tolerant::RULE,
+    ],
+};

@@ -1,0 +1,263 @@
+//! One call of a provider, and what stands in for its CLI.
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::fmt;
+
+use clausal_kit::protocol::{Call, Method};
+use clausal_kit::{Context, Invocation, McpServer, Output, Pin, Request, RunError};
+use serde_json::Value;
+
+use super::carried;
+use super::played::Played;
+use super::tape::Tape;
+use crate::subject::{Cli, Subject};
+
+/// A provider that retries without end is stopped by its deadline. Until then, this many are kept.
+const MOST_INVOCATIONS: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Exit(i32),
+    /// It prints its output, and then the runner fails.
+    Killed,
+    TimedOut,
+    /// The runner fails at once.
+    NotFound,
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exit(code) => write!(formatter, "exit{code}"),
+            Self::Killed => formatter.write_str("killed"),
+            Self::TimedOut => formatter.write_str("timeout"),
+            Self::NotFound => formatter.write_str("not-found"),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Replay<'a> {
+    pub tape: &'a Tape,
+    pub call: Call,
+    pub stdout: Cow<'a, str>,
+    pub stderr: Cow<'a, str>,
+    pub ending: Ending,
+    /// This many bytes of stdout arrive while the CLI still runs.
+    pub early_bytes: usize,
+    changes: Vec<String>,
+}
+
+impl<'a> Replay<'a> {
+    /// The call as it was recorded.
+    pub fn new(tape: &'a Tape, binary: &str) -> Self {
+        let (meta, asked) = (&tape.capture.meta, tape.capture.asked());
+        let host = Context {
+            binary: binary.into(),
+            pin: asked.pin,
+            mcp: asked.mcp,
+            platform: meta.platform.clone().unwrap_or_else(|| "linux".into()),
+            now: meta.captured_at.as_millisecond(),
+            time_zone: meta.time_zone.clone().unwrap_or_else(|| "UTC".into()),
+        };
+        let method = if tape.capture.is_turn() { Method::Execute } else { Method::AuthStatus };
+        Self {
+            tape,
+            call: Call { method, fresh: true, seed: 1, host, request: asked.request },
+            stdout: tape.stdout.text.as_str().into(),
+            stderr: tape.stderr.text.as_str().into(),
+            ending: Ending::Exit(meta.exit_code),
+            early_bytes: 0,
+            changes: Vec::new(),
+        }
+    }
+
+    /// Not abridged.
+    pub fn whole(self) -> Self {
+        let capture = &self.tape.capture;
+        Self { stdout: capture.stdout.as_str().into(), stderr: capture.stderr.as_str().into(), ..self }
+    }
+
+    /// Adds to the variation that a finding states.
+    pub fn under(mut self, change: impl Into<String>) -> Self {
+        self.changes.push(change.into());
+        self
+    }
+
+    pub fn stdout(self, stdout: impl Into<Cow<'a, str>>) -> Self {
+        Self { stdout: stdout.into(), ..self }
+    }
+
+    pub fn stderr(self, stderr: impl Into<Cow<'a, str>>) -> Self {
+        Self { stderr: stderr.into(), ..self }
+    }
+
+    pub fn silent(self) -> Self {
+        self.stdout("").stderr("").under("the CLI prints nothing")
+    }
+
+    /// Replaces a text throughout both streams.
+    pub fn replacing(self, old: &str, new: &str) -> Self {
+        let (stdout, stderr) = (self.stdout.replace(old, new), self.stderr.replace(old, new));
+        self.stdout(stdout).stderr(stderr).under(format!("`{old}` is replaced by `{new}` throughout the output"))
+    }
+
+    pub fn ending(self, ending: Ending) -> Self {
+        let change = match ending {
+            _ if ending == self.ending => return self,
+            Ending::Exit(code) => format!("the CLI exits {code}"),
+            Ending::Killed => "the CLI is killed".into(),
+            Ending::TimedOut => "the CLI times out".into(),
+            Ending::NotFound => "the CLI cannot start".into(),
+        };
+        Self { ending, ..self }.under(change)
+    }
+
+    pub fn method(mut self, method: Method) -> Self {
+        self.call.method = method;
+        self
+    }
+
+    pub fn asking(mut self, change: impl FnOnce(&mut Request)) -> Self {
+        change(&mut self.call.request);
+        self
+    }
+
+    pub fn pin(mut self, pin: Option<Pin>) -> Self {
+        self.call.host.pin = pin;
+        self
+    }
+
+    pub fn mcp(mut self, server: Option<McpServer>) -> Self {
+        self.call.host.mcp = server;
+        self
+    }
+
+    pub fn platform(mut self, platform: &str) -> Self {
+        self.call.host.platform = platform.into();
+        self
+    }
+
+    /// Another seed and another moment, so that a new id comes out differently.
+    pub fn reseeded(mut self) -> Self {
+        self.call.seed += 1;
+        self.call.host.now += 1_001;
+        self
+    }
+
+    /// On the provider that took the last call.
+    pub fn continuing(mut self) -> Self {
+        self.call.fresh = false;
+        self
+    }
+
+    /// The texts beside the prompt that a provider only passes on.
+    pub fn given(&self) -> Vec<String> {
+        let server = self.call.host.mcp.iter().flat_map(|server| server.args.iter().chain([&server.command]));
+        server.chain(&self.call.request.instructions).cloned().collect()
+    }
+
+    pub fn variation(&self) -> Option<String> {
+        (!self.changes.is_empty()).then(|| self.changes.join("; "))
+    }
+
+    /// `echo` is for a CLI that is told its session id, and prints that back.
+    pub fn play(&self, subject: &mut dyn Subject, echo: Option<Echo<'_>>) -> Played {
+        let cli = StandIn { replay: self, echo, seen: RefCell::default() };
+        let result = subject.call(&self.call, &cli);
+        Played::new(self, result, cli.seen.into_inner())
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Echo<'a> {
+    /// The word that stands before the id in an invocation.
+    pub carrier: &'a str,
+    pub recorded_id: &'a str,
+}
+
+/// What the stand-in saw during one call.
+#[derive(Default)]
+pub struct Seen {
+    pub invocations: Vec<Invocation>,
+    /// The provider listens for lines.
+    pub is_listening: bool,
+    pub live_events: usize,
+    is_feeding: bool,
+    /// The streams, where they differ from the replay's.
+    pub echoed: Option<[String; 2]>,
+}
+
+struct StandIn<'a> {
+    replay: &'a Replay<'a>,
+    echo: Option<Echo<'a>>,
+    seen: RefCell<Seen>,
+}
+
+/// Whether it only asks for the version or for help.
+pub fn is_probe(invocation: &Invocation) -> bool {
+    let asks =
+        |word: &String| matches!(word.as_str(), "--version" | "-V" | "-v" | "version" | "--help" | "-h" | "help");
+    invocation.stdin.as_deref().is_none_or(str::is_empty)
+        && invocation.args.len() <= 2
+        && invocation.args.last().is_some_and(asks)
+}
+
+impl StandIn<'_> {
+    fn streams_for(&self, invocation: &Invocation) -> [String; 2] {
+        let streams = [&self.replay.stdout, &self.replay.stderr];
+        let told = self.echo.and_then(|echo| Some((echo.recorded_id, carried::word_after(invocation, echo.carrier)?)));
+        let Some((recorded, new)) = told else { return streams.map(ToString::to_string) };
+        let echoed = streams.map(|stream| stream.replace(recorded, &new));
+        self.seen.borrow_mut().echoed = Some(echoed.clone());
+        echoed
+    }
+}
+
+impl Cli for StandIn<'_> {
+    fn run(&self, invocation: Invocation, stream: Option<&mut dyn FnMut(&str)>) -> Result<Output, RunError> {
+        let replay = self.replay;
+        let asks_version = replay.call.method == Method::IsAvailable || is_probe(&invocation);
+        let [mut stdout, stderr] = match asks_version {
+            true => {
+                [format!("{}\n", replay.tape.capture.meta.cli_version.as_deref().unwrap_or("1.0.0")), String::new()]
+            }
+            false => self.streams_for(&invocation),
+        };
+        let ending = match replay.ending {
+            ending if !asks_version || replay.call.method == Method::IsAvailable => ending,
+            Ending::NotFound => Ending::NotFound,
+            _ => Ending::Exit(0),
+        };
+        {
+            let mut seen = self.seen.borrow_mut();
+            seen.is_listening |= stream.is_some();
+            if seen.invocations.len() < MOST_INVOCATIONS {
+                seen.invocations.push(invocation);
+            }
+        }
+        let early_bytes = match ending {
+            Ending::Killed | Ending::TimedOut => stdout.len(),
+            Ending::Exit(_) if !asks_version => replay.early_bytes,
+            _ => 0,
+        };
+        let last_early_line = stdout.bytes().take(early_bytes).rposition(|byte| byte == b'\n');
+        if let (Some(stream), Some(end)) = (stream, last_early_line) {
+            self.seen.borrow_mut().is_feeding = true;
+            stream(stdout.drain(..=end).as_str());
+            self.seen.borrow_mut().is_feeding = false;
+        }
+        match ending {
+            Ending::Exit(exit_code) => Ok(Output { stdout, stderr, exit_code }),
+            Ending::Killed => Err(RunError::new("the CLI was killed by SIGKILL")),
+            Ending::TimedOut => Err(RunError::new("the CLI timed out")),
+            Ending::NotFound => Err(RunError::new("the CLI was not found (ENOENT)")),
+        }
+    }
+
+    fn event(&self, _event: Value) {
+        let mut seen = self.seen.borrow_mut();
+        seen.live_events += usize::from(seen.is_feeding);
+    }
+}

@@ -1,0 +1,100 @@
+//! What is wrong with the captures themselves, whatever the provider does.
+
+use super::clauses::captures::{EDITED, INCONSISTENT, MISSING, NO_NOTICE, SECRET, UNREADABLE};
+use super::manifest::Manifest;
+use crate::capture::{Capture, Captures, NOTICE, Scenario};
+use crate::finding::Finding;
+use crate::vary::{Shape, Stream};
+use crate::{secrets, text};
+
+pub fn flaws(captures: &Captures, manifest: &Manifest, is_recordable: bool) -> Vec<Finding> {
+    let mut flaws: Vec<_> = captures.problems.iter().map(|problem| UNREADABLE.in_file(problem)).collect();
+    if flaws.is_empty() {
+        flaws.extend(missing(captures, manifest, is_recordable));
+    }
+    for capture in &captures.all {
+        let flaw = secret(capture).or_else(|| edit(capture)).or_else(|| contradiction(capture));
+        flaws.extend(flaw.or_else(|| unpaired(capture, captures, manifest)).or_else(|| lacking_notice(capture)));
+    }
+    flaws
+}
+
+fn missing(captures: &Captures, manifest: &Manifest, is_recordable: bool) -> Option<Finding> {
+    let has = |name| captures.named(name).next().is_some();
+    let has_pair = captures.named("hello").any(|hello| captures.in_set(&hello.set, "resume").is_some());
+    let lacks = |scenario| is_recordable && captures.of(scenario).next().is_none();
+    let required = [
+        ("hello", !has("hello")),
+        ("resume", manifest.has_sessions() && !has_pair && (has("hello") || !has("resume"))),
+        ("tool-notice", !has("tool-notice")),
+        ("failure", lacks(Scenario::Failure)),
+        ("reply-notice", lacks(Scenario::ReplyNotice)),
+    ];
+    let names: Vec<_> = required.into_iter().filter(|(_, is_missing)| *is_missing).map(|(name, _)| name).collect();
+    let message = format!("these captures are required and missing: {}", names.join(", "));
+    (!names.is_empty()).then(|| MISSING.finding(message).at(&captures.label, None))
+}
+
+fn secret(capture: &Capture) -> Option<Finding> {
+    let files = [
+        (&capture.stdout_file, &capture.stdout),
+        (&capture.stderr_file, &capture.stderr),
+        (&capture.meta_file, &capture.meta_source),
+    ];
+    files.into_iter().find_map(|(file, content)| {
+        let (kind, span) = secrets::find(content).next()?;
+        Some(
+            SECRET
+                .finding(format!("this line holds what looks like {kind}"))
+                .at(file, text::line_at(content, span.start)),
+        )
+    })
+}
+
+fn edit(capture: &Capture) -> Option<Finding> {
+    let digests = capture.meta.sha256.as_ref()?;
+    let file = match (digests.fits_stdout(&capture.stdout), digests.fits_stderr(&capture.stderr)) {
+        (false, _) => &capture.stdout_file,
+        (_, false) => &capture.stderr_file,
+        _ => return None,
+    };
+    Some(EDITED.finding(format!("this file no longer matches the `sha256` in {}", capture.meta_file)).at(file, None))
+}
+
+fn contradiction(capture: &Capture) -> Option<Finding> {
+    let (name, exit_code) = (&capture.name, capture.meta.exit_code);
+    let is_basic = ["hello", "resume", "tool-notice"].contains(&name.as_str());
+    let (key, message) = if capture.is_turn() && capture.is_ok() && exit_code != 0 {
+        ("exitCode", format!("`{name}` should show a run that ended well, but the CLI exited {exit_code}"))
+    } else if is_basic && !capture.is_ok() {
+        ("expect", format!("`{name}` should show a run that ended well, but `expect` says otherwise"))
+    } else {
+        return None;
+    };
+    Some(INCONSISTENT.finding(message).at(&capture.meta_file, capture.meta_line(key)))
+}
+
+fn unpaired(resume: &Capture, captures: &Captures, manifest: &Manifest) -> Option<Finding> {
+    if resume.name != "resume" || !manifest.has_sessions() {
+        return None;
+    }
+    let message = match resume.asked().request.session_id.filter(|id| !id.is_empty()) {
+        None => "`resume` has no `sessionId`, so the session that it continued is not known".into(),
+        Some(id) => {
+            let hello = captures.in_set(&resume.set, "hello").filter(|_| !manifest.assigns_ids())?;
+            if hello.stdout.contains(&id) || hello.stderr.contains(&id) {
+                return None;
+            }
+            format!("`resume` continued the session {}, which is not the one in `hello`", text::shown(&id))
+        }
+    };
+    Some(INCONSISTENT.finding(message).at(&resume.meta_file, resume.meta_line("sessionId")))
+}
+
+fn lacking_notice(capture: &Capture) -> Option<Finding> {
+    let stream = (capture.name == "tool-notice").then(|| Stream::new(&capture.stdout, capture.format))?;
+    let lacks = stream.shape == Shape::Events && stream.places_containing(NOTICE).is_empty();
+    lacks.then(|| {
+        NO_NOTICE.finding(format!("no string in `tool-notice` holds \"{NOTICE}\"")).at(&capture.stdout_file, None)
+    })
+}

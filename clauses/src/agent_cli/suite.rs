@@ -1,0 +1,308 @@
+//! One provider and its captures. Clauses may run side by side or alone, and give the same verdicts.
+
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
+
+use clausal_kit::Invocation;
+use clausal_kit::protocol::Method;
+use serde_json::Value;
+
+use super::baselines::{self, Baselines};
+use super::clauses::{self, CHECKS, Check, captures, output_tolerant};
+use super::manifest::Manifest;
+use super::modes::Mode;
+use super::played::Played;
+use super::replay::{Echo, Replay};
+use super::tape::Tape;
+use super::trial::{Outcome, Trial};
+use super::{carried, soundness};
+use crate::capture::{Capture, Captures, Format, Meta, Scenario};
+use crate::contract::Rule;
+use crate::finding::{Finding, Verdict};
+use crate::subject::Subject;
+use crate::vary::{Place, Shape};
+
+/// The id of a resumed call, where no capture gives one.
+const SOME_SESSION: &str = "3f0c1b9e-52a7-4d18-9c64-7be0a1d5f382";
+
+const MOST_MIXED_IN: usize = 8;
+
+/// Starts the provider in a process of its own.
+pub type Start = Box<dyn Fn() -> Box<dyn Subject> + Send + Sync>;
+
+/// What is known of a provider beside its captures.
+#[derive(Clone, Debug, Default)]
+pub struct Candidate {
+    /// What `describe` gave.
+    pub manifest: Value,
+    /// `None` for a bare file.
+    pub folder: Option<Folder>,
+    /// It has a `record.toml`, so failures can be recorded at will.
+    pub is_recordable: bool,
+    /// The finding codes that it waives.
+    pub waived: BTreeSet<String>,
+    /// Judge only this case.
+    pub case: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Folder {
+    pub name: String,
+    pub description: Option<String>,
+    pub author: Option<String>,
+}
+
+/// The case that was asked for does not exist.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UnknownCase(pub String);
+
+pub struct Suite {
+    pub(super) candidate: Candidate,
+    pub(super) manifest: Manifest,
+    pub(super) tapes: Vec<Tape>,
+    /// The name of the captures' folder in a finding.
+    pub(super) captures_label: String,
+    /// What is wrong with the captures themselves.
+    pub(super) flaws: Vec<Finding>,
+    /// The index of the first `hello`.
+    hello: usize,
+    start: Start,
+    id_carrier: OnceLock<Option<String>>,
+    baselines: OnceLock<Baselines>,
+    modes: OnceLock<Vec<(Mode, Played)>>,
+    outcomes: [OnceLock<Outcome>; CHECKS.len()],
+}
+
+impl Suite {
+    /// Starts nothing yet.
+    pub fn new(candidate: Candidate, captures: Captures, start: Start) -> Self {
+        let manifest = Manifest(candidate.manifest.clone());
+        let flaws = soundness::flaws(&captures, &manifest, candidate.is_recordable);
+        let Captures { label, mut all, .. } = captures;
+        let hello = all.iter().position(|capture| capture.name == "hello").unwrap_or_else(|| {
+            all.push(blank_hello());
+            all.len() - 1
+        });
+        Self {
+            tapes: all.into_iter().enumerate().map(|(index, capture)| Tape::new(index, capture)).collect(),
+            captures_label: label,
+            candidate,
+            manifest,
+            flaws,
+            hello,
+            start,
+            id_carrier: OnceLock::new(),
+            baselines: OnceLock::new(),
+            modes: OnceLock::new(),
+            outcomes: Default::default(),
+        }
+    }
+
+    /// The verdict of `captures` or of a clause.
+    pub fn judge(&self, rule: &Rule) -> Result<Verdict, UnknownCase> {
+        let check = clauses::check(rule);
+        if let Some(case) = &self.candidate.case {
+            let owner = CHECKS.iter().find(|check| case.split('/').next() == Some(check.rule.id));
+            match owner.ok_or_else(|| UnknownCase(case.clone()))? {
+                owner if owner.rule.id != rule.id => return Ok(Verdict::skip(format!("`{case}` is another check's"))),
+                owner if self.outcome(owner).is_untried() => return Err(UnknownCase(case.clone())),
+                _ => {}
+            }
+        }
+        let earlier = CHECKS.iter().take_while(|earlier| earlier.rule.id != rule.id);
+        Ok(self.outcome(check).verdict(check, earlier.map(|earlier| (earlier.rule, self.outcome(earlier)))))
+    }
+
+    /// Every invocation that the provider builds, each with the name of its mode.
+    pub fn invocations(&self) -> Vec<(String, Invocation)> {
+        let turns = self.modes().iter().map(|(mode, played)| (mode.to_string(), played.invocations.clone()));
+        let mut subject = self.start();
+        let others =
+            [("isAvailable", Method::IsAvailable), ("authStatus", Method::AuthStatus)].map(|(name, method)| {
+                (name.to_owned(), self.play(&mut *subject, &Mode::FRESH.replay(self).method(method)).invocations)
+            });
+        turns.chain(others).flat_map(|(name, runs)| runs.into_iter().map(move |run| (name.clone(), run))).collect()
+    }
+
+    pub(super) fn outcome(&self, check: &'static Check) -> &Outcome {
+        let index = CHECKS.iter().position(|other| other.rule.id == check.rule.id).unwrap_or_default();
+        self.outcomes[index].get_or_init(|| {
+            let mut trial = Trial::new(self, check.rule);
+            match self.obstacle(check.rule) {
+                Some(reason) => trial.block(reason),
+                None => (check.judge)(&mut trial),
+            }
+            trial.finish()
+        })
+    }
+
+    /// Why this check would only repeat what another one reports.
+    fn obstacle(&self, rule: &Rule) -> Option<&'static str> {
+        match rule.id {
+            "identity" | "captures" => None,
+            _ if !self.has_sound_captures() => Some("the captures cannot be replayed: see `captures`"),
+            _ if self.manifest.missing_methods().contains(&"execute") => Some("there is no `execute`: see `identity`"),
+            "success-reported" if !self.can_say_hello() => None,
+            _ if !self.can_say_hello() => Some("the provider cannot replay `hello`: see `success-reported`"),
+            "output-tolerant" => None,
+            _ if output_tolerant::drift(self).is_some() => {
+                Some("the provider's results depend on earlier calls: see `output-tolerant`")
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn has_sound_captures(&self) -> bool {
+        let spoils = |flaw: &Finding| captures::SPOILERS.iter().any(|code| code.id == flaw.code);
+        !self.hello().capture.meta_file.is_empty() && !self.flaws.iter().any(spoils)
+    }
+
+    pub(super) fn can_say_hello(&self) -> bool {
+        let played = &self.baselines().plain[self.hello];
+        played.crash.is_none() && played.turn().is_some()
+    }
+
+    pub(super) fn start(&self) -> Box<dyn Subject> {
+        (self.start)()
+    }
+
+    pub(super) fn baselines(&self) -> &Baselines {
+        self.baselines.get_or_init(|| Baselines::play(self))
+    }
+
+    pub(super) fn modes(&self) -> &[(Mode, Played)] {
+        self.modes.get_or_init(|| baselines::play_modes(self))
+    }
+
+    pub(super) fn replay<'a>(&self, tape: &'a Tape) -> Replay<'a> {
+        Replay::new(tape, self.manifest.binary())
+    }
+
+    pub(super) fn play(&self, subject: &mut dyn Subject, replay: &Replay<'_>) -> Played {
+        let told = self.id_carrier().and_then(|carrier| Some((carrier, self.assigned_id(replay.tape, carrier)?)));
+        replay.play(subject, told.as_ref().map(|(carrier, recorded_id)| Echo { carrier, recorded_id }))
+    }
+
+    /// The word before the id that the provider assigns, found by running with two seeds.
+    pub(super) fn id_carrier(&self) -> Option<&str> {
+        let find = || {
+            let mut subject = self.start();
+            let replay = Mode::FRESH.replay(self);
+            let first = replay.play(&mut *subject, None);
+            let first = first.turn().filter(|_| first.crash.is_none())?;
+            Some(carried::new_id(first, replay.reseeded().play(&mut *subject, None).turn()?)?.0)
+        };
+        self.id_carrier.get_or_init(|| self.manifest.assigns_ids().then(find).flatten()).as_deref()
+    }
+
+    /// The id that was assigned when this tape was recorded.
+    pub(super) fn assigned_id(&self, tape: &Tape, carrier: &str) -> Option<String> {
+        let built = tape.capture.meta.invocation.clone().map(|built| built.into_invocation(""));
+        let recorded = built.and_then(|invocation| carried::word_after(&invocation, carrier));
+        recorded.or_else(|| self.resume_of(tape)?.given_id().map(String::from))
+    }
+
+    pub(super) fn hello(&self) -> &Tape {
+        &self.tapes[self.hello]
+    }
+
+    /// The tapes of exactly this name, one for each set that has it.
+    pub(super) fn named(&self, name: &'static str) -> impl Iterator<Item = &Tape> {
+        self.tapes.iter().filter(move |tape| tape.capture.name == name)
+    }
+
+    pub(super) fn of(&self, scenario: Scenario) -> impl Iterator<Item = &Tape> {
+        self.tapes.iter().filter(move |tape| tape.is(scenario))
+    }
+
+    pub(super) fn turns(&self) -> impl Iterator<Item = &Tape> {
+        self.tapes.iter().filter(|tape| tape.capture.is_turn())
+    }
+
+    /// The runs that ended well, `hello` first.
+    pub(super) fn good(&self) -> impl Iterator<Item = &Tape> {
+        let others = self.turns().filter(|tape| tape.capture.is_ok() && tape.index != self.hello);
+        [self.hello()].into_iter().chain(others)
+    }
+
+    /// The failures and the limits.
+    pub(super) fn bad(&self) -> impl Iterator<Item = &Tape> {
+        self.turns().filter(|tape| !tape.capture.is_ok())
+    }
+
+    pub(super) fn limits(&self) -> impl Iterator<Item = &Tape> {
+        self.turns().filter(|tape| tape.capture.is_limit())
+    }
+
+    /// The tapes in the set of this one.
+    pub(super) fn set_of(&self, tape: &Tape) -> impl Iterator<Item = &Tape> + use<'_> {
+        let is_other = |other: &Tape| other.capture.set != tape.capture.set;
+        let start = self.tapes[..tape.index].iter().rposition(is_other).map_or(0, |index| index + 1);
+        let end =
+            self.tapes[tape.index..].iter().position(is_other).map_or(self.tapes.len(), |length| tape.index + length);
+        self.tapes[start..end].iter()
+    }
+
+    /// The tape of this name in the set of another.
+    pub(super) fn beside(&self, tape: &Tape, name: &str) -> Option<&Tape> {
+        self.set_of(tape).find(|other| other.capture.name == name)
+    }
+
+    /// A few tapes to mix into this one, from its own set if that has any. The bound keeps the cost linear.
+    pub(super) fn near(&self, tape: &Tape, is_wanted: fn(&Tape) -> bool) -> impl Iterator<Item = &Tape> + use<'_> {
+        let mut found: Vec<_> = self.set_of(tape).filter(|other| is_wanted(other)).take(MOST_MIXED_IN).collect();
+        if found.is_empty() {
+            found.extend(self.tapes.iter().filter(|other| is_wanted(other)).take(MOST_MIXED_IN));
+        }
+        found.into_iter()
+    }
+
+    /// The `resume` that continues this `hello`.
+    pub(super) fn resume_of(&self, hello: &Tape) -> Option<&Tape> {
+        (hello.capture.name == "hello").then(|| self.beside(hello, "resume")).flatten()
+    }
+
+    /// A tape and an id for a resumed call.
+    pub(super) fn session(&self) -> (&Tape, &str) {
+        let recorded = self.named("resume").find_map(|tape| Some((tape, tape.given_id()?)));
+        recorded.unwrap_or((self.hello(), SOME_SESSION))
+    }
+
+    pub(super) fn prints_events(&self) -> bool {
+        self.hello().stdout.shape == Shape::Events
+    }
+
+    /// Whether only the output tells some failure from a success.
+    pub(super) fn fails_under_exit_0(&self) -> bool {
+        self.bad().any(|tape| tape.capture.meta.exit_code == 0)
+    }
+
+    /// Where the reply stands. A word such as "done" may also be structure, and then other turns have it too.
+    pub(super) fn reply_places(&self, tape: &Tape) -> Vec<Place> {
+        let Some(reply) = tape.reply() else { return Vec::new() };
+        let mut places = tape.stdout.places_equal_to(reply);
+        let is_other = |other: &&Tape| other.reply().is_some_and(|other| !other.eq_ignore_ascii_case(reply));
+        if let Some(other) = [self.hello(), self.session().0].into_iter().find(is_other) {
+            let structure = other.stdout.places_equal_to(reply);
+            places.retain(|place| structure.iter().all(|fixed| fixed.first().pointer != place.first().pointer));
+        }
+        places
+    }
+}
+
+/// Stands in for a missing `hello`, so that invocations can still be listed.
+fn blank_hello() -> Capture {
+    Capture {
+        name: "hello".into(),
+        set: String::new(),
+        scenario: Some(Scenario::Hello),
+        meta: Meta::default(),
+        meta_source: String::new(),
+        format: Format::Text,
+        stdout: String::new(),
+        stderr: String::new(),
+        meta_file: String::new(),
+        stdout_file: String::new(),
+        stderr_file: String::new(),
+    }
+}
