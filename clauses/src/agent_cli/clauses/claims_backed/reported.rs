@@ -164,7 +164,8 @@ fn wrong_value(figure: &Figure, tape: &Tape, played: &Played) -> Option<Finding>
     let finding =
         WRONG_VALUE.finding(format!("`{}` is claimed, but `{name}` is wrong for `{tape}`", figure.capability));
     let finding = finding.compared(format!("{name}: {}", shown(&expected)), format!("{name}: {}", shown(&actual)));
-    let printed = tape.stdout.leaves.iter().rfind(|leaf| tape.stdout.text[leaf.span.clone()] == expected.to_string());
+    let spelt = expected.to_string();
+    let printed = tape.stdout.leaves.iter().rfind(|leaf| tape.stdout.text[leaf.span.clone()] == spelt);
     Some(match printed {
         Some(leaf) => tape.at(finding, leaf.span.start),
         None => tape.at_end(finding),
