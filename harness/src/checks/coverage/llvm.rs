@@ -1,4 +1,4 @@
-//! Measuring a crate: cargo-llvm-cov runs its tests, and LLVM's tools read exactly what that run built.
+//! Measuring a crate: cargo-llvm-cov instruments it, and LLVM's tools read exactly what that run of its tests built.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -7,7 +7,7 @@ use std::process::Command;
 use super::lcov::Lines;
 use crate::cache::Cache;
 use crate::config::Limits;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, Result};
 use crate::files::Scratch;
 use crate::process::Finished;
 use crate::provider::Provider;
@@ -15,7 +15,9 @@ use crate::sources::Sources;
 use crate::stage::{self, PROFILE, Package, Stage};
 use crate::toolchain::{self, Toolchain};
 
-pub struct Tools {
+const INSTALL: &str = "cargo install --locked cargo-llvm-cov";
+
+struct Tools {
     driver: PathBuf,
     cov: PathBuf,
     profdata: PathBuf,
@@ -25,9 +27,9 @@ pub struct Tools {
 impl Tools {
     fn find() -> Result<Self> {
         let in_cargo_home = || which::which(toolchain::home("CARGO_HOME", ".cargo").join("bin/cargo-llvm-cov"));
-        let driver = which::which("cargo-llvm-cov").or_else(|_| in_cargo_home()).map_err(|_| {
-            Error::Unable("cargo-llvm-cov is not installed: run `cargo install --locked cargo-llvm-cov`".into())
-        })?;
+        let driver = which::which("cargo-llvm-cov")
+            .or_else(|_| in_cargo_home())
+            .map_err(|_| Error::Unable(format!("cargo-llvm-cov is not installed: run `{INSTALL}`")))?;
         Ok(Self { driver, cov: llvm_tool("cov")?, profdata: llvm_tool("profdata")?, ar: llvm_tool("ar")? })
     }
 }
@@ -61,17 +63,10 @@ pub fn measure(provider: &Provider, package: &Package, limits: Limits) -> Result
     // Only the provider is instrumented, so the stage's compiled dependencies serve.
     let (stage, scratch) = (Stage::cached(&Cache::open()?, "build", package, limits)?, Scratch::new()?);
     stage.add(&files)?;
-    let target = stage.root.join("target");
-    with_extension(&target, "profraw").iter().try_for_each(|stale| fs::remove_file(stale).cannot("remove", stale))?;
-
-    let mut test = stage.tool(&tools.driver);
-    test.args(["llvm-cov", "--no-report", "--no-cfg-coverage", "--profile", PROFILE, "--message-format=json"])
-        .args(["--package", package.staged_name(), "--test", "*", "--target", stage.toolchain.field("host")])
-        .args(package.lock_flag())
-        .envs([("CARGO_LLVM_COV_TARGET_DIR", &target), ("CARGO_LLVM_COV_BUILD_DIR", &target)])
-        .envs([("LLVM_COV", &tools.cov), ("LLVM_PROFDATA", &tools.profdata)])
-        .env("CARGO_LLVM_COV_SETUP", "no");
-    let ran = succeed(&stage, &mut test)?;
+    let mut test = stage.cargo(&["test", "--package", package.staged_name(), "--test", "*", "--profile", PROFILE]);
+    instrument(&mut test, &stage, &tools)?;
+    test.env("LLVM_PROFILE_FILE", scratch.path().join("%p-%m.profraw"));
+    let ran = succeed(&stage, test.arg("--message-format=json").args(package.lock_flag()))?;
 
     let mut objects = Vec::new();
     for artifact in stage::artifacts(&ran.stdout, &stage.provider_dir()).iter().filter(|artifact| artifact.is_provider)
@@ -86,11 +81,28 @@ pub fn measure(provider: &Provider, package: &Package, limits: Limits) -> Result
 
     let profile = scratch.path().join("profile");
     let mut merge = Command::new(&tools.profdata);
-    succeed(&stage, merge.args(["merge", "-sparse", "-o"]).arg(&profile).args(with_extension(&target, "profraw")))?;
+    succeed(
+        &stage,
+        merge.args(["merge", "-sparse", "-o"]).arg(&profile).args(with_extension(scratch.path(), "profraw")),
+    )?;
     let mut export = Command::new(&tools.cov);
     export.args(["export", "-format=lcov", "-skip-functions", "-instr-profile"]).arg(&profile);
     let report = succeed(&stage, export.args(objects.iter().flat_map(|object| [Path::new("-object"), object])))?;
     Ok(Some(Lines::parse(&report.stdout, stage::source_path)))
+}
+
+/// Gives Cargo the variables by which cargo-llvm-cov instruments a workspace's own crates.
+fn instrument(cargo: &mut Command, stage: &Stage, tools: &Tools) -> Result<()> {
+    let mut ask = stage.tool(&tools.driver);
+    // With `cfg(coverage)` set, code could hide from the measurement.
+    ask.args(["llvm-cov", "show-env", "--sh", "--no-cfg-coverage"]).env("CARGO_LLVM_COV_SETUP", "no");
+    let shown = succeed(stage, ask.envs([("LLVM_COV", &tools.cov), ("LLVM_PROFDATA", &tools.profdata)]))?;
+    let words = shlex::split(&shown.stdout).unwrap_or_default();
+    cargo.envs(words.iter().filter_map(|word| word.split_once('=')));
+    match words.iter().any(|word| word.starts_with("RUSTC_WRAPPER=")) {
+        true => Ok(()),
+        false => Err(Error::Unable(format!("cargo-llvm-cov is too old: run `{INSTALL}`"))),
+    }
 }
 
 fn succeed(stage: &Stage, command: &mut Command) -> Result<Finished> {
