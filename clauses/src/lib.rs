@@ -12,6 +12,7 @@ pub mod environment;
 pub mod finding;
 mod json_spans;
 pub mod secrets;
+pub mod service;
 pub mod subject;
 pub mod text;
 mod vary;

@@ -1,0 +1,135 @@
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use super::category::{Capture, Category, Does, Only, Step};
+use super::register::{self, Register};
+use super::replay::{Outcome, Replay};
+use super::transcript::{Blame, Call, NO_ANSWER_HELP, Transcript};
+use super::variation::Variation;
+use crate::contract::Rule;
+use crate::finding::{Code, Finding};
+use crate::text;
+
+const DIFFERS: Code = Code::new(
+    "answers-captures/differs",
+    "Answer as the capture does. If implementations may differ here, say so in category.toml with `varies` or \
+     `unordered`. If the answer is computed from a text, make that argument a `string`, which is never replaced.",
+);
+const THREW: Code = Code::new("answers-captures/threw", "The call is well formed, so answer it as the capture does.");
+const NO_ANSWER: Code = Code::new("answers-captures/no-answer", NO_ANSWER_HELP);
+
+pub const RULE: Rule = Rule {
+    id: "answers-captures",
+    summary: "The category's captures replay alike, also with their values replaced",
+    rule: "Each capture is played at a new instance three times: as recorded, with other letters in every key and text, \
+           and with quotes, a newline and Unicode in every stored text. Each answer must be the captured one. \
+           Where the category says that a part varies, an id or path must only be consistent and distinct, and a time \
+           must be a time. An error may have any wording, and a member that is null counts as absent.\n\n\
+           A recording from elsewhere is compared for as long as it makes a capture's calls. Where the captures show \
+           that a method gives what was last stored under its key, it must do so throughout.",
+    why: "A host swaps one implementation for another by changing a name, and its callers must not notice.",
+    codes: &[DIFFERS, THREW, NO_ANSWER],
+    waivable: true,
+};
+
+pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
+    // Every other clause has had its turn at these.
+    blame.crashes(&NO_ANSWER, transcript.calls.iter());
+    let mut judged = 0;
+    for (instance, calls) in transcript.histories() {
+        let Some(category) = calls[0].category else { continue };
+        for capture in &category.captures {
+            let is_played = |variation: &Variation| match instance.scenario {
+                "" => *variation == Variation::AsRecorded,
+                scenario => scenario == variation.scenario(capture),
+            };
+            let variation = Variation::ALL.into_iter().find(is_played);
+            judged += variation.map_or(0, |variation| follow(category, capture, variation, &calls, blame));
+        }
+        if instance.scenario.is_empty() {
+            recall(category, &calls, blame);
+        }
+    }
+    judged
+}
+
+fn recall(category: &Category, calls: &[&Call], blame: &mut Blame) {
+    let (readers, mut register) = (register::readers(category), Register::default());
+    for call in calls {
+        let Some((method, result)) = call.method.zip(call.result()) else { continue };
+        if let Some(held) =
+            register.follow(method, call.args).filter(|held| *held != result && readers.contains(&call.name))
+        {
+            let what = if held.is_null() { "gave what had been removed" } else { "did not give what was last stored" };
+            blame.lay(call.row, DIFFERS.finding(format!("{} {what}", call.shown())));
+        }
+    }
+}
+
+/// Compares the calls with a capture for as long as they are its calls, and returns how many were.
+fn follow(category: &Category, capture: &Capture, variation: Variation, calls: &[&Call], blame: &mut Blame) -> usize {
+    let steps = variation.apply(category, capture).unwrap_or_default();
+    let is_live = !calls[0].instance.scenario.is_empty();
+    let mut replay = Replay::new(category, &steps);
+    let mut judged = 0;
+    // A method that is wrong about an unknown key is wrong about a removed one by the same mistake.
+    let mut mishandle_absence = HashSet::new();
+    // A recording from elsewhere cannot show that its host wrote the same files.
+    let called = steps.iter().take_while(|step| is_live || step.call.is_some()).filter(|step| step.call.is_some());
+    for (step, call) in called.zip(calls) {
+        if !step.is_answered() || step.call.as_deref() != Some(call.name) || replay.translate(&step.args) != *call.args
+        {
+            break;
+        }
+        judged += 1;
+        let callbacks = call.row.value["callbacks"].as_array().map_or(&[][..], Vec::as_slice);
+        if replay.accepts(step, &call.outcome, callbacks) {
+            continue;
+        }
+        // What follows a wrong read still means something. What follows a wrong write does not.
+        if blame.has(call.row) && call.does(Does::Read) {
+            mishandle_absence.extend(call.unknown_key.map(|_| call.name));
+            continue;
+        }
+        let expects_nothing =
+            call.method.zip(step.result.as_ref()).is_some_and(|(method, result)| method.is_nothing(result));
+        if expects_nothing && mishandle_absence.contains(call.name) {
+            continue;
+        }
+        if blame.has(call.row) || call.crashes_again {
+            blame.blocked = Some(format!("not reached: {} fails another check", call.shown()));
+            break;
+        }
+        let finding = Finding { variation: variation.description().map(String::from), ..mismatch(step, call, &replay) };
+        let place = format!("{}:{}", capture.file, step.line);
+        let finding = match is_live {
+            true => finding.at(&capture.file, step.line),
+            false => Finding { message: format!("{} ({place})", finding.message), ..finding },
+        };
+        blame.lay(call.row, finding);
+        break;
+    }
+    judged
+}
+
+fn mismatch(step: &Step, call: &Call, replay: &Replay) -> Finding {
+    let with_callbacks =
+        |result: &Value, callbacks: &Value| match step.callbacks.is_empty() && call.row.value["callbacks"].is_null() {
+            true => text::clip(&result.to_string(), 1000),
+            false => text::shown(&json!({"result": result, "callbacks": callbacks})),
+        };
+    let expected = match (&step.result, step.only) {
+        (None, _) => "an error".into(),
+        (Some(Value::Array(items)), Some(Only::Count)) => format!("a list of {}", items.len()),
+        (Some(result), _) => with_callbacks(&replay.translate(result), &json!(step.callbacks)),
+    };
+    match &call.outcome {
+        Outcome::Result(result) => DIFFERS
+            .finding(format!("{} does not answer as the capture does", call.shown()))
+            .compared(expected, with_callbacks(result, &call.row.value["callbacks"])),
+        Outcome::Error(error) | Outcome::Crash(error) => {
+            THREW.finding(format!("{} failed", call.shown())).compared(expected, text::clip(error, 600))
+        }
+    }
+}

@@ -1,0 +1,65 @@
+use super::replay::Outcome;
+use super::transcript::{Blame, Call, NO_ANSWER_HELP, Transcript};
+use super::values::{is_accidental, strings};
+use crate::contract::Rule;
+use crate::finding::{Code, Finding};
+use crate::text;
+
+const FAILED: Code = Code::new(
+    "creates/failed",
+    "Export `create(config)`, and keep files under `config.dir`. Name what else it needs in `config` or \
+     `dependencies` in meta.json.",
+);
+const MISSING_METHOD: Code =
+    Code::new("creates/missing-method", "Add the method. Its arguments are in the category's category.toml.");
+const UNCLEAR: Code = Code::new(
+    "creates/unclear-error",
+    "Check for the dependency in `create`, and fail with an error that names it and says how to supply it.",
+);
+const NO_ANSWER: Code = Code::new("creates/no-answer", NO_ANSWER_HELP);
+
+pub const RULE: Rule = Rule {
+    id: "creates",
+    summary: "`create` gives every method of the category, or says what it lacks",
+    rule: "`create(config)` gives an instance with every method that the category does not mark optional. It is then \
+           called without each entry of `config` and `dependencies` in the provider's `meta.json`. It may do without \
+           one or fail, but neither it nor the calls that follow may fail by accident, as with \
+           `Cannot read properties of undefined`.",
+    why: "A host finds a missing method or dependency only when a user first needs it.",
+    codes: &[FAILED, MISSING_METHOD, UNCLEAR, NO_ANSWER],
+    waivable: true,
+};
+
+pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
+    let calls = transcript.calls.iter().filter(|call| call.name == "create" || call.without.is_some());
+    let judged = calls.clone().filter(|call| !blame.has(call.row)).count();
+    blame.crashes(&NO_ANSWER, calls.clone());
+    for call in calls {
+        fault(call).into_iter().for_each(|finding| blame.lay(call.row, finding));
+    }
+    judged
+}
+
+pub(super) fn fault(call: &Call) -> Option<Finding> {
+    // A recording from elsewhere does not say whether `create` was given all that it needs.
+    let had_everything = call.without.is_none() && !call.instance.scenario.is_empty();
+    match &call.outcome {
+        _ if call.name != "create" && call.without.is_none() => None,
+        Outcome::Error(error) if had_everything => {
+            Some(FAILED.finding(format!("{} failed: {}", call.shown(), text::clip(error, 600))))
+        }
+        Outcome::Error(error) if is_accidental(error) => {
+            let lack = call.without.map(|name| format!(" without `{name}`")).unwrap_or_default();
+            Some(UNCLEAR.finding(format!("{} failed{lack}, and said only: {}", call.shown(), text::shown(error))))
+        }
+        Outcome::Result(methods) if methods.is_array() || methods.is_object() => {
+            let given = strings(methods);
+            let required = call.category?.methods.iter().filter(|(_, method)| !method.optional);
+            let missing: Vec<_> =
+                required.map(|(name, _)| name.as_str()).filter(|name| !given.contains(name)).collect();
+            let message = format!("{} gave an instance without `{}`", call.shown(), missing.join("`, `"));
+            (!missing.is_empty()).then(|| MISSING_METHOD.finding(message))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,76 @@
+use std::collections::HashSet;
+
+use super::category::is_returned_function;
+use super::replay::Outcome;
+use super::transcript::{Blame, Call, NO_ANSWER_HELP, Transcript};
+use super::values::{INHERITED_NAMES, NO_SUCH_METHOD};
+use crate::contract::Rule;
+use crate::finding::Code;
+use crate::text;
+
+const UNKNOWN_METHOD: Code =
+    Code::new("strict-calls/unknown-method", "Answer a method that you do not have with an error that names it.");
+const MALFORMED: Code = Code::new(
+    "strict-calls/malformed",
+    "Check each argument's type before using it, and fail if it is wrong. TypeScript's types are gone at run time.",
+);
+const NEXT_CALL: Code =
+    Code::new("strict-calls/next-call", "Check the arguments before changing anything, and release locks on an error.");
+const NO_ANSWER: Code = Code::new("strict-calls/no-answer", NO_ANSWER_HELP);
+
+pub const RULE: Rule = Rule {
+    id: "strict-calls",
+    summary: "An unknown method or a malformed argument is an error, and the next call works",
+    rule: "`noSuchMethod`, `constructor` and `toString` are called as methods. Each real method is called with each \
+           required argument and field left out, and with a value of another type in its place. Each such call is an \
+           error, of any wording, and a call that worked before it still works.",
+    why: "Arguments come from a model. One that is stored as `undefined` or `[object Object]` is found much later.",
+    codes: &[UNKNOWN_METHOD, MALFORMED, NEXT_CALL, NO_ANSWER],
+    waivable: true,
+};
+
+pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
+    blame.crashes(&NO_ANSWER, transcript.calls.iter().filter(|call| call.instance.scenario == RULE.id));
+    let mut judged = 0;
+    for calls in transcript.histories().values() {
+        let mut working = HashSet::new();
+        let mut refused: Option<&Call> = None;
+        for call in calls {
+            let Some((code, problem)) = wrong(call) else {
+                let same = (call.name, call.args.to_string());
+                match (&call.outcome, refused.take()) {
+                    (Outcome::Result(_), _) => drop(working.insert(same)),
+                    (Outcome::Error(error), before) => {
+                        if let Some(before) = before.filter(|_| working.remove(&same)) {
+                            let message = format!("{} worked until it came after {}", call.shown(), before.shown());
+                            blame
+                                .lay(call.row, NEXT_CALL.finding(message).compared("a result", text::clip(error, 300)));
+                        }
+                        working.remove(&same);
+                    }
+                    (Outcome::Crash(_), _) => {}
+                }
+                continue;
+            };
+            judged += 1;
+            refused = Some(call);
+            if call.result().is_some() {
+                blame.lay(call.row, code.finding(format!("{} was accepted, though {problem}", call.shown())));
+            }
+        }
+    }
+    judged
+}
+
+/// Why a call should be refused.
+fn wrong(call: &Call) -> Option<(Code, String)> {
+    match call.category?.methods.get(call.name) {
+        Some(method) => Some((MALFORMED, method.malformed(call.args)?)),
+        None if is_returned_function(call.name) => None,
+        None => {
+            // A recording from elsewhere may well call real methods that the category lacks.
+            let is_unknown = call.name == NO_SUCH_METHOD || INHERITED_NAMES.contains(&call.name);
+            (is_unknown || call.result().is_none()).then(|| (UNKNOWN_METHOD, "there is no such method".into()))
+        }
+    }
+}
