@@ -1,6 +1,6 @@
 //! The one list of checks that `cargo test`, `check` and `verify` filter, and what each check waits for.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -131,6 +131,14 @@ impl Job {
             contract: self.contract().map_or("unknown", |contract| contract.id).into(),
             path: here.label(&self.provider.dir),
             checks,
+        }
+    }
+
+    /// Has a provider that passes the gate answer its captures.
+    pub fn record(&self, captures: &[String], out: Option<&Path>) -> Result<Vec<PathBuf>> {
+        match self.admitted()? {
+            Ok(admitted) => self.examination(admitted).record(captures, out),
+            Err(_) => Err(Error::Input(format!("`gate` did not pass: run `clausal check {}`", self.provider.name))),
         }
     }
 

@@ -33,20 +33,37 @@ pub struct Template {
 const RECORD_SETTINGS: &[File] = files!(".": "record.toml");
 
 /// A contract's first template is the one that `new` takes by default.
-pub const PROVIDERS: &[Template] = &[Template {
-    contract: "agent-cli",
+pub const PROVIDERS: &[Template] = &[
+    Template {
+        contract: "agent-cli",
+        language: Language::Rust,
+        files: &[
+            files!("rust": "Cargo.toml.in", "dot-gitignore", "meta.json", "src/lib.rs", "tests/provider.rs"),
+            RECORD_SETTINGS,
+        ],
+        shared: &[],
+        next: &[
+            "fill in the CLI's arguments in src/lib.rs, and how it finds its model in record.toml",
+            "clausal capture __NAME__ --scripted",
+            "clausal check __NAME__",
+        ],
+    },
+    SERVICE,
+];
+
+const SERVICE: Template = Template {
+    contract: "service",
     language: Language::Rust,
-    files: &[
-        files!("rust": "Cargo.toml.in", "dot-gitignore", "meta.json", "src/lib.rs", "tests/provider.rs"),
-        RECORD_SETTINGS,
-    ],
+    files: &[files!("service":
+        "Cargo.lock.in", "Cargo.toml.in", "dot-gitignore", "meta.json", "src/lib.rs", "src/main.rs", "tests/service.rs"
+    )],
     shared: &[],
     next: &[
-        "fill in the CLI's arguments in src/lib.rs, and how it finds its model in record.toml",
-        "clausal capture __NAME__ --scripted",
+        "write the methods in src/lib.rs, and their tests in tests/",
         "clausal check __NAME__",
+        "clausal build __NAME__, and commit it with categories/map.json",
     ],
-}];
+};
 
 /// A new registry. Its texts may hold `__SOURCE__`, `__EXCLUDE__`, `__INSTALL__` and `__INSTALL_YAML__`.
 pub const REGISTRY: &[File] = files!("registry":

@@ -11,7 +11,7 @@ use clausal_kit::Invocation;
 use clausal_kit::protocol::{Call, FromProvider, Thrown, ToProvider, VERSION};
 use serde_json::{Value, json};
 
-use self::pipes::Pipes;
+pub use self::pipes::Pipes;
 use crate::config::Limits;
 use crate::error::{Error, Result};
 use crate::os::{self, Policy};

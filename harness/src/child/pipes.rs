@@ -18,6 +18,7 @@ const BASE_OUTPUT: u64 = 4 * MIB;
 /// What is sent may come back as events, as the streams, as the reply and as a message.
 const OUTPUT_PER_BYTE_SENT: u64 = 6;
 const TIME_PER_MIB_SENT: Duration = Duration::from_secs(1);
+const FLOODED: &str = "flooded: it wrote far more than it was given";
 
 pub struct Pipes {
     // Dropped first, so that it never signals a process id that is free again.
@@ -55,6 +56,12 @@ impl Pipes {
         self.stdout.set_limit(BASE_OUTPUT);
     }
 
+    /// Renews the allowance, with another time for this call and those that follow.
+    pub fn allow(&mut self, call_time: Duration) {
+        self.call_time = call_time;
+        self.renew_allowance();
+    }
+
     pub fn send(&mut self, message: &impl Serialize) -> Result<(), Crash> {
         let mut line = Vec::new();
         jsonl::write(&mut line, message).expect("messages serialise, and memory takes any write");
@@ -69,7 +76,7 @@ impl Pipes {
             (jsonl::read(&mut pipes.stdout), start.unwrap_or_default())
         });
         message.map_err(|error| match error {
-            _ if self.stdout.limit() == 0 => runaway("flooded: it wrote far more than it was given"),
+            _ if self.stdout.limit() == 0 => runaway(FLOODED),
             ReadError::Deserialize(error) if !error.is_eof() => {
                 let start = String::from_utf8_lossy(&start);
                 let start = text::shown(&start.lines().next());
@@ -77,6 +84,16 @@ impl Pipes {
             }
             _ => self.why_it_ended(),
         })
+    }
+
+    /// The next line, whatever it holds.
+    pub fn receive_line(&mut self) -> Result<Vec<u8>, Crash> {
+        let mut line = Vec::new();
+        match self.timed(|pipes| pipes.stdout.read_until(b'\n', &mut line)) {
+            Ok(_) if line.ends_with(b"\n") => Ok(line),
+            _ if self.stdout.limit() == 0 => Err(runaway(FLOODED)),
+            _ => Err(self.why_it_ended()),
+        }
     }
 
     /// Only waiting for the provider counts against it, never the time that its CLI takes.

@@ -9,7 +9,7 @@ use clausal_clauses::text;
 use crate::config::Registry;
 use crate::error::{Error, Exit, IoContext, Result};
 use crate::scaffold::{self, Language, Template, Values};
-use crate::{console, files, index, process};
+use crate::{console, drivers, files, index, process};
 
 /// What a crate cannot be called, or imported as: Rust's keywords, its own crates, and the kit.
 const RESERVED: &str = "abstract alloc as async await become box break clausal-kit const continue core crate do dyn \
@@ -53,6 +53,9 @@ pub fn run(args: Args) -> Result<Exit> {
     }
     for (path, contents) in template.files.iter().copied().flatten().map(|file| values.file(file)) {
         files::write_atomically(&dir.join(path), contents)?;
+    }
+    if let Ok(driver) = drivers::find(Some(template.contract)) {
+        driver.adopt(&Registry::open(root)?, &args.name, &dir)?;
     }
 
     console::say(format!("Created {}. Next:", text::label(&dir, &here)));

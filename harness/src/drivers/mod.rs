@@ -3,8 +3,9 @@
 mod agent_cli;
 #[cfg(feature = "websocket")]
 mod codebolt;
+mod service;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clausal_clauses::contract::{Contract, Rule};
@@ -22,6 +23,7 @@ pub static DRIVERS: &[&dyn Driver] = &[
     &codebolt::environment::DRIVER,
     #[cfg(feature = "websocket")]
     &codebolt::agent::DRIVER,
+    &service::Service,
 ];
 
 /// The driver of the contract with this id, or of the default one.
@@ -43,6 +45,11 @@ pub trait Driver: Sync {
 
     /// Prepares to check one provider. It starts nothing yet.
     fn examine(&self, setup: Setup) -> Box<dyn Examination>;
+
+    /// Finishes a provider that `new` has written from its template.
+    fn adopt(&self, _registry: &Registry, _name: &str, _dir: &Path) -> Result<()> {
+        Ok(())
+    }
 
     /// Judges one clause on a conversation that was recorded elsewhere.
     fn judge_recorded(&self, _clause: &Rule, _conversation: &Conversation, _registry: &Registry) -> Result<Verdict> {
@@ -77,5 +84,10 @@ pub trait Examination: Send + Sync {
     /// Every start of a CLI that the provider asks for, each with the name of its mode. It needs `sandbox` first.
     fn invocations(&self) -> Vec<(String, clausal_kit::Invocation)> {
         Vec::new()
+    }
+
+    /// Writes the provider's own answers into these captures, or all, and returns their files.
+    fn record(&self, _captures: &[String], _out: Option<&Path>) -> Result<Vec<PathBuf>> {
+        Err(Error::Input("this contract has no captures to record: `check --save DIR` keeps its conversations".into()))
     }
 }

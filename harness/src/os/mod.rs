@@ -16,9 +16,9 @@ pub use linux::{confine, sandbox_gap, unconfined_part};
 #[cfg(not(target_os = "linux"))]
 pub use no_sandbox::{confine, sandbox_gap, unconfined_part};
 #[cfg(unix)]
-pub use unix::{SYSTEM_VARIABLES, kill_group, link, own_group, set_umask};
+pub use unix::{SYSTEM_VARIABLES, kill_group, link, mode, own_group, set_umask};
 #[cfg(windows)]
-pub use windows::{SYSTEM_VARIABLES, kill_group, link, own_group, set_umask};
+pub use windows::{SYSTEM_VARIABLES, kill_group, link, mode, own_group, set_umask};
 
 /// What a provider's process may do.
 #[derive(Clone, Copy, Debug)]

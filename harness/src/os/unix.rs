@@ -29,3 +29,8 @@ pub fn set_umask(command: &mut Command, mask: u16) {
 pub fn link(target: &Path, link: &Path) -> std::io::Result<()> {
     std::os::unix::fs::symlink(target, link)
 }
+
+/// A file's permission bits.
+pub fn mode(path: &Path) -> Option<u32> {
+    Some(std::os::unix::fs::MetadataExt::mode(&path.metadata().ok()?) & 0o777)
+}

@@ -25,3 +25,8 @@ pub fn link(target: &Path, link: &Path) -> std::io::Result<()> {
     use std::os::windows::fs::{symlink_dir, symlink_file};
     if target.is_dir() { symlink_dir(target, link) } else { symlink_file(target, link) }
 }
+
+/// Windows has no permission bits.
+pub fn mode(_: &Path) -> Option<u32> {
+    None
+}

@@ -1,0 +1,55 @@
+//! Finding a provider's own tests, without running them.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use clausal_clauses::text;
+use regex::Regex;
+use serde_json::json;
+use walkdir::WalkDir;
+
+use super::host::{Host, Played};
+use super::{categories, subject};
+
+/// A test in Rust, JavaScript or Python, on a line that is no comment.
+static DECLARES_TEST: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern =
+        r"(?m)^[ \t]*(#\[(\w+::)?test\b|(async )?def test|([a-z][ -~]*[ ;{(])?(test|it)(\.(each|for|concurrent)\b|\())";
+    regex::RegexBuilder::new(pattern).unicode(false).build().expect("the pattern is constant")
+});
+
+pub fn tests_mirrored(host: &mut Host) -> Played {
+    let dir = &host.subject.setup.provider.dir;
+    let module = subject::module(&host.subject.setup).and_then(|module| module.canonicalize().ok());
+    let own = files_in(dir).filter(|file| {
+        let name = text::label(file, dir);
+        name.ends_with(".rs") || name.contains("test") || name.contains(".spec.")
+    });
+    let candidates = own.chain(module.iter().flat_map(|module| mirrors(module)));
+    let declares_test =
+        |file: &PathBuf| text::read(file, "", text::SETTINGS_LIMIT).is_ok_and(|source| DECLARES_TEST.is_match(&source));
+    let tests: Vec<_> = candidates.filter(declares_test).map(|file| categories::label(&file, dir)).collect();
+    host.observe(json!({"observe": "tests", "value": tests}));
+    Ok(())
+}
+
+/// For `src/a/b.ts`, the files `tests/a/b.*`. For `src/a/b/index.ts`, also all under `tests/a/b`.
+fn mirrors(module: &Path) -> Vec<PathBuf> {
+    let Some(source_root) = module.ancestors().find(|folder| folder.ends_with("src")) else { return Vec::new() };
+    let inner = module.strip_prefix(source_root).unwrap_or(module).with_extension("");
+    let inner = if inner.ends_with("index") { inner.parent().unwrap_or(&inner) } else { &inner };
+    let roots = ["tests", "test"].map(|name| source_root.with_file_name(name));
+    let is_mirror = |file: &Path, root: &Path| {
+        let mirror = root.join(inner);
+        file.starts_with(&mirror) || (file.parent() == mirror.parent() && file.file_prefix() == mirror.file_name())
+    };
+    roots.iter().flat_map(|root| files_in(root).filter(|file| is_mirror(file, root))).collect()
+}
+
+fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(|entry| {
+        let name = entry.file_name().to_string_lossy();
+        entry.depth() == 0 || !(text::is_litter(&name) || name == "target" || name == "node_modules")
+    });
+    entries.flatten().filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path)
+}

@@ -1,0 +1,3 @@
+fn main() -> std::io::Result<()> {
+    clausal_kit::service::serve::<__CRATE__::Store>()
+}
