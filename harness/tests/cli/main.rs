@@ -8,6 +8,7 @@ mod docs;
 mod rebuild;
 mod sandbox;
 mod scaffold;
+mod service;
 #[allow(dead_code)]
 mod support;
 mod waivers;
