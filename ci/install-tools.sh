@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs those of the named tools that are missing, with their programs in .tools/bin.
 #
-#   install-tools.sh [cargo-llvm-cov] [llvm] [actionlint] [shellcheck] [chromium]     (default: all)
+#   install-tools.sh [cargo-llvm-cov] [llvm] [actionlint] [shellcheck] [chromium] [bubblewrap]     (default: all but the last)
 set -euo pipefail
 tools=$(cd "$(dirname "$0")/.." && pwd)/.tools
 mkdir -p "$tools/bin"
@@ -44,6 +44,7 @@ install() {
       has "$1" || from_conda "$1" || GOBIN="$tools/bin" go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
       ;;
     shellcheck) has "$1" || from_conda "$1" || from_debian "$1" ;;
+    bubblewrap) has bwrap || from_debian "$1" ;;
     chromium) install_chromium ;;
     *)
       echo "unknown tool: $1" >&2

@@ -36,6 +36,9 @@ enum Command {
     Search(commands::search::Args),
     Add(commands::add::Args),
     Completions(commands::completions::Args),
+    #[cfg(feature = "record")]
+    #[command(flatten)]
+    Recording(commands::recording::Command),
 }
 
 pub fn main() -> ExitCode {
@@ -53,6 +56,8 @@ pub fn main() -> ExitCode {
             Command::Search(args) => commands::search::run(args),
             Command::Add(args) => commands::add::run(args),
             Command::Completions(args) => commands::completions::run(args),
+            #[cfg(feature = "record")]
+            Command::Recording(command) => commands::recording::run(command),
         };
         exit.map(|exit| ExitCode::from(exit as u8))
     })

@@ -89,6 +89,10 @@ impl Limits {
         u64::from(self.capture_mib.get()) * MIB
     }
 
+    pub fn captures(&self) -> clausal_clauses::capture::Limits {
+        clausal_clauses::capture::Limits { bytes: self.capture_bytes(), json_depth: self.json_depth.get().into() }
+    }
+
     pub fn module_bytes(&self) -> u64 {
         u64::from(self.module_mib.get()) * MIB
     }

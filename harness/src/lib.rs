@@ -27,6 +27,8 @@ mod outcome;
 mod plan;
 mod process;
 mod provider;
+#[cfg(feature = "record")]
+mod record;
 mod report;
 mod run;
 mod scaffold;

@@ -32,6 +32,13 @@ pub fn end_children_on_interrupt() {
     });
 }
 
+/// Makes Ctrl-C wait until `work` is done, which must start no process.
+#[cfg(feature = "record")]
+pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
+    let _held = lock(&LIVE_GROUPS);
+    work()
+}
+
 /// Leaves a command only the variables that the system needs to start it.
 pub fn empty_environment(command: &mut Command) -> &mut Command {
     let system = os::SYSTEM_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));

@@ -17,6 +17,7 @@ mod tape;
 mod trial;
 
 pub use clauses::captures::RULE as CAPTURES;
+pub use manifest::Manifest;
 pub use suite::{Candidate, Folder, Start, Suite, UnknownCase};
 
 use crate::contract::{Contract, Hosting};

@@ -8,6 +8,8 @@ pub mod explain;
 pub mod index;
 pub mod init;
 pub mod new;
+#[cfg(feature = "record")]
+pub mod recording;
 pub mod search;
 mod selection;
 pub mod verify;

@@ -15,8 +15,12 @@ mod windows;
 pub use linux::{confine, sandbox_gap, unconfined_part};
 #[cfg(not(target_os = "linux"))]
 pub use no_sandbox::{confine, sandbox_gap, unconfined_part};
+#[cfg(all(unix, feature = "record"))]
+pub use unix::host_name;
 #[cfg(unix)]
 pub use unix::{SYSTEM_VARIABLES, kill_group, link, mode, own_group, set_umask};
+#[cfg(all(windows, feature = "record"))]
+pub use windows::host_name;
 #[cfg(windows)]
 pub use windows::{SYSTEM_VARIABLES, kill_group, link, mode, own_group, set_umask};
 

@@ -34,3 +34,11 @@ pub fn link(target: &Path, link: &Path) -> std::io::Result<()> {
 pub fn mode(path: &Path) -> Option<u32> {
     Some(std::os::unix::fs::MetadataExt::mode(&path.metadata().ok()?) & 0o777)
 }
+
+#[cfg(feature = "record")]
+pub fn host_name() -> String {
+    let mut name = [0_u8; 256];
+    // SAFETY: the length is that of the buffer.
+    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len()) };
+    std::ffi::CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned()
+}

@@ -30,3 +30,8 @@ pub fn link(target: &Path, link: &Path) -> std::io::Result<()> {
 pub fn mode(_: &Path) -> Option<u32> {
     None
 }
+
+#[cfg(feature = "record")]
+pub fn host_name() -> String {
+    std::env::var("COMPUTERNAME").unwrap_or_default()
+}

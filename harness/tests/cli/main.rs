@@ -6,6 +6,8 @@ mod crates;
 mod discovery;
 mod docs;
 mod rebuild;
+#[cfg(all(unix, feature = "record", feature = "javascript"))]
+mod record;
 mod sandbox;
 mod scaffold;
 mod service;

@@ -1,0 +1,30 @@
+//! The commands that record a real CLI.
+
+mod capture;
+mod drift;
+mod inside;
+mod scrub;
+mod session;
+mod turn;
+
+use crate::error::{Exit, Result};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Capture(capture::Args),
+    Scrub(scrub::Args),
+    Turn(turn::Args),
+    Drift(drift::Args),
+    #[command(flatten)]
+    Inside(inside::Command),
+}
+
+pub fn run(command: Command) -> Result<Exit> {
+    match command {
+        Command::Capture(args) => capture::run(args),
+        Command::Scrub(args) => scrub::run(args),
+        Command::Turn(args) => turn::run(args),
+        Command::Drift(args) => drift::run(args),
+        Command::Inside(command) => inside::run(command),
+    }
+}

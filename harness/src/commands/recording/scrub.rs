@@ -1,0 +1,57 @@
+//! `clausal scrub`.
+
+use std::path::PathBuf;
+
+use clausal_clauses::capture::Captures;
+
+use crate::console;
+use crate::discover::Here;
+use crate::error::{Error, Exit, Result};
+use crate::record::redact::Redactor;
+use crate::record::store;
+
+/// Redact saved captures as `capture` does, and renew the digests of those that change
+#[derive(clap::Args)]
+pub struct Args {
+    /// Providers, by name or folder [default: all]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Redact the captures in this folder instead
+    #[arg(long, value_name = "DIR", conflicts_with = "paths")]
+    captures: Option<PathBuf>,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let here = Here::open()?;
+    let folders = match args.captures {
+        Some(folder) => vec![here.dir.join(folder)],
+        None => here.providers(&args.paths)?.into_iter().map(|found| found.provider.captures).collect(),
+    };
+    let limits = here.registry.config.limits.captures();
+    let redactor = Redactor::of_this_machine(None);
+    let (mut seen, mut redacted, mut exit) = (0, 0, Exit::Held);
+    for folder in &folders {
+        let label = here.label(folder);
+        let captures = Captures::load(folder, &label, limits);
+        for problem in &captures.problems {
+            console::tell(format!("error: {problem}, so it was not redacted"));
+            exit = Exit::InputWrong;
+        }
+        seen += captures.all.len();
+        for capture in &captures.all {
+            if store::scrub(capture, &here.dir, &redactor)? {
+                console::say(format!("redacted {label}/{}", capture.id()));
+                redacted += 1;
+            }
+        }
+    }
+    match (seen, redacted) {
+        (0, _) if exit == Exit::Held => {
+            let looked: Vec<_> = folders.iter().map(|folder| here.label(folder)).collect();
+            return Err(Error::Input(format!("found no capture in {}", looked.join(", "))));
+        }
+        (_, 0) => console::say(format!("Found nothing to redact in {seen} captures.")),
+        _ => console::say(format!("Redacted {redacted} of {seen} captures. A key that was committed must be revoked.")),
+    }
+    Ok(exit)
+}

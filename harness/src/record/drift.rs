@@ -1,0 +1,153 @@
+//! Comparing saved captures with fresh ones.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use clausal_clauses::capture::{Capture, Captures, Scenario};
+use clausal_clauses::text;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::recorder::Recorder;
+use super::scripted::Scene;
+use super::shape::Shape;
+use super::store::Store;
+use super::take::Recording;
+use crate::error::Result;
+
+const MOST_NAMED: usize = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Standing {
+    /// The same version of the CLI gave the same shape and verdict.
+    Reproduced,
+    /// Another version gave the same shape and verdict.
+    Alike,
+    Changed,
+    /// There is no fresh one to compare it with.
+    NotRecorded,
+    /// There is no saved one.
+    New,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Comparison {
+    /// After its set's name, if it has one.
+    capture: String,
+    standing: Standing,
+    /// The version that the saved one was recorded with.
+    was: Option<String>,
+    changes: Vec<String>,
+}
+
+pub fn compare(recorder: &Recorder, saved: &Captures, fresh: &Captures) -> Vec<Comparison> {
+    let against_fresh = |old: &Capture| {
+        let new = fresh.in_set("", &old.name);
+        let changes = new.map(|new| changes(recorder, old, new)).unwrap_or_default();
+        let version = &old.meta.cli_version;
+        let standing = match new {
+            None => Standing::NotRecorded,
+            Some(_) if !changes.is_empty() => Standing::Changed,
+            Some(new) if version.is_some() && *version == new.meta.cli_version => Standing::Reproduced,
+            Some(_) => Standing::Alike,
+        };
+        Comparison { capture: old.id(), standing, was: version.clone(), changes }
+    };
+    let unsaved = fresh.all.iter().filter(|new| saved.named(&new.name).next().is_none());
+    let unsaved =
+        unsaved.map(|new| Comparison { capture: new.id(), standing: Standing::New, was: None, changes: Vec::new() });
+    saved.all.iter().map(against_fresh).chain(unsaved).collect()
+}
+
+fn changes(recorder: &Recorder, old: &Capture, new: &Capture) -> Vec<String> {
+    let (before, after) = (verdict(recorder, old), verdict(recorder, new));
+    let differing = before.iter().zip(after.values()).filter(|((_, before), after)| before != after);
+    let verdicts = differing.map(|((what, before), after)| {
+        format!("{what} was {}, and is now {}", text::shown(before), text::shown(after))
+    });
+    verdicts.chain(Shape::of(&old.stdout).changes_to(&Shape::of(&new.stdout))).collect()
+}
+
+/// What the provider makes of a capture, without the ids and times that differ from run to run.
+fn verdict(recorder: &Recorder, capture: &Capture) -> BTreeMap<&'static str, Value> {
+    let result = recorder.replay(capture);
+    BTreeMap::from([
+        ("the exit code", json!(capture.meta.exit_code)),
+        ("the provider's `ok`", result["ok"].clone()),
+        ("the provider's `reply`", result["reply"].clone()),
+        ("the provider's `loggedIn`", result["loggedIn"].clone()),
+        ("a session id being found", json!(result["sessionId"].is_string())),
+        ("a limit being found", json!(!result["rateLimit"].is_null())),
+        ("a reset time being found", json!(!result["rateLimit"]["resetsAt"].is_null())),
+    ])
+}
+
+/// Adds, as further sets, the saved captures of scenarios that the scripted model cannot play: claims may rest on them.
+pub fn keep_unorderable(saved: &Captures, scenes: &[Scene], fresh: &Store) -> Result<()> {
+    let playable = scenes.iter().filter(|scene| scene.obstacle.is_none()).flat_map(|scene| &scene.names);
+    let playable: BTreeSet<_> = playable.map(|name| Scenario::of(name)).collect();
+    saved.all.iter().filter(|capture| !playable.contains(&capture.scenario)).try_for_each(|capture| {
+        let Capture { name, meta, stdout, stderr, set, .. } = capture.clone();
+        Store { dir: fresh.dir.join("saved").join(set) }.save(&[Recording {
+            name,
+            meta,
+            stdout,
+            stderr,
+            posts: Vec::new(),
+        }])
+    })
+}
+
+/// The comparisons in words. A change that many captures share is told once.
+pub fn account(provider: &str, version: Option<&str>, comparisons: &[Comparison]) -> String {
+    let mut sets = BTreeMap::<&str, Vec<&Comparison>>::new();
+    for comparison in comparisons {
+        sets.entry(comparison.capture.rsplit_once('/').map_or("", |(set, _)| set)).or_default().push(comparison);
+    }
+    let mut text = format!("{provider} on {}\n", version.unwrap_or("an unknown version"));
+    let has_own = sets.get("").is_some_and(|own| own.iter().any(|one| one.standing != Standing::New));
+    for (set, members) in &sets {
+        let named = |standing| -> Vec<&str> {
+            members.iter().filter(|one| one.standing == standing).map(|one| one.capture.as_str()).collect()
+        };
+        let versions: BTreeSet<_> = members.iter().filter_map(|one| one.was.as_deref()).collect();
+        let from = Vec::from_iter(versions).join(", ");
+        let from = if from.is_empty() { from } else { format!(", saved from {from}") };
+        let reproduced = named(Standing::Reproduced).len();
+        text += &format!("  captures/{set}{from}: {reproduced} of {} reproduced\n", members.len());
+        // A further set is there because it differs.
+        if has_own && !set.is_empty() {
+            continue;
+        }
+        let headings = [
+            (Standing::Alike, "same shape and verdict, on another version"),
+            (Standing::NotRecorded, "not recorded afresh"),
+            (Standing::New, "not saved yet"),
+        ];
+        for (names, heading) in headings.map(|(standing, heading)| (named(standing), heading)) {
+            text.extend((!names.is_empty()).then(|| format!("    {heading}: {}\n", names.join(", "))));
+        }
+        text += &shared_changes(members);
+    }
+    text
+}
+
+fn shared_changes(comparisons: &[&Comparison]) -> String {
+    let mut captures_by_change = BTreeMap::<&str, Vec<&str>>::new();
+    for comparison in comparisons {
+        for change in &comparison.changes {
+            captures_by_change.entry(change).or_default().push(&comparison.capture);
+        }
+    }
+    let mut changes_by_captures = BTreeMap::<Vec<&str>, String>::new();
+    for (change, captures) in captures_by_change {
+        *changes_by_captures.entry(captures).or_default() += &format!("      {}\n", text::clip(change, 300));
+    }
+    let told = changes_by_captures.into_iter().map(|(captures, changes)| match captures.split_at_checked(MOST_NAMED) {
+        Some((first, rest @ [_, _, ..])) => {
+            format!("    changed in {} and {} more:\n{changes}", first.join(", "), rest.len())
+        }
+        _ => format!("    changed in {}:\n{changes}", captures.join(", ")),
+    });
+    told.collect()
+}

@@ -1,0 +1,150 @@
+//! The requests here are invented, in the shapes that each API documents.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
+use serde_json::{Value, json};
+
+use super::*;
+
+/// One request that offers a tool and holds a prompt and a tool's result, and where its answer has its parts.
+struct Exchange {
+    dialect: DialectName,
+    path: &'static str,
+    request: Value,
+    /// In a whole answer: the text, the tool's name, and the cached and output tokens.
+    whole: [&'static str; 4],
+    delta: &'static str,
+    /// What only a finished stream holds.
+    ending: &'static str,
+}
+
+fn exchanges() -> [Exchange; 4] {
+    let user = json!({"role": "user", "content": "hi"});
+    let result = json!({"role": "user", "content": [{"type": "tool_result", "content": "out"}]});
+    let parts = json!([{"text": "hi"}, {"functionResponse": {"name": "sh", "response": {"output": "out"}}}]);
+    let tools = json!({"type": "additional_tools", "tools": [{}]});
+    [
+        Exchange {
+            dialect: DialectName::Anthropic,
+            path: "/v1/messages",
+            request: json!({"model": "m", "tools": [{}], "messages": [user, result]}),
+            whole: ["/content/0/text", "/content/1/name", "/usage/cache_read_input_tokens", "/usage/output_tokens"],
+            delta: "/delta/text",
+            ending: "message_stop",
+        },
+        Exchange {
+            dialect: DialectName::OpenaiChat,
+            path: "/v1/chat/completions",
+            request: json!({"model": "m", "tools": [{}], "messages": [user, {"role": "tool", "content": "out"}]}),
+            whole: [
+                "/choices/0/message/content",
+                "/choices/0/message/tool_calls/0/function/name",
+                "/usage/prompt_tokens_details/cached_tokens",
+                "/usage/completion_tokens",
+            ],
+            delta: "/choices/0/delta/content",
+            ending: "[DONE]",
+        },
+        Exchange {
+            dialect: DialectName::OpenaiResponses,
+            path: "/v1/responses",
+            request: json!({"model": "m", "input": [tools, user, {"type": "function_call_output", "output": "out"}]}),
+            whole: [
+                "/output/0/content/0/text",
+                "/output/1/name",
+                "/usage/input_tokens_details/cached_tokens",
+                "/usage/output_tokens",
+            ],
+            delta: "/delta",
+            ending: "response.completed",
+        },
+        Exchange {
+            dialect: DialectName::Gemini,
+            path: "/v1beta/models/m:generateContent",
+            request: json!({"tools": [{"functionDeclarations": [{}]}], "contents": [{"role": "user", "parts": parts}]}),
+            whole: [
+                "/candidates/0/content/parts/0/text",
+                "/candidates/0/content/parts/1/functionCall/name",
+                "/usageMetadata/cachedContentTokenCount",
+                "/usageMetadata/candidatesTokenCount",
+            ],
+            delta: "/candidates/0/content/parts/0/text",
+            ending: "finishReason",
+        },
+    ]
+}
+
+impl Exchange {
+    fn play(&self, step: Step, streamed: bool) -> (String, Log) {
+        let mut stage = Stage::new(self.dialect, Vec::new());
+        stage.begin(Script::of([step]));
+        let mut request = self.request.clone();
+        request["stream"] = streamed.into();
+        let path = if streamed { self.path.replace(":generate", ":streamGenerate") } else { self.path.into() };
+        (stage.answer(&path, request.to_string().as_bytes()).body, stage.end())
+    }
+
+    fn streamed_text(&self, body: &str) -> String {
+        let events = body.lines().filter_map(|line| serde_json::from_str::<Value>(line.strip_prefix("data: ")?).ok());
+        events.filter_map(|event| Some(event.pointer(self.delta)?.as_str()?.to_owned())).collect()
+    }
+}
+
+#[test]
+fn each_dialect_hears_a_request_and_answers_with_text_a_call_and_tokens() {
+    for exchange in exchanges() {
+        let call = ToolCall { name: "sh".into(), input: "{}".into(), ..ToolCall::default() };
+        let (body, log) = exchange.play(Step::Call(Some("first".into()), call), false);
+        let (heard, spent) = (&log.heard[0], log.spent[0]);
+        assert_eq!((&*heard.model, &*heard.prompts.concat(), &*heard.tool_results.concat()), ("m", "hi", "out\n"));
+        let body: Value = serde_json::from_str(&body).unwrap();
+        let parts = exchange.whole.map(|pointer| body.pointer(pointer).cloned().unwrap_or_default());
+        assert_eq!(parts, [json!("first"), json!("sh"), json!(spent.cache_read), json!(spent.output)]);
+    }
+}
+
+#[test]
+fn each_dialect_streams_in_pieces_and_a_cut_stream_has_no_end() {
+    for exchange in exchanges() {
+        let (whole, _) = exchange.play(Step::Say("ééab".into()), true);
+        assert!(exchange.streamed_text(&whole) == "ééab" && whole.contains(exchange.ending), "{whole}");
+        let (cut, log) = exchange.play(Step::Cut("ééab".into()), true);
+        assert!(exchange.streamed_text(&cut) == "é" && !cut.contains(exchange.ending), "{cut}");
+        assert_eq!(log.spent, []);
+    }
+}
+
+#[test]
+fn each_dialect_words_an_error_in_its_own_way() {
+    let refusal = Step::Fail(HttpError { status: 429, ..HttpError::default() });
+    let names = ["rate_limit_error", "rate_limit_exceeded", "rate_limit_exceeded", "RESOURCE_EXHAUSTED"];
+    for (exchange, name) in exchanges().iter().zip(names) {
+        assert!(exchange.play(refusal.clone(), true).0.contains(name));
+    }
+}
+
+#[test]
+fn side_requests_take_no_step_and_an_error_stays() {
+    let (model, port) = Model::on_loopback(DialectName::OpenaiChat, vec![("a title".into(), "Title".into())]).unwrap();
+    let post = |path: &str, request: Value| {
+        let (mut socket, mut response, body) =
+            (TcpStream::connect(("127.0.0.1", port)).unwrap(), String::new(), request.to_string());
+        write!(socket, "POST {path} HTTP/1.0\r\ncontent-length: {}\r\n\r\n{body}", body.len()).unwrap();
+        socket.read_to_string(&mut response).unwrap();
+        response
+    };
+    let ask = |tools: Value, text: &str| {
+        post("/chat/completions", json!({"tools": tools, "messages": [{"role": "user", "content": text}]}))
+    };
+    let headers = vec![("x-reset".into(), "{{reset:%s}}".into())];
+    let limit = HttpError { status: 429, headers, body: None, reset: jiff::Timestamp::from_second(77).ok() };
+    let ((), log) = model.play(Script::of([Step::Say("one".into()), Step::Fail(limit)]), || {
+        assert!(ask(json!([{}]), "Write a title").contains(r#""content":"Title""#));
+        assert!(ask(json!([]), "hi").contains(r#""total_tokens":0"#));
+        assert!(post("/other", json!({})).contains(" 404 "));
+        assert!(ask(json!([{}]), "hi").contains(r#""content":"one""#));
+        assert!([1, 2].iter().all(|_| ask(json!([{}]), "hi").contains("x-reset: 77")));
+    });
+    assert_eq!((log.heard.len(), log.side_requests, log.strays.len(), log.finished), (3, 2, 1, true));
+}

@@ -1,0 +1,159 @@
+//! A provider that is ready to be recorded: built, described, and with its `record.toml` read.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clausal_clauses::agent_cli::{CONTRACT, Manifest};
+use clausal_clauses::capture::Capture;
+use clausal_clauses::subject::{Cli, Subject};
+use clausal_clauses::text;
+use clausal_kit::protocol::{Call, Method};
+use clausal_kit::{Context, Invocation, Output, Request, RunError};
+use serde_json::Value;
+
+use super::install::Install;
+use super::recipe::{self, Recipe};
+use super::runner::Bounds;
+use crate::child::Child;
+use crate::config::Limits;
+use crate::discover::Found;
+use crate::error::{Error, Exit, IoContext, Result};
+use crate::files::Scratch;
+use crate::outcome::{Outcome, Status};
+use crate::plan::{Check, Job, Options};
+use crate::provider::{Program, Provider};
+
+pub struct Recorder {
+    pub name: String,
+    /// The bare name of its CLI.
+    pub binary: String,
+    /// This program, which is also the thread's MCP server.
+    pub(super) clausal: PathBuf,
+    pub(super) recipe: Option<Recipe>,
+    /// How long one run of the CLI may take.
+    pub(super) timeout: Duration,
+    manifest: Manifest,
+    program: Program,
+    limits: Limits,
+}
+
+/// Answers every start of the CLI alike.
+struct Canned(std::result::Result<Output, RunError>);
+
+impl Cli for Canned {
+    fn run(&self, _: Invocation, _: Option<&mut dyn FnMut(&str)>) -> std::result::Result<Output, RunError> {
+        self.0.clone()
+    }
+
+    fn event(&self, _event: Value) {}
+}
+
+fn call(method: Method, host: Context, request: Request) -> Call {
+    Call { method, fresh: true, seed: 0, host, request }
+}
+
+/// Builds the provider, and makes sure that what it would have us start is a CLI, and no shell or path.
+fn vet(found: &Found) -> Result<std::result::Result<Program, Outcome>> {
+    // A broken capture must not stand in the way of its replacement.
+    let no_captures = Scratch::new()?;
+    let provider = Provider { captures: no_captures.path().into(), ..found.provider.clone() };
+    let job = Job::new(Found { provider, ..found.clone() }, &Options::default());
+    if let Some(other) = job.contract().filter(|contract| contract.id != CONTRACT.id) {
+        let (name, id) = (&found.provider.name, other.id);
+        return Err(Error::Input(format!("{name} is held to the {id} contract, which has no CLI to record")));
+    }
+    let program = match job.admitted()? {
+        Ok(admitted) => admitted.program.clone(),
+        Err(_) => return Ok(Err(job.run(Check::Gate))),
+    };
+    for check in job.checks().into_iter().filter(|check| ["sandbox", "identity"].contains(&check.id())) {
+        let mut outcome = job.run(check);
+        if let (Status::Error, Some(reason)) = (outcome.status, &outcome.reason) {
+            return Err(Error::Unable(reason.clone()));
+        }
+        outcome.findings.retain(|finding| check == Check::Sandbox || finding.code == "identity/binary");
+        outcome.findings.iter_mut().for_each(|finding| finding.waived = None);
+        if !outcome.findings.is_empty() {
+            return Ok(Err(Outcome { status: Status::Fail, exit: Exit::ProviderWrong, ..outcome }));
+        }
+    }
+    Ok(Ok(program))
+}
+
+impl Recorder {
+    /// The inner error is the check that the provider must pass first.
+    pub fn open(found: &Found, timeout: Option<Duration>) -> Result<std::result::Result<Self, Outcome>> {
+        let (provider, limits) = (&found.provider, found.registry.config.limits);
+        let here = std::env::current_dir().unwrap_or_default();
+        let recipe = Recipe::read(&provider.dir, &text::label(&provider.dir.join(recipe::FILE), &here))?;
+        let program = match vet(found)? {
+            Ok(program) => program,
+            Err(failed) => return Ok(Err(failed)),
+        };
+        let describe = call(Method::Describe, Context::default(), Request::default());
+        let no_cli = Canned(Err(RunError::new("a manifest needs no CLI")));
+        let described = Child::new(program.clone(), limits).call(&describe, &no_cli);
+        let manifest =
+            Manifest(described.map_err(|crash| Error::Unable(format!("{}: {}", provider.name, crash.message)))?);
+        Ok(Ok(Self {
+            name: provider.name.clone(),
+            binary: manifest.binary().into(),
+            clausal: std::env::current_exe().cannot("find", Path::new("this program"))?,
+            timeout: timeout.or(recipe.as_ref().and_then(Recipe::timeout)).unwrap_or(recipe::DEFAULT_TIMEOUT),
+            recipe,
+            manifest,
+            program,
+            limits,
+        }))
+    }
+
+    pub fn claims(&self, capability: &str) -> bool {
+        self.manifest.claims(capability)
+    }
+
+    pub fn resumes(&self) -> bool {
+        self.manifest.has_sessions()
+    }
+
+    pub(super) fn subject(&self) -> Child {
+        Child::new(self.program.clone(), self.limits)
+    }
+
+    pub(super) fn bounds(&self) -> Bounds {
+        Bounds { time: self.timeout, bytes: self.limits.capture_bytes() }
+    }
+
+    pub(super) fn install(&self) -> Result<Install> {
+        let package = self.recipe.as_ref().and_then(|recipe| recipe.package.as_ref());
+        Install::find(&self.binary, package.map(|package| package.get_ref().as_str()))
+    }
+
+    pub(super) fn require_recipe(&self) -> Result<&Recipe> {
+        self.recipe.as_ref().ok_or_else(|| {
+            let (name, binary) = (&self.name, text::shown(&self.binary));
+            Error::Input(format!(
+                "{name} has no {}, which says how to point {binary} at the scripted model: see docs/record-toml.md",
+                recipe::FILE
+            ))
+        })
+    }
+
+    pub fn session_of(&self, capture: &Capture) -> Option<String> {
+        self.replay(capture)["sessionId"].as_str().map(String::from)
+    }
+
+    /// What the provider makes of a saved capture, or null if it crashes.
+    pub fn replay(&self, capture: &Capture) -> Value {
+        let (asked, meta) = (capture.asked(), &capture.meta);
+        let host = Context {
+            binary: self.binary.clone(),
+            pin: asked.pin,
+            mcp: asked.mcp,
+            platform: meta.platform.clone().unwrap_or_else(|| "linux".into()),
+            now: meta.captured_at.as_millisecond(),
+            time_zone: meta.time_zone.clone().unwrap_or_else(|| "UTC".into()),
+        };
+        let method = if capture.is_turn() { Method::Execute } else { Method::AuthStatus };
+        self.subject().call(&call(method, host, asked.request), &Canned(Ok(capture.output()))).unwrap_or_default()
+    }
+}

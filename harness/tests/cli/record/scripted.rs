@@ -1,0 +1,131 @@
+//! `capture --scripted` and `turn --scripted`.
+
+use serde_json::json;
+
+use super::{CAPTURES, PROVIDER, Parrot, RECIPE, planted_key};
+use crate::support::Ran;
+
+#[test]
+fn a_cli_that_is_known_only_by_its_recipe_is_recorded_and_passes_until_a_flag_changes() {
+    let parrot = Parrot::new();
+    parrot.capture("").exits(0).never_says("refused");
+    assert_eq!(parrot.run("check parrot --format json").exits(0).with_status("pass").len(), 15);
+
+    let hello = parrot.meta("hello");
+    assert_eq!((&hello["origin"], &hello["cliVersion"]), (&json!("scripted-model"), &json!("parrot 1.0")));
+    assert_eq!(hello["invocation"]["args"], json!(["run", "--json"]));
+    assert_eq!(hello["invocation"]["stdin"], hello["request"]["prompt"]);
+    let resumed = &parrot.meta("resume")["expect"];
+    let output = |usage: &serde_json::Value| usage["outputTokens"].as_u64().unwrap();
+    assert_eq!(output(&resumed["sessionUsage"]), output(&resumed["usage"]) + output(&hello["expect"]["usage"]));
+    assert!(parrot.meta("limit")["expect"]["resetsAt"].is_string());
+    assert_eq!(parrot.listing("tmp"), [""; 0]);
+    assert!(!parrot.everything().contains(parrot.project.root().to_str().unwrap()));
+
+    parrot.project.edit(PROVIDER, r#""--json""#, r#""--jsonl""#);
+    assert!(parrot.run("check parrot --format json").exits(1).codes().contains(&"captures/stale".into()));
+    parrot.capture("").exits(0);
+    parrot.run("check parrot").exits(0);
+}
+
+#[test]
+fn a_run_that_does_not_show_what_its_name_says_is_not_saved() {
+    let cases = [
+        ("wants login", "hello", "the scripted model saw no request"),
+        ("quotes", "hello", "the prompt that the model saw is not the one asked for"),
+        ("ignores --resume", "resume", "history did not reach the model"),
+        ("no shell", "tool-notice", "the tool's output never reached the model"),
+        ("ignores --approve", "thread", "must pre-approve"),
+        ("ignores --mcp", "thread", "never started the thread's MCP server"),
+        ("hides servers", "thread", "the person's own MCP server"),
+        ("ignores --read-only", "read-only", "the write tool wrote a file"),
+        ("shell writes", "read-only", "the shell wrote a file"),
+        ("no shell", "read-only", "writes nothing even without `readOnly`"),
+        ("ignores --fork", "fork", "the fork has the id of its parent"),
+        ("ignores --budget", "budget", "went on asking"),
+        ("ignores --compact", "compact", "was not compacted"),
+        ("ignores --window", "autocompact", "was not compacted"),
+        ("ignores --system", "instructions", "did not reach the model"),
+        ("ignores --roots", "writable-roots", "was not written"),
+        ("ignores --model", "hello-pinned", "not the pinned large"),
+    ];
+    for (fault, name, why) in cases {
+        let parrot = Parrot::with("PARROT_FAULT", fault);
+        parrot.capture(name).exits(1).says(why);
+        assert!(parrot.listing(CAPTURES).iter().all(|file| !file.starts_with(name)), "{fault}");
+    }
+}
+
+#[test]
+fn a_failed_resume_leaves_the_saved_pair_alone() {
+    let parrot = Parrot::new();
+    parrot.capture("hello").exits(0);
+    let before = parrot.everything();
+    parrot.set("PARROT_FAULT", "ignores --resume");
+    parrot.capture("hello").exits(1);
+    assert_eq!(parrot.everything(), before);
+}
+
+#[test]
+fn a_turn_prints_and_keeps_its_line() {
+    let parrot = Parrot::new();
+    let ran = parrot.run("turn parrot --scripted --unconfined").exits(0);
+    assert_eq!((&ran.json()["author"], &ran.json()["text"]), (&json!("parrot"), &json!("hello from the agent")));
+    assert_eq!(parrot.saved("thread.jsonl"), ran.stdout);
+    assert_eq!(parrot.meta("thread")["observed"], json!({"posted": true, "userServer": true}));
+
+    parrot.project.edit(PROVIDER, r#", "--approve""#, "");
+    parrot.run("turn parrot --scripted --unconfined").exits(1).says("must pre-approve").never_says("\"author\"");
+}
+
+#[test]
+fn a_planted_key_reaches_neither_the_disk_nor_the_terminal() {
+    let key = planted_key();
+    let parrot = Parrot::with("PARROT_ALSO", &format!("echo {key}; echo key={key} by a.b@mail.test in $HOME >&2"));
+    parrot.capture("hello").exits(0).never_says(&key);
+    assert_eq!(parrot.saved("hello.stderr.txt"), "key=[redacted] by user@example.com in /home/user\n");
+    assert!(!parrot.everything().contains(&key));
+    parrot.set("PARROT_FAULT", "quotes");
+    parrot.capture("hello").exits(1).says("[redacted]").never_says(&key);
+}
+
+#[test]
+fn a_cli_that_is_missing_hangs_or_dies_gives_a_clear_error() {
+    let parrot = Parrot::new();
+    let missing = Ran::of(parrot.command("capture parrot --scripted --unconfined").env("PATH", "/nowhere"));
+    missing.exits(3).says("`parrot` is not installed").says("npm install --global @invented/parrot");
+
+    let hanging = Parrot::with("PARROT_FAULT", "hangs");
+    hanging.capture("--timeout 3").exits(3).says("was stopped after 3 s");
+    let dying = Parrot::with("PARROT_FAULT", "dies");
+    dying.capture("").exits(3).says("was killed").says("were not tried");
+    assert_eq!(hanging.everything() + &dying.everything(), "");
+}
+
+#[test]
+fn a_mistake_in_the_call_or_the_recipe_is_named() {
+    let parrot = Parrot::new();
+    parrot.capture("helo").exits(2).says("did you mean `hello`?");
+    parrot.capture("limit/../../x").exits(2).says("is not the name of a capture");
+    parrot.capture("warning").exits(2).says("add [errors.warning]");
+    parrot.project.write(RECIPE, "dialect = 'gemini'\n[files]\n'../x' = ''\n");
+    parrot.capture("").exits(2).says("record.toml:3: `files.\"../x\"`: leaves HOME");
+    std::fs::remove_file(parrot.project.path(RECIPE)).unwrap();
+    parrot.capture("").exits(2).says("parrot has no record.toml");
+}
+
+#[test]
+fn a_recipe_may_be_saved_as_windows_saves_it() {
+    let parrot = Parrot::new();
+    let text = format!("\u{feff}{}", parrot.project.read(RECIPE).replace('\n', "\r\n"));
+    parrot.project.write(RECIPE, text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    parrot.capture("LIMIT --out elsewhere").exits(0);
+    assert_eq!(parrot.listing("elsewhere"), ["limit.meta.json", "limit.stdout.jsonl"]);
+}
+
+#[test]
+fn a_provider_whose_binary_is_a_shell_is_never_run() {
+    let parrot = Parrot::new();
+    parrot.project.edit(PROVIDER, r#"binary: "parrot""#, r#"binary: "sh""#);
+    parrot.capture("hello").exits(1).says("cannot be recorded").never_says("Recording");
+}
