@@ -6,6 +6,7 @@
 mod baselines;
 mod carried;
 mod clauses;
+mod listing;
 mod manifest;
 mod modes;
 mod played;
@@ -17,7 +18,8 @@ mod tape;
 mod trial;
 
 pub use clauses::captures::RULE as CAPTURES;
-pub use manifest::Manifest;
+pub use clauses::identity::is_tag;
+pub use manifest::{Manifest, is_claim};
 pub use suite::{Candidate, Folder, Start, Suite, UnknownCase};
 
 use crate::contract::{Contract, Hosting};

@@ -2,15 +2,16 @@
 
 use super::clauses::captures::{EDITED, INCONSISTENT, MISSING, NO_NOTICE, SECRET, UNREADABLE};
 use super::manifest::Manifest;
+use super::suite::Candidate;
 use crate::capture::{Capture, Captures, NOTICE, Scenario};
 use crate::finding::Finding;
 use crate::vary::{Shape, Stream};
 use crate::{secrets, text};
 
-pub fn flaws(captures: &Captures, manifest: &Manifest, is_recordable: bool) -> Vec<Finding> {
+pub fn flaws(captures: &Captures, manifest: &Manifest, candidate: &Candidate) -> Vec<Finding> {
     let mut flaws: Vec<_> = captures.problems.iter().map(|problem| UNREADABLE.in_file(problem)).collect();
     if flaws.is_empty() {
-        flaws.extend(missing(captures, manifest, is_recordable));
+        flaws.extend(missing(captures, manifest, candidate));
     }
     for capture in &captures.all {
         let flaw = secret(capture).or_else(|| edit(capture)).or_else(|| contradiction(capture));
@@ -19,10 +20,10 @@ pub fn flaws(captures: &Captures, manifest: &Manifest, is_recordable: bool) -> V
     flaws
 }
 
-fn missing(captures: &Captures, manifest: &Manifest, is_recordable: bool) -> Option<Finding> {
+fn missing(captures: &Captures, manifest: &Manifest, candidate: &Candidate) -> Option<Finding> {
     let has = |name| captures.named(name).next().is_some();
     let has_pair = captures.named("hello").any(|hello| captures.in_set(&hello.set, "resume").is_some());
-    let lacks = |scenario| is_recordable && captures.of(scenario).next().is_none();
+    let lacks = |scenario| candidate.is_recordable && captures.of(scenario).next().is_none();
     let required = [
         ("hello", !has("hello")),
         ("resume", manifest.has_sessions() && !has_pair && (has("hello") || !has("resume"))),
@@ -32,7 +33,13 @@ fn missing(captures: &Captures, manifest: &Manifest, is_recordable: bool) -> Opt
     ];
     let names: Vec<_> = required.into_iter().filter(|(_, is_missing)| *is_missing).map(|(name, _)| name).collect();
     let message = format!("these captures are required and missing: {}", names.join(", "));
-    (!names.is_empty()).then(|| MISSING.finding(message).at(&captures.label, None))
+    let provider = candidate.folder.as_ref().map_or("NAME", |folder| &folder.name);
+    let help = match (candidate.is_recordable, captures.all.is_empty()) {
+        (true, true) => format!("Fill in record.toml, and run `clausal capture {provider} --scripted`."),
+        (true, false) => format!("Run `clausal capture {provider} {} --scripted`.", names.join(" ")),
+        (false, _) => format!("Run `clausal capture {provider} {}`.", names.join(" ")),
+    };
+    (!names.is_empty()).then(|| MISSING.finding(message).at(&captures.label, None).help(help))
 }
 
 fn secret(capture: &Capture) -> Option<Finding> {

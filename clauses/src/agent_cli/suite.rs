@@ -3,8 +3,6 @@
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
-use clausal_kit::Invocation;
-use clausal_kit::protocol::Method;
 use serde_json::Value;
 
 use super::baselines::{self, Baselines};
@@ -77,7 +75,7 @@ impl Suite {
     /// Starts nothing yet.
     pub fn new(candidate: Candidate, captures: Captures, start: Start) -> Self {
         let manifest = Manifest(candidate.manifest.clone());
-        let flaws = soundness::flaws(&captures, &manifest, candidate.is_recordable);
+        let flaws = soundness::flaws(&captures, &manifest, &candidate);
         let Captures { label, mut all, .. } = captures;
         let hello = all.iter().position(|capture| capture.name == "hello").unwrap_or_else(|| {
             all.push(blank_hello());
@@ -111,17 +109,6 @@ impl Suite {
         }
         let earlier = CHECKS.iter().take_while(|earlier| earlier.rule.id != rule.id);
         Ok(self.outcome(check).verdict(check, earlier.map(|earlier| (earlier.rule, self.outcome(earlier)))))
-    }
-
-    /// Every invocation that the provider builds, each with the name of its mode.
-    pub fn invocations(&self) -> Vec<(String, Invocation)> {
-        let turns = self.modes().iter().map(|(mode, played)| (mode.to_string(), played.invocations.clone()));
-        let mut subject = self.start();
-        let others =
-            [("isAvailable", Method::IsAvailable), ("authStatus", Method::AuthStatus)].map(|(name, method)| {
-                (name.to_owned(), self.play(&mut *subject, &Mode::FRESH.replay(self).method(method)).invocations)
-            });
-        turns.chain(others).flat_map(|(name, runs)| runs.into_iter().map(move |run| (name.clone(), run))).collect()
     }
 
     pub(super) fn outcome(&self, check: &'static Check) -> &Outcome {

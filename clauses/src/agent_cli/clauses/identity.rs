@@ -74,7 +74,7 @@ fn judge(trial: &mut Trial<'_>) {
     });
 }
 
-fn is_tag(name: &str) -> bool {
+pub fn is_tag(name: &str) -> bool {
     let is_plain = |character: char| character.is_ascii_lowercase() || character.is_ascii_digit();
     name.starts_with(is_plain) && name.chars().all(|character| is_plain(character) || "-_".contains(character))
 }
