@@ -60,6 +60,21 @@ impl Commit {
         Ok(Some((text::decode(&blob.cannot("read", Path::new(&label))?.stdout, &label)?, label)))
     }
 
+    /// Writes a folder as this commit has it to `to`. `index` is a free path, so that the repository's own stays as it is.
+    pub fn export(&self, folder: &str, to: &Path, index: &Path) -> Result<()> {
+        let tree = self.git(&["rev-parse", "--verify", &format!("{}:./{folder}", self.id)])?;
+        std::fs::create_dir_all(to).cannot("make", to)?;
+        let mut git = self.command(&["--work-tree"]);
+        git.arg(to)
+            .args(["read-tree", "--reset", "-u", "--no-sparse-checkout", tree.trim()])
+            .env("GIT_INDEX_FILE", index);
+        let finished = process::run(&mut git, Duration::from_secs(120)).cannot("write", to)?;
+        match finished.succeeded() {
+            true => Ok(()),
+            false => Err(Error::Unable(format!("cannot read {}:{folder}: {}", self.name, finished.stderr.trim()))),
+        }
+    }
+
     /// What differs in the working tree, new files included. Those outside the folder begin with `../`.
     pub fn changed_files(&self) -> Result<Vec<String>> {
         let prefix = self.git(&["rev-parse", "--show-prefix"])?;

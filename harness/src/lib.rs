@@ -30,6 +30,7 @@ mod provider;
 #[cfg(feature = "record")]
 mod record;
 mod report;
+mod review;
 mod run;
 mod scaffold;
 mod sources;

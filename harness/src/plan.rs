@@ -125,6 +125,11 @@ impl Job {
         Outcome { time: started.elapsed(), ..Outcome::of(check.id(), result, self.options.strict) }
     }
 
+    /// What it starts its CLI with, by mode. Ask once `sandbox` has passed.
+    pub fn invocations(&self) -> Vec<(String, clausal_kit::Invocation)> {
+        self.examination.get().map(|examination| examination.invocations()).unwrap_or_default()
+    }
+
     pub fn outcome(&self, here: &Here, checks: Vec<Outcome>) -> ProviderOutcome {
         ProviderOutcome {
             name: self.provider.name.clone(),

@@ -10,6 +10,7 @@ pub mod init;
 pub mod new;
 #[cfg(feature = "record")]
 pub mod recording;
+pub mod review;
 pub mod search;
 mod selection;
 pub mod verify;

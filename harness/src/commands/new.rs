@@ -11,10 +11,11 @@ use crate::error::{Error, Exit, IoContext, Result};
 use crate::scaffold::{self, Language, Template, Values};
 use crate::{console, drivers, files, index, process};
 
-/// What a crate cannot be called, or imported as: Rust's keywords, its own crates, and the kit.
-const RESERVED: &str = "abstract alloc as async await become box break clausal-kit const continue core crate do dyn \
-    else enum extern false final fn for gen if impl in let loop macro match mod move mut override priv proc-macro pub \
-    ref return self static std struct super test trait true try type typeof unsafe unsized use virtual where while yield";
+/// What a crate cannot be called, or imported as: Rust's keywords, its own crates, and those that a stage holds.
+const RESERVED: &str = "abstract alloc as async await become box break build clausal_kit const continue core crate deps \
+    do dyn else enum examples extern false final fn for gen if impl in incremental jiff let loop macro match mod move \
+    mut override priv proc_macro pub ref return self serde serde_json static std struct super test trait true try \
+    type typeof unsafe unsized use virtual where while yield";
 
 /// Start a provider from the template, with all claims false
 #[derive(clap::Args)]
@@ -66,7 +67,8 @@ pub fn run(args: Args) -> Result<Exit> {
 }
 
 fn template(args: &Args) -> Result<&'static Template> {
-    let mut of_contract = scaffold::PROVIDERS.iter().filter(|template| template.contract == args.contract).peekable();
+    let mut of_contract =
+        scaffold::PROVIDERS.iter().filter(|template| template.contract.eq_ignore_ascii_case(&args.contract)).peekable();
     if of_contract.peek().is_none() {
         let mut known: Vec<&str> = scaffold::PROVIDERS.iter().map(|template| template.contract).collect();
         known.dedup();
@@ -99,7 +101,8 @@ fn binary<'a>(args: &'a Args, template: &Template) -> Result<&'a str> {
 
 /// `folder` is the provider's, from the registry's root.
 fn values(name: &str, binary: &str, folder: &str) -> Values {
-    let is_usable = name.starts_with(char::is_alphabetic) && !RESERVED.split(' ').any(|word| word == name);
+    let is_usable =
+        name.starts_with(char::is_alphabetic) && !RESERVED.split(' ').any(|word| word == name.replace('-', "_"));
     let package = if is_usable { name.into() } else { format!("provider-{name}") };
     let author = serde_json::json!(git_user().unwrap_or_else(|| format!("The authors of {name}"))).to_string();
     Values(vec![

@@ -2,19 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use clausal_clauses::capture::{self, Captures};
+use clausal_clauses::capture::Captures;
 use clausal_clauses::finding::Finding;
-use clausal_clauses::subject::Cli;
-use clausal_clauses::subject::Subject;
 use clausal_clauses::{digest, text};
-use clausal_kit::protocol::{Call, Method};
-use clausal_kit::{Invocation, Output, RunError};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::check::UNLISTABLE;
 use super::{Crate, Download, Entry};
-use crate::child::Child;
+use crate::checks::sandbox;
 use crate::config::{Limits, Registry};
 use crate::error::Result;
 use crate::gate::{Admitted, Gated};
@@ -30,22 +26,11 @@ pub struct Description {
     pub capabilities: Value,
 }
 
-struct NoCli;
-
-impl Cli for NoCli {
-    fn run(&self, _: Invocation, _: Option<&mut dyn FnMut(&str)>) -> std::result::Result<Output, RunError> {
-        Err(RunError::new("no CLI is started while a provider describes itself"))
-    }
-
-    fn event(&self, _: Value) {}
-}
-
 /// Asks a sealed provider, in the sandbox.
 pub fn describe(program: &Program, limits: Limits) -> Result<std::result::Result<Description, Finding>> {
-    let call =
-        Call { method: Method::Describe, fresh: true, seed: 0, host: Default::default(), request: Default::default() };
-    let mut child = Child::new(program.clone(), limits);
-    let answer = child.start()?.and_then(|_| child.call(&call, &NoCli)).map_err(|crash| crash.message);
+    let (verdict, manifest) = sandbox::start_sealed(program, limits)?;
+    let answer =
+        manifest.ok_or_else(|| verdict.findings.into_iter().map(|finding| finding.message).collect::<String>());
     let description = answer.and_then(|answer| serde_json::from_value(answer).map_err(|error| error.to_string()));
     Ok(description.map_err(|problem| UNLISTABLE.finding(format!("it gives no name, binary and apiVersion: {problem}"))))
 }
@@ -56,8 +41,7 @@ pub fn entry(provider: &Provider, admitted: &Admitted, registry: &Registry) -> R
         Ok(description) => description,
         Err(finding) => return Ok(Err(vec![finding])),
     };
-    let capture_limits = capture::Limits { bytes: limits.capture_bytes(), json_depth: limits.json_depth.get().into() };
-    let captures = Captures::load(&provider.captures, "captures", capture_limits);
+    let captures = Captures::load(&provider.captures, "captures", limits.captures());
     let mut flaws: Vec<Finding> = captures.problems.iter().map(|problem| UNLISTABLE.in_file(problem)).collect();
     if description.name != provider.name {
         let names = [&description.name, &provider.name].map(text::shown);

@@ -4,6 +4,7 @@ mod check;
 pub mod listing;
 mod location;
 
+use clausal_clauses::agent_cli;
 use clausal_clauses::text::{self, BadFile};
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +14,6 @@ use crate::error::{Error, Result};
 
 pub const FILE: &str = "index.json";
 const VERSION: u32 = 1;
-const LONGEST_NAME: usize = 64;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "a provider's entry")]
@@ -74,15 +74,10 @@ pub fn read(location: &Location) -> Result<Vec<Entry>> {
 
 /// A name becomes a folder, so nothing but a plain tag will do.
 pub fn check_name(name: &str) -> Result<()> {
-    let is_tag = name.len() <= LONGEST_NAME
-        && name.starts_with(|first: char| first.is_ascii_lowercase())
-        && name
-            .split('-')
-            .all(|word| !word.is_empty() && word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9')));
-    match is_tag {
+    match agent_cli::is_tag(name) {
         true => Ok(()),
         false => Err(Error::Input(format!(
-            "{} is no provider's name: use lowercase letters, digits and single dashes, beginning with a letter",
+            "{} is no provider's name: use lowercase letters and digits, and dashes or underscores after the first",
             text::shown(&name)
         ))),
     }

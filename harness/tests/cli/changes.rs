@@ -1,26 +1,14 @@
 //! `verify --changed-since`.
 
-use std::process::Command;
-
 use crate::support::{Project, Ran};
-
-fn git(project: &Project, args: &[&str]) {
-    let identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"];
-    Ran::of(Command::new("git").args(identity).args(args).current_dir(project.root())).exits(0);
-}
-
-fn commit(project: &Project) {
-    git(project, &["add", "--all"]);
-    git(project, &["commit", "--message", "A change"]);
-}
 
 /// Two providers on the branch `base`, and a branch off it.
 fn pull_request() -> Project {
     let project = Project::empty();
     ["a", "b"].iter().for_each(|name| project.copy("fixtures/crates/sealed", &format!("providers-under-test/{name}")));
-    git(&project, &["init", "--initial-branch", "base"]);
-    commit(&project);
-    git(&project, &["switch", "--create", "change"]);
+    project.git(&["init", "--initial-branch", "base"]);
+    project.commit();
+    project.git(&["switch", "--create", "change"]);
     project
 }
 
@@ -40,7 +28,7 @@ fn only_what_changed_is_checked_unless_it_is_shared() {
     assert_eq!(checked(&project), "");
     project.write("providers-under-test/b/captures/naïve.txt", "");
     assert_eq!(checked(&project), "b");
-    commit(&project);
+    project.commit();
     assert_eq!(checked(&project), "b");
     project.write("index.json", r#"{"providers": [{"name": "a", "file": {"url": "elsewhere"}}]}"#);
     assert_eq!(checked(&project), "ab");
@@ -63,7 +51,7 @@ fn new_waivers_come_first() {
     project.write("providers-under-test/b/meta.json", r#"{"waivers": {"pin-verbatim/effort": "no flag"}}"#);
     let ran = project.clausal(&["verify", "--changed-since", "base", "--clause", "gate"]).exits(0);
     assert!(ran.stdout.starts_with("new waiver b pin-verbatim/effort: no flag\n"), "{}", ran.stdout);
-    commit(&project);
+    project.commit();
     project.clausal(&["verify", "--changed-since", "HEAD", "--clause", "gate"]).exits(0).never_says("new waiver");
 }
 
@@ -76,6 +64,6 @@ fn an_unknown_commit_a_shallow_clone_and_no_repository_are_told_apart() {
     let shallow = Project::empty();
     std::fs::remove_dir(shallow.path("providers-under-test")).unwrap();
     verify(&shallow).exits(2).says("needs a git repository");
-    git(&shallow, &["clone", "--depth=1", &format!("file://{}", project.root().display()), "."]);
+    shallow.git(&["clone", "--depth=1", &format!("file://{}", project.root().display()), "."]);
     verify(&shallow).exits(2).says("git fetch --unshallow");
 }

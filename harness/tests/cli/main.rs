@@ -5,9 +5,11 @@ mod changes;
 mod crates;
 mod discovery;
 mod docs;
+mod index;
 mod rebuild;
 #[cfg(all(unix, feature = "record", feature = "javascript"))]
 mod record;
+mod review;
 mod sandbox;
 mod scaffold;
 mod service;

@@ -65,6 +65,15 @@ fn init_keeps_what_is_there() {
 }
 
 #[test]
+fn check_on_a_new_provider_names_the_command_to_run_next() {
+    let project = registry(&[]);
+    // A Rust keyword, and a real CLI.
+    project.clausal(&["new", "continue", "--binary", "cn"]).exits(0).says("clausal capture continue");
+    let ran = project.clausal(&["check", "--format", "json"]).exits(1).says("clausal capture continue");
+    assert_eq!(ran.with_status("fail"), ["captures"]);
+}
+
+#[test]
 fn new_refuses_a_bad_call_and_writes_nothing() {
     let project = Project::empty();
     project.write("providers-under-test/taken/notes.txt", "mine");
@@ -95,7 +104,7 @@ fn new_brings_the_kit_to_a_registry_that_lacks_it() {
 #[test]
 fn completions_know_the_commands_and_flags() {
     for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
-        Project::empty().clausal(&["completions", shell]).exits(0).says("verify").says("changed-since");
+        Project::empty().clausal(&["completions", shell]).exits(0).says("review").says("against");
     }
     Project::empty().clausal(&["completions", "cmd"]).exits(2).says("bash");
 }

@@ -83,6 +83,18 @@ impl Project {
         command
     }
 
+    #[track_caller]
+    pub fn git(&self, args: &[&str]) -> Ran {
+        let settings = ["user.name=Test", "user.email=test@example.invalid", "commit.gpgsign=false"];
+        let settings = settings.into_iter().flat_map(|setting| ["-c", setting]);
+        Ran::of(Command::new("git").args(settings).args(args).current_dir(self.root())).exits(0)
+    }
+
+    pub fn commit(&self) {
+        self.git(&["add", "--all"]);
+        self.git(&["commit", "--message", "A change"]);
+    }
+
     pub fn clausal(&self, args: &[&str]) -> Ran {
         Ran::of(&mut self.command(args))
     }
