@@ -4,6 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use clausal_clauses::capture::{Scenario, parse_instant};
+use clausal_clauses::contract::Hosting;
 use clausal_clauses::text::{self, MIB};
 use jiff::Timestamp;
 
@@ -11,6 +12,7 @@ use super::session::{Recording, Session};
 use crate::console;
 use crate::discover::Here;
 use crate::error::{Error, Exit, Result};
+use crate::plan::{Job, Options};
 use crate::record::log::{self, Circumstances};
 use crate::record::redact::Redactor;
 use crate::record::store::{self, Store};
@@ -57,7 +59,12 @@ struct Log {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let found = Here::open()?.provider(&args.name)?;
+    let here = Here::open()?;
+    let found = here.provider(&args.name)?;
+    let job = Job::new(found.clone(), &Options::default());
+    if job.contract().is_some_and(|contract| contract.hosting == Hosting::Process) {
+        return from_the_provider(&here, &job, &args);
+    }
     let (recording, store) = (&args.recording, args.recording.store(&found.provider));
     let mut names: Vec<String> = Vec::new();
     for name in args.scenarios.iter().map(|name| name.trim().to_lowercase()) {
@@ -78,6 +85,17 @@ pub fn run(args: Args) -> Result<Exit> {
     }
     session.summarise();
     Ok(session.exit())
+}
+
+/// A provider that drives no CLI is itself the thing to record.
+fn from_the_provider(here: &Here, job: &Job, args: &Args) -> Result<Exit> {
+    if args.recording.scripted || args.log.from_log.is_some() {
+        return Err(Error::Input("--scripted and --from-log are for a provider that drives an agent CLI".into()));
+    }
+    for file in job.record(&args.scenarios, args.recording.out.as_deref())? {
+        console::say(format!("Recorded {}", here.label(&file)));
+    }
+    Ok(Exit::Held)
 }
 
 fn scenario(name: &str) -> Result<Scenario> {

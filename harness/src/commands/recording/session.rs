@@ -44,7 +44,7 @@ pub struct Recording {
     effort: Option<String>,
     /// The folder to write to [default: the provider's captures]
     #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
+    pub out: Option<PathBuf>,
     /// Also replace captures that came from an account or a log
     #[arg(long)]
     pub force: bool,
