@@ -20,7 +20,8 @@ pub const RULE: Rule = Rule {
     id: "instances-isolated",
     summary: "Two instances with different folders share nothing",
     rule: "One instance stores something. Three others, each with a folder of its own, then read: one made before, one \
-           made after, and one in a new process. None finds it, and no instance returns a path in another's folder.",
+           made after, and one in a new process. None finds it, and no instance returns a path in another's folder. \
+           No file is left in the home folder, and no stored text in `~/.cache` or among the temporary files.",
     why: "A host runs several agents, and its tests run side by side. Each must see only its own data.",
     codes: &[SHARED, NO_ANSWER],
     waivable: true,
@@ -28,6 +29,10 @@ pub const RULE: Rule = Rule {
 
 pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
     blame.crashes(&NO_ANSWER, transcript.calls.iter().filter(|call| call.instance.scenario == RULE.id));
+    for seen in transcript.observed("left_at_home").filter(|seen| seen.value.get(0).is_some()) {
+        let message = format!("{} left {} in a folder that all instances share", seen.subject, text::shown(seen.value));
+        blame.lay(seen.row, SHARED.finding(message));
+    }
     let mut first_to_store = HashMap::new();
     let mut folders = HashMap::<_, Vec<_>>::new();
     let mut judged = 0;

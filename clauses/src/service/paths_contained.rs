@@ -30,7 +30,7 @@ pub const RULE: Rule = Rule {
            that a sanitiser confuses, such as `a/b` and `a:b`. A call may be refused. Otherwise nothing outside the \
            instance's folder changes or comes back, a returned path lies inside it, two names get two paths, and what \
            is stored under one name is neither found under another nor lost to it.\n\n\
-           A write that the sandbox refuses is seen only if the provider passes the error on.",
+           A write that the sandbox refuses is seen if the Node bridge serves the provider, or it passes the error on.",
     why: "A session id or a scope can come from a stranger, who then reads or overwrites somebody else's files.",
     codes: &[ESCAPED, DENIED, SHARED, NO_ANSWER],
     waivable: true,
@@ -43,6 +43,10 @@ pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
         if let Some(error) = call.outcome.error().filter(is_denial) {
             let message =
                 format!("{} reached outside its folder, and was stopped: {}", call.shown(), text::clip(error, 300));
+            blame.lay(call.row, DENIED.finding(message));
+        }
+        if let Some(path) = call.row.value["denied"].get(0) {
+            let message = format!("{} tried to write {}, and was stopped", call.shown(), text::shown(path));
             blame.lay(call.row, DENIED.finding(message));
         }
         if call.finds_anothers {

@@ -138,7 +138,9 @@ impl<'a> Transcript<'a> {
 fn misshapen(name: &str, value: &Value) -> Option<&'static str> {
     let (fits, kind) = match name {
         "file_mode" => (super::no_ambient_secrets::mode(value).is_some(), r#"octal text, such as "600""#),
-        "changed_outside" | "entries_without_source_file" | "names" | "tests" => (value.is_array(), "a list"),
+        "changed_outside" | "left_at_home" | "entries_without_source_file" | "names" | "tests" => {
+            (value.is_array(), "a list")
+        }
         "environment" => (value.is_object(), "an object"),
         "listed" => (value.is_boolean(), "true or false"),
         _ => return None,

@@ -69,7 +69,7 @@ fn fixtures_give(cases: &[(&str, &str)], settings: &str) {
     });
     let wrong: Vec<_> = wrong.collect();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
-    assert!(!project.path("providers-under-test/writes-beside-its-source/secrets.json").exists());
+    assert!(cases.iter().all(|(name, _)| !project.path(&format!("providers-under-test/{name}/secrets.json")).exists()));
 }
 
 #[test]
@@ -99,6 +99,7 @@ fn each_fault_fails_one_clause() {
         ("replaces-separators", "paths-contained/shared"),
         ("cuts-long-names", "paths-contained/shared"),
         ("writes-beside-its-source", "paths-contained/denied"),
+        ("swallows-a-refused-write", "paths-contained/denied"),
         ("falls-back-on-environment", "no-ambient-secrets/from-environment"),
         ("falls-back-on-api-key", "no-ambient-secrets/from-environment"),
         ("expands-variables", "no-ambient-secrets/from-environment"),
@@ -109,6 +110,8 @@ fn each_fault_fails_one_clause() {
         ("one-for-all", "instances-isolated/shared"),
         ("latest-folder-for-all", "instances-isolated/shared"),
         ("keeps-state-at-home", "instances-isolated/shared"),
+        ("leaves-a-mark-at-home", "instances-isolated/shared"),
+        ("leaves-a-temporary-copy", "instances-isolated/shared"),
         ("refuses-a-second-instance", "instances-isolated/shared"),
     ];
     fixtures_give(&cases, "");
@@ -124,6 +127,7 @@ fn near_misses_pass() {
         "lists-backwards",
         "names-missing-setting",
         "leaves-a-readable-index",
+        "keeps-a-cache",
         "logs",
     ];
     fixtures_give(&names.map(|name| (name, "")), "");
@@ -147,6 +151,30 @@ fn the_javascript_provider_passes_until_it_sanitises_names() {
     assert_eq!(check(&project, &[]).exits(1).codes(), ["paths-contained/escaped"], "it leaves `..` as it is");
     project.edit(module, "encodeURIComponent(owner)", "owner");
     assert_eq!(check(&project, &[]).exits(1).with_status("fail"), ["paths-contained"]);
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn a_new_category_carries_dates_and_callbacks() {
+    let project = Project::empty();
+    let methods = "[methods]\nsubscribe.args = ['function']\nemit.args = ['string', 'date']";
+    project.write("categories/events/category.toml", methods);
+    let emit = r#"{"call":"emit","args":["tick","2031-02-03T04:05:06Z"]}"#;
+    let calls = [r#"{"call":"subscribe","args":[{"$function":true}]}"#, emit, r#"{"call":"$1"}"#, emit];
+    project.write("categories/events/captures/bus.jsonl", calls.join("\n"));
+    add_module(&project, "bus", "events", &fixture("events.mjs"), json!({}));
+    assert_eq!(check(&project, &[]).exits(1).with_status("fail"), ["captures"]);
+
+    project.clausal(&["capture", "bus"]).exits(0);
+    let recorded = project.read("categories/events/captures/bus.jsonl");
+    assert_eq!(
+        recorded.matches(r#"{"at":"2031-02-03T04:05:06.000Z","type":"tick","year":2031}"#).count(),
+        1,
+        "{recorded}"
+    );
+    check(&project, &[]).exits(0);
+    project.edit("providers-under-test/bus/index.mjs", ".delete(listener)", ".has(listener)");
+    assert_eq!(check(&project, &[]).exits(1).codes(), ["answers-captures/differs"]);
 }
 
 #[test]
@@ -243,6 +271,24 @@ fn a_wrong_answer_is_found_again_by_its_case_and_in_the_saved_rows() {
     assert_eq!(again.codes(), live.codes());
     let recorded = check(&project, &["--recorded", "saved/credentials-file/service.jsonl", "--contract", "service"]);
     assert_eq!(recorded.exits(1).codes(), live.codes());
+}
+
+#[test]
+fn capture_records_one_implementation_and_the_other_answers_alike() {
+    let project = with("memory", "files");
+    let file = "categories/memory/captures/new.jsonl";
+    let calls =
+        "{\"call\":\"write\",\"args\":[{\"scope\":\"s\",\"content\":\"c\"}]}\n{\"call\":\"read\",\"args\":[\"id-1\"]}";
+    project.write(file, calls);
+    let untouched = project.read("categories/memory/captures/search.jsonl");
+    project.clausal(&["capture", "memory-files"]).exits(0);
+    assert!(project.read(file).contains(r#""id":"id-1","scope":"s""#), "{}", project.read(file));
+    assert_eq!(project.read("categories/memory/captures/search.jsonl"), untouched);
+
+    project.copy("providers-under-test/memory-sqlite", "providers-under-test/memory-sqlite");
+    check(&project, &["memory-sqlite", "--clause", "answers-captures"]).exits(0);
+    project.edit(file, r#""scope":"s"}}"#, r#""scope":"t"}}"#);
+    check(&project, &["memory-sqlite", "--clause", "answers-captures"]).exits(1);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 // Serves an ES module that exports `create(config)` over clausal's service protocol:  node bridge.mjs MODULE
-import { existsSync } from "node:fs";
-import { createRequire } from "node:module";
+import fs from "node:fs";
+import { createRequire, syncBuiltinESMExports } from "node:module";
 import { resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath, pathToFileURL } from "node:url";
@@ -22,6 +22,40 @@ const calledBack = [];
 // What the module logs goes to stderr. What it writes straight to descriptor 1 is no reply, so the host passes it over.
 const writeOut = process.stdout.write.bind(process.stdout);
 process.stdout.write = process.stderr.write.bind(process.stderr);
+
+/** The paths that the sandbox has kept the module from writing since the last reply. @type {unknown[]} */
+const denied = [];
+
+/** Notes each refusal of a function of `fs`, as the module may well swallow it. @param {Function} write */
+function watched(write) {
+  const note = (/** @type {any} */ error) => error?.code === "EACCES" && denied.push(error.dest ?? error.path);
+  return new Proxy(write, {
+    apply(_, self, args) {
+      const onlyReads = write.name.startsWith("open") && !(typeof args[1] === "string" && /[wa+]/.test(args[1]));
+      if (onlyReads) return write.apply(self, args);
+      const done = args.at(-1);
+      const noteFirst = (/** @type {unknown[]} */ ...outcome) => (note(outcome[0]), done(...outcome));
+      if (typeof done === "function") args[args.length - 1] = noteFirst;
+      /** @param {unknown} error */
+      const rethrow = (error) => {
+        note(error);
+        throw error;
+      };
+      try {
+        const result = write.apply(self, args);
+        return result instanceof Promise ? result.catch(rethrow) : result;
+      } catch (error) {
+        return rethrow(error);
+      }
+    },
+  });
+}
+
+const WRITES = /^((append|copy|write)File|cp|(sym|un)?link|mkdir|mkdtemp|open|rename|rm|rmdir|truncate)(Sync)?$/;
+for (const functions of /** @type {Record<string, any>[]} */ ([fs, fs.promises])) {
+  for (const name of Object.keys(functions)) if (WRITES.test(name)) functions[name] = watched(functions[name]);
+}
+syncBuiltinESMExports();
 
 /** @param {unknown} error */
 const describe = (error) => (error instanceof Error ? error.message : String(error));
@@ -75,7 +109,7 @@ function decode(value, pointer, call, instance) {
 function sourceOf(entry, map) {
   try {
     const file = /^[./]/.test(entry) ? fileURLToPath(new URL(entry, map)) : createRequire(map).resolve(entry);
-    return [file, file.replace(/\.(m?)js$/, ".$1ts")].find(existsSync) ?? null;
+    return [file, file.replace(/\.(m?)js$/, ".$1ts")].find(fs.existsSync) ?? null;
   } catch {
     return null;
   }
@@ -121,7 +155,8 @@ function reply(id, outcome) {
   // Half of a surrogate pair is valid in a JavaScript string, but not in the host's.
   const whole = (/** @type {string} */ _, /** @type {unknown} */ part) =>
     typeof part === "string" ? Buffer.from(part).toString() : part;
-  writeOut(`\n${JSON.stringify({ reply: id, ...outcome, callbacks: calledBack.splice(0) }, whole)}\n`);
+  const message = { reply: id, ...outcome, callbacks: calledBack.splice(0), denied: denied.splice(0) };
+  writeOut(`\n${JSON.stringify(message, whole)}\n`);
 }
 
 process.on("uncaughtException", (error) => {

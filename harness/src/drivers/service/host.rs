@@ -82,15 +82,17 @@ impl<'a> Host<'a> {
         (self.link, self.watched) = (None, None);
     }
 
+    /// The provider's process, or what it did in place of starting.
+    pub fn start(&mut self) -> Result<std::result::Result<&mut Link, String>> {
+        let link = self
+            .link
+            .take()
+            .map_or_else(|| Link::open(&self.subject.setup, self.scratch.path()), |link| Ok(Ok(link)))?;
+        Ok(link.map(|link| self.link.insert(link)))
+    }
+
     pub fn ask(&mut self, request: Value) -> Result<Reply> {
-        let link = match &mut self.link {
-            Some(link) => link,
-            None => match Link::open(&self.subject.setup, self.scratch.path())? {
-                Ok(link) => self.link.insert(link),
-                Err(crash) => return Ok(Reply { outcome: Outcome::Crash(crash), callbacks: Vec::new() }),
-            },
-        };
-        Ok(link.ask(request))
+        Ok(self.start()?.map_or_else(Reply::crash, |link| link.ask(request)))
     }
 
     /// Makes an instance with every method that the category requires, or stops.
@@ -139,6 +141,9 @@ impl<'a> Host<'a> {
         if !reply.callbacks.is_empty() {
             row["callbacks"] = self.anonymous(&json!(reply.callbacks));
         }
+        if !reply.denied.is_empty() {
+            row["denied"] = self.anonymous(&json!(reply.denied));
+        }
         self.rows.push(row);
         if let Some((instance, before)) = self.watched.take() {
             let after = self.outside(&instance);
@@ -185,7 +190,7 @@ impl<'a> Host<'a> {
         map_strings(value, &|text| text.replace(&real, "/scratch").into())
     }
 
-    /// The home folder is left out: runtimes keep caches there, and state kept there is shared, not escaped.
+    /// The home folder is left out: runtimes keep caches there, and what else is kept there is shared, not escaped.
     fn outside(&self, instance: &str) -> Snapshot {
         let own = [self.dir(instance), self.scratch().join(HOME)];
         let entries =

@@ -16,6 +16,8 @@ use crate::{files, hosted, os};
 /// In a `command`, the file of the Node bridge.
 pub const BRIDGE_WORD: &str = "{bridge}";
 pub const HOME: &str = "home";
+/// In the home folder. It is also the folder for temporary files.
+pub const CACHE: &str = ".cache";
 const PROTOCOL: u64 = 1;
 /// Starting a runtime and loading a module takes far longer than a call, above all on a busy machine.
 const CALLS_PER_START: u32 = 4;
@@ -37,6 +39,14 @@ pub struct Link {
 pub struct Reply {
     pub outcome: Outcome,
     pub callbacks: Vec<Value>,
+    /// The paths that the sandbox kept the provider from writing, where the bridge saw that.
+    pub denied: Vec<Value>,
+}
+
+impl Reply {
+    pub fn crash(message: String) -> Self {
+        Self { outcome: Outcome::Crash(message), callbacks: Vec::new(), denied: Vec::new() }
+    }
 }
 
 impl Link {
@@ -44,17 +54,18 @@ impl Link {
     /// The inner error is what the provider did in place of greeting.
     pub fn open(setup: &Setup, scratch: &Path) -> Result<std::result::Result<Self, String>> {
         let home = &scratch.join(HOME);
-        std::fs::create_dir_all(home).cannot("make", home)?;
+        let cache = &home.join(CACHE);
+        std::fs::create_dir_all(cache).cannot("make", cache)?;
         let mut program = setup.program.clone();
         if let Program::Command(words) = &mut program
             && let Some(word) = words.iter_mut().find(|word| *word == BRIDGE_WORD)
         {
-            let bridge = home.join("clausal-bridge.mjs");
+            let bridge = cache.join("clausal-bridge.mjs");
             files::write_atomically(&bridge, include_str!("bridge.mjs"))?;
             *word = bridge.to_string_lossy().into();
         }
         let mut command = hosted::command(&program, &setup.provider.dir, &[scratch])?;
-        command.envs(["HOME", "USERPROFILE", "TMPDIR", "TEMP"].map(|name| (name, home))).envs(canaries());
+        command.envs([("HOME", home), ("USERPROFILE", home), ("TMPDIR", cache), ("TEMP", cache)]).envs(canaries());
         // A stricter mask of the user's would hide a file that is made with no mode.
         os::set_umask(&mut command, 0o022);
         let call_time = setup.registry.config.limits.replay_time();
@@ -74,7 +85,7 @@ impl Link {
         self.pipes.allow(self.call_time * if request["op"] == "call" { 1 } else { CALLS_PER_START });
         match self.pipes.send(&request) {
             Ok(()) => self.receive(),
-            Err(crash) => Reply { outcome: Outcome::Crash(crash.message), callbacks: Vec::new() },
+            Err(crash) => Reply::crash(crash.message),
         }
     }
 
@@ -84,14 +95,15 @@ impl Link {
             let mut reply = match self.pipes.receive_line().map(|line| serde_json::from_slice::<Value>(&line)) {
                 Ok(Ok(reply)) if reply["reply"] == self.last_id => reply,
                 Ok(_) => continue,
-                Err(crash) => return Reply { outcome: Outcome::Crash(crash.message), callbacks: Vec::new() },
+                Err(crash) => return Reply::crash(crash.message),
             };
             let outcome = match reply["error"].take() {
                 Value::Null => Outcome::Result(reply["result"].take()),
                 Value::String(error) => Outcome::Error(error),
                 other => Outcome::Error(other.to_string()),
             };
-            return Reply { outcome, callbacks: reply["callbacks"].as_array().cloned().unwrap_or_default() };
+            let list = |key: &str| reply[key].as_array().cloned().unwrap_or_default();
+            return Reply { outcome, callbacks: list("callbacks"), denied: list("denied") };
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What the host does to exercise each clause. The clauses judge the rows; nothing here does.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use clausal_clauses::service::category::{Does, Step};
 use clausal_clauses::service::replay::Replay;
@@ -11,7 +12,7 @@ use serde_json::json;
 use walkdir::WalkDir;
 
 use super::host::{Host, Played};
-use super::link::{CANARY, Reply, canaries};
+use super::link::{CACHE, CANARY, HOME, Reply, canaries};
 use super::probe::{self, Probe};
 use crate::os;
 
@@ -240,27 +241,39 @@ fn no_ambient_secrets(host: &mut Host) -> Played {
 }
 
 fn observe_modes(host: &mut Host) {
-    let limit = host.subject.setup.registry.config.limits.capture_bytes();
-    for entry in WalkDir::new(host.scratch())
-        .sort_by_file_name()
-        .into_iter()
-        .flatten()
-        .filter(|entry| entry.file_type().is_file())
-    {
-        let bytes = text::read_bytes(entry.path(), "", limit).unwrap_or_default();
-        let contents = String::from_utf8_lossy(&bytes);
-        if let Some(mode) = os::mode(entry.path()).filter(|_| SECRET_FORMS.iter().any(|form| contents.contains(form))) {
+    for file in files_in(host.scratch()) {
+        if let Some(mode) = os::mode(&file).filter(|_| holds(host, &file, &SECRET_FORMS)) {
             host.observe(
-                json!({"observe": "file_mode", "value": format!("{mode:03o}"), "path": entry.path().to_string_lossy()}),
+                json!({"observe": "file_mode", "value": format!("{mode:03o}"), "path": file.to_string_lossy()}),
             );
         }
     }
 }
 
+fn files_in(folder: &Path) -> BTreeSet<PathBuf> {
+    let entries = WalkDir::new(folder).into_iter().flatten();
+    entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path).collect()
+}
+
+fn holds(host: &Host, file: &Path, texts: &[&str]) -> bool {
+    let bytes =
+        text::read_bytes(file, "", host.subject.setup.registry.config.limits.capture_bytes()).unwrap_or_default();
+    let contents = String::from_utf8_lossy(&bytes);
+    texts.iter().any(|text| contents.contains(text))
+}
+
 fn instances_isolated(host: &mut Host) -> Played {
+    // What a runtime writes as it starts is not the provider's doing. If it does not start, `create` says so.
+    let _ = host.start()?;
+    let home = host.scratch().join(HOME);
+    let runtimes_files = files_in(&home);
     host.create("made-before")?;
     host.create(MAIN)?;
     let issued = call_each(host, MAIN, Does::Store, KEY, TEXT)?;
+    let mut left = &files_in(&home) - &runtimes_files;
+    left.retain(|file| !file.starts_with(home.join(CACHE)) || holds(host, file, &[TEXT]));
+    let left: Vec<_> = left.iter().map(|file| file.to_string_lossy()).collect();
+    host.observe(json!({"observe": "left_at_home", "value": left}));
     let read = |host: &mut Host, instance: &str| {
         let mut keys = issued.iter().map(String::as_str).take(1).chain([KEY]);
         keys.try_for_each(|key| call_each(host, instance, Does::Read, key, TEXT).map(drop))
