@@ -1,4 +1,6 @@
 //! Drives Claude Code through `claude --print --output-format stream-json`.
+//!
+//! A prompt that begins with the name of a slash command, such as `/context`, runs that command.
 #![no_std]
 
 extern crate alloc;
@@ -9,12 +11,16 @@ use alloc::vec::Vec;
 
 use clausal_kit::json::{self, Value, json};
 use clausal_kit::{
-    Capabilities, Host, Invocation, Manifest, Provider, Quota, RateLimit, Request, SessionIdSource, TextRateLimit,
-    ThreadTools, Timestamp, Turn, Usage, reset,
+    AuthStatus, Capabilities, Host, Invocation, Manifest, Provider, Quota, RateLimit, Request, SessionIdSource,
+    TextRateLimit, ThreadTools, Timestamp, Turn, Usage, reset,
 };
 
 /// The API's `input_tokens` leaves the cache out.
 const INPUT_TOKENS: &[&str] = &["/input_tokens", "/cache_read_input_tokens", "/cache_creation_input_tokens"];
+
+/// Leaving tools out holds whatever the person's settings allow, which no permission mode but `plan` does.
+/// And `plan` refuses the thread's tools too.
+const READING_TOOLS: &str = "Read,Grep,Glob";
 
 pub static PROVIDER: Claude = Claude;
 
@@ -23,11 +29,22 @@ pub struct Claude;
 impl Provider for Claude {
     fn manifest(&self) -> Manifest {
         let capabilities = Capabilities {
+            auth_status: true,
+            autocompact_window: true,
+            concurrent_calls_same_workspace: true,
             context_per_inference: true,
+            inference_count: true,
             live_events: true,
+            manual_compaction: true,
+            per_call_budget: true,
             quota_reporting: true,
+            read_only_execution: true,
             reports_model: true,
+            sandbox_writable_roots: true,
+            session_fork: true,
             session_id_source: SessionIdSource::FromStream,
+            standing_instructions: true,
+            structural_compaction: true,
             structural_rate_limit: true,
             text_rate_limit: TextRateLimit::None,
             thread_tools: ThreadTools::ConfigOverride,
@@ -58,6 +75,7 @@ impl Provider for Claude {
         turn.usage = usage(result);
         turn.cost_usd = result["total_cost_usd"].as_f64();
         turn.cost_cumulative = true;
+        turn.compacted = events.iter().any(|event| event["subtype"] == "compact_boundary");
         let answers: Vec<&Value> = events.iter().filter(|event| is_from_the_main_model(event)).collect();
         // `init` names the model that was asked first, which a fallback may have replaced.
         if let Some(answer) = answers.last() {
@@ -69,6 +87,11 @@ impl Provider for Claude {
         }
         turn
     }
+
+    fn auth_status(&self, host: &Host) -> AuthStatus {
+        let status = host.run(&host.invocation(["auth", "status"])).ok().and_then(|output| json::event(&output.stdout));
+        status.and_then(|status| status["loggedIn"].as_bool()).map_or(AuthStatus::UNKNOWN, AuthStatus::known)
+    }
 }
 
 fn invocation(host: &Host, request: &Request) -> Invocation {
@@ -76,14 +99,23 @@ fn invocation(host: &Host, request: &Request) -> Invocation {
         .invocation(["--print", "--output-format", "stream-json", "--verbose"])
         .option("--model", host.model())
         .option("--effort", host.effort())
-        .option("--resume", request.session_id.as_deref());
+        .option("--resume", request.session_id.as_deref())
+        .flag("--fork-session", request.fork && request.session_id.is_some())
+        .option("--tools", request.read_only.then_some(READING_TOOLS))
+        .option("--max-budget-usd", request.budget_usd.map(|dollars| dollars.to_string()))
+        .option("--autocompact", request.autocompact_tokens.map(|tokens| tokens.to_string()))
+        .args(request.writable_roots.iter().flat_map(|root| ["--add-dir", root]));
+    if let Some(instructions) = &request.instructions {
+        // With the snapshot, a resumed session keeps its first instructions and ignores these.
+        invocation = invocation.args(["--append-system-prompt", instructions, "--system-prompt-snapshot", "off"]);
+    }
     if let Some(server) = host.mcp() {
         let config = json!({"mcpServers": {&server.name: {"command": server.command, "args": server.args}}});
         invocation = invocation
             .args(["--mcp-config", &config.to_string()])
             .args(["--allowedTools", &format!("mcp__{}", server.name)]);
     }
-    invocation.stdin(&request.prompt)
+    invocation.stdin(if request.compact { "/compact" } else { &request.prompt })
 }
 
 /// Neither a subagent's message nor an error that Claude Code words as one.

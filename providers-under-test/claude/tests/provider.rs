@@ -3,7 +3,7 @@
 use claude::PROVIDER;
 use clausal_kit::json::{Value, json};
 use clausal_kit::testing::TestHost;
-use clausal_kit::{Capabilities, McpServer, Provider, Quota, Request, Timestamp, Turn, Usage};
+use clausal_kit::{AuthStatus, Capabilities, McpServer, Provider, Quota, Request, Timestamp, Turn, Usage};
 use clausal_kit::{SessionIdSource, TextRateLimit, ThreadTools};
 
 fn run(host: &TestHost) -> Turn {
@@ -25,11 +25,22 @@ fn refusal(status: u16) -> Value {
 #[test]
 fn claims_what_the_captures_back() {
     let expected = Capabilities {
+        auth_status: true,
+        autocompact_window: true,
+        concurrent_calls_same_workspace: true,
         context_per_inference: true,
+        inference_count: true,
         live_events: true,
+        manual_compaction: true,
+        per_call_budget: true,
         quota_reporting: true,
+        read_only_execution: true,
         reports_model: true,
+        sandbox_writable_roots: true,
+        session_fork: true,
         session_id_source: SessionIdSource::FromStream,
+        standing_instructions: true,
+        structural_compaction: true,
         structural_rate_limit: true,
         text_rate_limit: TextRateLimit::None,
         thread_tools: ThreadTools::ConfigOverride,
@@ -126,7 +137,6 @@ fn only_a_rejected_window_gives_the_reset() {
     };
     assert_eq!(reset("rejected"), Timestamp::from_second(1_800_000_000).ok());
     assert_eq!(reset("allowed"), None);
-    assert!(run(&TestHost::replaying("limit")).rate_limit.unwrap().resets_at.is_some());
 }
 
 #[test]
@@ -161,4 +171,49 @@ fn the_prompt_goes_by_stdin_where_no_flag_can_swallow_it() {
         )
     );
     assert_eq!(invocation.stdin.as_deref(), Some("- a"));
+}
+
+#[test]
+fn each_recorded_limit_ends_when_the_model_said() {
+    for name in ["limit", "limit-tz", "limit-weekly", "limit-mid-turn"] {
+        let host = TestHost::replaying(name);
+        let read = run(&host).rate_limit.expect(name).resets_at.expect(name);
+        let told: Timestamp = host.meta()["expect"]["resetsAt"].as_str().unwrap().parse().unwrap();
+        assert!((read.as_second() - told.as_second()).abs() < 60, "{name}: {read}");
+    }
+}
+
+#[test]
+fn each_option_builds_the_invocation_that_the_real_cli_obeyed() {
+    for name in ["read-only", "writable-roots", "fork", "instructions", "autocompact", "compact", "budget"] {
+        let host = TestHost::replaying(name);
+        host.execute(&PROVIDER, &host.recorded_request());
+        let built = host.invocation();
+        assert_eq!(
+            json!({"args": built.args, "stdin": built.stdin, "env": built.env}),
+            host.meta()["invocation"],
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn a_compaction_shows_whoever_asked_for_it() {
+    let compacted = ["hello", "compact", "autocompact"].map(|name| run(&TestHost::replaying(name)).compacted);
+    assert_eq!(compacted, [false, true, true]);
+}
+
+#[test]
+fn a_spent_budget_is_a_failure_with_its_tokens_and_no_limit() {
+    let turn = run(&TestHost::replaying("budget"));
+    assert!(!turn.ok && turn.rate_limit.is_none() && turn.usage.unwrap().output_tokens > 0, "{turn:?}");
+}
+
+#[test]
+fn the_login_is_known_only_when_the_cli_says() {
+    assert_eq!(TestHost::replaying("auth-in").auth_status(&PROVIDER), AuthStatus::known(true));
+    assert_eq!(TestHost::replaying("auth-out").auth_status(&PROVIDER), AuthStatus::known(false));
+    for host in [TestHost::failing("not installed"), TestHost::output("", "cannot read the settings", 1)] {
+        assert_eq!(host.auth_status(&PROVIDER), AuthStatus::UNKNOWN);
+    }
 }

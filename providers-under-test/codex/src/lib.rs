@@ -8,7 +8,7 @@ use alloc::vec::Vec;
 
 use clausal_kit::json::{self, Value, json};
 use clausal_kit::{
-    Capabilities, Host, Invocation, Manifest, Provider, RateLimit, Request, SessionIdSource, TextRateLimit,
+    AuthStatus, Capabilities, Host, Invocation, Manifest, Provider, RateLimit, Request, SessionIdSource, TextRateLimit,
     ThreadTools, Turn, Usage, reset,
 };
 
@@ -29,8 +29,15 @@ pub struct Codex;
 impl Provider for Codex {
     fn manifest(&self) -> Manifest {
         let capabilities = Capabilities {
+            auth_status: true,
+            autocompact_window: true,
+            concurrent_calls_same_workspace: true,
             live_events: true,
+            read_only_execution: true,
+            sandbox_writable_roots: true,
+            session_fork: true,
             session_id_source: SessionIdSource::FromStream,
+            standing_instructions: true,
             text_rate_limit: TextRateLimit::Verified,
             thread_tools: ThreadTools::ConfigOverride,
             token_reporting: true,
@@ -48,7 +55,7 @@ impl Provider for Codex {
 
         turn.session_id = json::text(&json::last(&events, &["thread.started"])["thread_id"]);
         // Given an id that is no UUID, Codex silently starts a new thread.
-        let lost_history = request.session_id.is_some() && request.session_id != turn.session_id;
+        let lost_history = request.session_id.is_some() && !request.fork && request.session_id != turn.session_id;
         turn.ok &= verdict["type"] == "turn.completed" && !lost_history;
         turn.usage = usage(&verdict["usage"]);
         turn.rate_limit = verdict["error"]["message"].as_str().and_then(|message| rate_limit(host, message));
@@ -58,13 +65,31 @@ impl Provider for Codex {
         }
         turn
     }
+
+    fn auth_status(&self, host: &Host) -> AuthStatus {
+        let Ok(output) = host.run(&host.invocation(["login", "status"])) else { return AuthStatus::UNKNOWN };
+        // It also exits 1 when it cannot read its settings.
+        let is_known = output.exit_code == 0 || output.stderr.contains("Not logged in");
+        if is_known { AuthStatus::known(output.exit_code == 0) } else { AuthStatus::UNKNOWN }
+    }
 }
 
 fn invocation(host: &Host, request: &Request) -> Invocation {
-    // A resumed thread keeps neither model nor effort, so both go with every call.
-    let mut invocation = host.invocation(["exec", "--json", "--skip-git-repo-check"]).option("--model", host.model());
+    // A resumed thread keeps neither model, effort nor sandbox, so they go with every call.
+    let mut invocation = host
+        .invocation(["exec", "--json", "--skip-git-repo-check"])
+        .option("--model", host.model())
+        .option("--sandbox", request.read_only.then_some("read-only"))
+        .args(request.writable_roots.iter().flat_map(|root| ["--add-dir", root]));
     if let Some(effort) = host.effort() {
         invocation = configure(invocation, "model_reasoning_effort", json!(effort));
+    }
+    // A thread keeps its first instructions, and ignores any that come later.
+    if let Some(instructions) = &request.instructions {
+        invocation = configure(invocation, "developer_instructions", json!(instructions));
+    }
+    if let Some(tokens) = request.autocompact_tokens {
+        invocation = configure(invocation, "model_auto_compact_token_limit", json!(tokens));
     }
     if let Some(server) = host.mcp() {
         let settings = [
@@ -78,7 +103,8 @@ fn invocation(host: &Host, request: &Request) -> Invocation {
             invocation = configure(invocation, &format!("mcp_servers.{}.{key}", server.name), value);
         }
     }
-    invocation.option("resume", request.session_id.as_deref()).args(["-"]).stdin(&request.prompt)
+    let continuation = if request.fork { "fork" } else { "resume" };
+    invocation.option(continuation, request.session_id.as_deref()).args(["-"]).stdin(&request.prompt)
 }
 
 /// Codex reads the value as TOML, which spells strings, arrays and booleans as JSON does.

@@ -2,7 +2,7 @@
 
 use clausal_kit::json::{Value, json};
 use clausal_kit::testing::TestHost;
-use clausal_kit::{Capabilities, McpServer, Provider, Request, Timestamp, Turn, Usage};
+use clausal_kit::{AuthStatus, Capabilities, McpServer, Provider, Request, Timestamp, Turn, Usage};
 use clausal_kit::{SessionIdSource, TextRateLimit, ThreadTools};
 use codex::PROVIDER;
 
@@ -26,8 +26,15 @@ fn said(text: &str) -> Value {
 #[test]
 fn claims_what_the_captures_back() {
     let expected = Capabilities {
+        auth_status: true,
+        autocompact_window: true,
+        concurrent_calls_same_workspace: true,
         live_events: true,
+        read_only_execution: true,
+        sandbox_writable_roots: true,
+        session_fork: true,
         session_id_source: SessionIdSource::FromStream,
+        standing_instructions: true,
         text_rate_limit: TextRateLimit::Verified,
         thread_tools: ThreadTools::ConfigOverride,
         token_reporting: true,
@@ -106,7 +113,6 @@ fn every_kind_of_limit_gives_its_reset() {
         let limit = run(&failed(message)).rate_limit.expect(message);
         assert_eq!((limit.message.as_str(), limit.resets_at), (message, resets_at.map(time)));
     }
-    assert!(run(&TestHost::replaying("limit")).rate_limit.unwrap().resets_at.is_some());
 }
 
 #[test]
@@ -126,4 +132,44 @@ fn every_setting_stands_before_resume() {
         )
     );
     assert_eq!(invocation.stdin.as_deref(), Some("- a"));
+}
+
+#[test]
+fn each_recorded_limit_ends_when_the_model_said() {
+    for name in ["limit", "limit-tz", "limit-weekly", "limit-mid-turn", "limit-stream"] {
+        let host = TestHost::replaying(name);
+        let read = run(&host).rate_limit.expect(name).resets_at.expect(name);
+        let told: Timestamp = host.meta()["expect"]["resetsAt"].as_str().unwrap().parse().unwrap();
+        assert!((read.as_second() - told.as_second()).abs() < 60, "{name}: {read}");
+    }
+}
+
+#[test]
+fn each_option_builds_the_invocation_that_the_real_cli_obeyed() {
+    for name in ["read-only", "writable-roots", "fork", "instructions", "autocompact"] {
+        let host = TestHost::replaying(name);
+        host.execute(&PROVIDER, &host.recorded_request());
+        let built = host.invocation();
+        assert_eq!(
+            json!({"args": built.args, "stdin": built.stdin, "env": built.env}),
+            host.meta()["invocation"],
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn a_fork_is_a_new_thread_and_no_failure() {
+    let host = TestHost::replaying("fork");
+    let turn = host.execute(&PROVIDER, &host.recorded_request());
+    assert!(turn.ok && turn.session_id != host.recorded_request().session_id);
+}
+
+#[test]
+fn the_login_is_known_only_when_the_cli_says() {
+    assert_eq!(TestHost::replaying("auth-in").auth_status(&PROVIDER), AuthStatus::known(true));
+    assert_eq!(TestHost::replaying("auth-out").auth_status(&PROVIDER), AuthStatus::known(false));
+    for host in [TestHost::failing("not installed"), TestHost::output("", "cannot read the settings", 1)] {
+        assert_eq!(host.auth_status(&PROVIDER), AuthStatus::UNKNOWN);
+    }
 }

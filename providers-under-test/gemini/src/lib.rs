@@ -1,6 +1,7 @@
 //! Drives Gemini CLI through `gemini --output-format stream-json`.
 //!
-//! The CLI has no flag for effort, and none that adds an MCP server.
+//! The CLI has no flag for effort, and none that adds an MCP server. Only a policy file makes it read-only.
+//! It expands `@file` in a prompt, and runs one that is a slash command.
 #![no_std]
 
 extern crate alloc;
@@ -26,8 +27,10 @@ pub struct Gemini;
 impl Provider for Gemini {
     fn manifest(&self) -> Manifest {
         let capabilities = Capabilities {
+            concurrent_calls_same_workspace: true,
             live_events: true,
             reports_model: true,
+            sandbox_writable_roots: true,
             session_id_source: SessionIdSource::FromStream,
             structural_rate_limit: true,
             text_rate_limit: TextRateLimit::None,
@@ -43,6 +46,7 @@ impl Provider for Gemini {
             .invocation(["--output-format", "stream-json", "--skip-trust"])
             .option("--model", host.model())
             .option("--resume", request.session_id.as_deref())
+            .args(request.writable_roots.iter().flat_map(|root| ["--include-directories", root]))
             .stdin(&request.prompt);
         let mut turn = Turn::from(host.run_emitting(&invocation));
         let events: Vec<Value> = json::events(&turn.stdout).collect();

@@ -2,7 +2,7 @@
 
 use clausal_kit::json::{Value, json};
 use clausal_kit::testing::TestHost;
-use clausal_kit::{Capabilities, Provider, Request, SessionIdSource, TextRateLimit, Turn, Usage};
+use clausal_kit::{Capabilities, Provider, Request, SessionIdSource, TextRateLimit, Timestamp, Turn, Usage};
 use gemini::PROVIDER;
 
 fn run(host: &TestHost) -> Turn {
@@ -20,8 +20,10 @@ fn finished(stats: Value) -> Value {
 #[test]
 fn claims_what_the_captures_back() {
     let expected = Capabilities {
+        concurrent_calls_same_workspace: true,
         live_events: true,
         reports_model: true,
+        sandbox_writable_roots: true,
         session_id_source: SessionIdSource::FromStream,
         structural_rate_limit: true,
         text_rate_limit: TextRateLimit::None,
@@ -102,7 +104,6 @@ fn a_wait_counts_from_the_refusal_and_never_from_a_retried_attempt() {
         let limit = run(&TestHost::output(&result.to_string(), stderr, exit_code)).rate_limit.expect(message);
         assert_eq!((limit.message.as_str(), limit.resets_at), (message, resets_at.map(|time| time.parse().unwrap())));
     }
-    assert!(run(&TestHost::replaying("limit")).rate_limit.unwrap().resets_at.is_some());
 }
 
 #[test]
@@ -112,4 +113,28 @@ fn the_prompt_goes_by_stdin() {
     let invocation = host.invocation();
     assert_eq!(invocation.args.join(" "), "--output-format stream-json --skip-trust --model Big --resume id");
     assert_eq!(invocation.stdin.as_deref(), Some("- a"));
+}
+
+#[test]
+fn each_recorded_limit_ends_when_the_model_said() {
+    for name in ["limit", "limit-tz", "limit-daily", "limit-mid-turn"] {
+        let host = TestHost::replaying(name);
+        let read = run(&host).rate_limit.expect(name).resets_at.expect(name);
+        let told: Timestamp = host.meta()["expect"]["resetsAt"].as_str().unwrap().parse().unwrap();
+        assert!((read.as_second() - told.as_second()).abs() < 60, "{name}: {read}");
+    }
+}
+
+#[test]
+fn each_option_builds_the_invocation_that_the_real_cli_obeyed() {
+    for name in ["hello", "resume", "writable-roots"] {
+        let host = TestHost::replaying(name);
+        host.execute(&PROVIDER, &host.recorded_request());
+        let built = host.invocation();
+        assert_eq!(
+            json!({"args": built.args, "stdin": built.stdin, "env": built.env}),
+            host.meta()["invocation"],
+            "{name}"
+        );
+    }
 }

@@ -11,12 +11,14 @@ use alloc::vec::Vec;
 
 use clausal_kit::json::{self, Value, json};
 use clausal_kit::{
-    Capabilities, Host, Invocation, Manifest, Provider, RateLimit, Request, SessionIdSource, TextRateLimit,
+    AuthStatus, Capabilities, Host, Invocation, Manifest, Provider, RateLimit, Request, SessionIdSource, TextRateLimit,
     ThreadTools, Timestamp, Turn, Usage, reset,
 };
 
 /// A step's `input` leaves the cache out.
 const INPUT_TOKENS: &[&str] = &["/tokens/input", "/tokens/cache/read", "/tokens/cache/write"];
+/// An agent of our own: `plan` writes through its shell, and the person's settings can reopen any built-in one.
+const READER: &str = "host-read-only";
 
 pub static PROVIDER: Opencode = Opencode;
 
@@ -25,8 +27,14 @@ pub struct Opencode;
 impl Provider for Opencode {
     fn manifest(&self) -> Manifest {
         let capabilities = Capabilities {
+            auth_status: true,
+            concurrent_calls_same_workspace: true,
             context_per_inference: true,
+            inference_count: true,
             live_events: true,
+            read_only_execution: true,
+            sandbox_writable_roots: true,
+            session_fork: true,
             session_id_source: SessionIdSource::FromStream,
             structural_rate_limit: true,
             text_rate_limit: TextRateLimit::None,
@@ -54,6 +62,17 @@ impl Provider for Opencode {
         add_up_steps(&mut turn, &events);
         turn
     }
+
+    /// Whether it lists a stored credential, or a key in the environment.
+    fn auth_status(&self, host: &Host) -> AuthStatus {
+        let Ok(output) = host.run(&host.invocation(["auth", "list"])) else { return AuthStatus::UNKNOWN };
+        let totals = output.stdout.lines().filter_map(|line| line.split_once('└')?.1.split(' ').find_map(count));
+        totals.max().map_or(AuthStatus::UNKNOWN, |most| AuthStatus::known(most > 0))
+    }
+}
+
+fn count(word: &str) -> Option<u64> {
+    word.parse().ok()
 }
 
 fn invocation(host: &Host, request: &Request) -> Invocation {
@@ -61,14 +80,26 @@ fn invocation(host: &Host, request: &Request) -> Invocation {
         .invocation(["run", "--format", "json"])
         .option("--model", host.model())
         .option("--variant", host.effort())
-        .option("--session", request.session_id.as_deref());
+        .option("--session", request.session_id.as_deref())
+        .flag("--fork", request.fork && request.session_id.is_some())
+        .option("--agent", request.read_only.then_some(READER));
+    // opencode merges this into the person's own configuration.
+    let mut config = Value::Null;
     if let Some(server) = host.mcp() {
         let command: Vec<&String> = [&server.command].into_iter().chain(&server.args).collect();
-        // opencode merges this into the person's own configuration, which may ask before every tool.
-        let config = json!({
-            "mcp": {&server.name: {"type": "local", "command": command}},
-            "permission": {format!("{}_*", server.name): "allow"},
-        });
+        config["mcp"] = json!({&server.name: {"type": "local", "command": command}});
+        // The person's settings may ask before every tool.
+        config["permission"] = json!({format!("{}_*", server.name): "allow"});
+    }
+    for root in &request.writable_roots {
+        config["permission"]["external_directory"][format!("{}/*", root.trim_end_matches('/'))] = json!("allow");
+    }
+    if request.read_only {
+        // `task` starts another agent, which may write.
+        let permission = json!({"edit": "deny", "bash": "deny", "task": "deny"});
+        config["agent"] = json!({READER: {"mode": "primary", "permission": permission}});
+    }
+    if !config.is_null() {
         invocation = invocation.env("OPENCODE_CONFIG_CONTENT", config.to_string());
     }
     // A prompt in an argument reaches the model wrapped in quotes.

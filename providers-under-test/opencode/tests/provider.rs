@@ -2,7 +2,7 @@
 
 use clausal_kit::json::{self, Value, json};
 use clausal_kit::testing::TestHost;
-use clausal_kit::{Capabilities, McpServer, Provider, Request, Turn, Usage};
+use clausal_kit::{AuthStatus, Capabilities, McpServer, Provider, Request, Timestamp, Turn, Usage};
 use clausal_kit::{SessionIdSource, TextRateLimit, ThreadTools};
 use opencode::PROVIDER;
 
@@ -22,8 +22,14 @@ fn step(text: &str, reason: &str) -> [Value; 3] {
 #[test]
 fn claims_what_the_captures_back() {
     let expected = Capabilities {
+        auth_status: true,
+        concurrent_calls_same_workspace: true,
         context_per_inference: true,
+        inference_count: true,
         live_events: true,
+        read_only_execution: true,
+        sandbox_writable_roots: true,
+        session_fork: true,
         session_id_source: SessionIdSource::FromStream,
         structural_rate_limit: true,
         text_rate_limit: TextRateLimit::None,
@@ -92,7 +98,6 @@ fn a_wait_counts_from_the_refusal() {
         let limit = run(&TestHost::printing(&[error], 1)).rate_limit.expect(message);
         assert_eq!((limit.message.as_str(), limit.resets_at), (message, resets_at.map(|time| time.parse().unwrap())));
     }
-    assert!(run(&TestHost::replaying("limit")).rate_limit.unwrap().resets_at.is_some());
 }
 
 #[test]
@@ -109,4 +114,37 @@ fn the_server_is_added_and_only_its_tools_are_approved() {
         "permission": {"thread_*": "allow"},
     });
     assert_eq!(json::event(&invocation.env["OPENCODE_CONFIG_CONTENT"]), Some(expected));
+}
+
+#[test]
+fn each_recorded_limit_ends_when_the_model_said() {
+    for name in ["limit", "limit-tz", "limit-mid-turn"] {
+        let host = TestHost::replaying(name);
+        let read = run(&host).rate_limit.expect(name).resets_at.expect(name);
+        let told: Timestamp = host.meta()["expect"]["resetsAt"].as_str().unwrap().parse().unwrap();
+        assert!((read.as_second() - told.as_second()).abs() < 60, "{name}: {read}");
+    }
+}
+
+#[test]
+fn each_option_builds_the_invocation_that_the_real_cli_obeyed() {
+    for name in ["read-only", "writable-roots", "fork"] {
+        let host = TestHost::replaying(name);
+        host.execute(&PROVIDER, &host.recorded_request());
+        let built = host.invocation();
+        assert_eq!(
+            json!({"args": built.args, "stdin": built.stdin, "env": built.env}),
+            host.meta()["invocation"],
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn the_login_is_known_only_when_the_cli_says() {
+    assert_eq!(TestHost::replaying("auth-in").auth_status(&PROVIDER), AuthStatus::known(true));
+    assert_eq!(TestHost::replaying("auth-out").auth_status(&PROVIDER), AuthStatus::known(false));
+    for host in [TestHost::failing("not installed"), TestHost::output("", "cannot read the settings", 1)] {
+        assert_eq!(host.auth_status(&PROVIDER), AuthStatus::UNKNOWN);
+    }
 }
