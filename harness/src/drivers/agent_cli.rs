@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use clausal_clauses::agent_cli::{CAPTURES, CONTRACT, Candidate, Folder, Suite, UnknownCase};
-use clausal_clauses::capture::{self, Captures};
+use clausal_clauses::capture::Captures;
 use clausal_clauses::contract::{Contract, Rule};
 use clausal_clauses::finding::Verdict;
 use clausal_clauses::text;
@@ -53,7 +53,7 @@ impl Replays {
                 waived: meta.waivers.keys().cloned().collect(),
                 case: case.clone(),
             };
-            let reading = capture::Limits { bytes: limits.capture_bytes(), json_depth: limits.json_depth.get().into() };
+            let reading = limits.captures();
             let captures = Captures::load(&provider.captures, &text::label(&provider.captures, &provider.dir), reading);
             let program = program.clone();
             Suite::new(candidate, captures, Box::new(move || Box::new(Child::new(program.clone(), limits))))

@@ -2,8 +2,10 @@
 
 mod account;
 mod confinement;
+mod docs;
 mod drift;
 mod log;
+mod real_clis;
 mod scripted;
 
 use std::path::{Path, PathBuf};
