@@ -1,6 +1,6 @@
 //! What Node has and the embedded engine lacks, each with the way round.
 
-const ZONES: &str = "Use `Date`, whose local time is that of `host.timeZone`, and format text by hand.";
+const ZONES: &str = "Use `Date`, whose local time is that of `host.timeZone`, and format dates and numbers by hand.";
 
 /// Names, and what to do without them.
 const GLOBALS: &[(&str, &str)] = &[
@@ -43,21 +43,20 @@ const LAST_MATCH: (&str, &str) = (
     "Read the groups from what `exec` or `match` returns.",
 );
 
-/// By class. QuickJS has these methods, but silently ignores the locale and the zone.
-pub const LOCALE_METHODS: [(&str, &str, &str); 4] = [
-    ("Date", "toLocaleString", ZONES),
-    ("Date", "toLocaleDateString", ZONES),
-    ("Date", "toLocaleTimeString", ZONES),
-    ("Number", "toLocaleString", "Use `toFixed` or `String`."),
-];
+/// QuickJS has these methods, but silently ignores a locale or a zone that they are given.
+const LOCALE_METHODS: &str = "toLocaleString toLocaleDateString toLocaleTimeString";
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     GLOBALS.iter().flat_map(|(names, _)| names.split(' '))
 }
 
-/// What to do without this global or this property of `RegExp`, if the engine lacks it.
+/// What to do without this global, method or property of `RegExp`, if the engine lacks it.
 pub fn way_round(name: &str) -> Option<&'static str> {
-    let (name, table) = name.strip_prefix("RegExp.").map_or((name, GLOBALS), |property| (property, &[LAST_MATCH]));
+    let (name, table) = match (name.strip_prefix("RegExp."), name.strip_suffix("(locale)")) {
+        (Some(property), _) => (property, &[LAST_MATCH][..]),
+        (_, Some(method)) => (method, &[(LOCALE_METHODS, ZONES)][..]),
+        _ => (name, GLOBALS),
+    };
     table.iter().find(|(names, _)| names.split(' ').any(|lacking| lacking == name)).map(|(_, way_round)| *way_round)
 }
 

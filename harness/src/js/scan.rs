@@ -1,11 +1,12 @@
-//! What the gate finds in a module's syntax tree. It runs in a sealed child, as deep nesting overflows the parser's stack.
+//! What a module's syntax tree shows. It runs in a sealed child, as deep nesting overflows the parser's stack.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
+use clausal_clauses::text;
 use oxc_allocator::Allocator;
 use oxc_ast::AstKind;
-use oxc_ast::ast::{BinaryOperator, BindingPattern, Expression, UnaryOperator};
+use oxc_ast::ast::{BinaryOperator, BindingPattern, Expression, Statement, UnaryOperator};
 use oxc_parser::{ParseOptions, Parser};
 use oxc_semantic::{AstNode, Semantic, SemanticBuilder};
 use oxc_span::{GetSpan, SourceType};
@@ -38,25 +39,73 @@ struct Mention<'a> {
 
 /// The faults of a module, in the order in which they stand.
 pub fn scan(source: &str) -> Vec<Found> {
+    let faults = analyse(source, |semantic| {
+        let mut found: Vec<Found> = semantic.nodes().iter().filter_map(import).collect();
+        found.extend(globals(semantic));
+        if !semantic.nodes().iter().any(is_default_export) {
+            found.push((source.trim_end().len() as u32, Fault::NoDefaultExport));
+        }
+        found.sort();
+        found.truncate(MOST_FAULTS);
+        found
+    });
+    faults.unwrap_or_else(|syntax| vec![syntax])
+}
+
+pub fn probes_for_lacking(source: &str) -> bool {
+    let is_probe = |mention: &Mention| mention.probes && lacking::way_round(&mention.name).is_some();
+    lacking::names().any(|name| source.contains(name))
+        && analyse(source, |semantic| all_mentions(semantic).iter().any(is_probe)).unwrap_or(false)
+}
+
+/// The first line of the first loop that plainly has no way out, and does not end before `line`.
+pub fn endless_loop(source: &str, line: usize) -> Option<usize> {
+    let from: usize = source.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+    let start = analyse(source, |semantic| {
+        let kinds = || semantic.nodes().iter().map(AstNode::kind);
+        let exits: BTreeSet<u32> = kinds().filter(is_exit).map(|kind| kind.span().start).collect();
+        let mut loops = kinds().filter(has_fixed_test).map(|kind| kind.span());
+        loops.find(|span| span.end as usize > from && exits.range(span.start..span.end).next().is_none())
+    });
+    Some(text::line_at(source, start.ok()??.start as usize))
+}
+
+fn analyse<T>(source: &str, read: impl FnOnce(&Semantic) -> T) -> Result<T, Found> {
     let allocator = Allocator::default();
-    let options = ParseOptions { preserve_parens: false, ..ParseOptions::default() };
+    let options = ParseOptions { preserve_parens: false, parse_regular_expression: true, ..ParseOptions::default() };
     let parsed = Parser::new(&allocator, source, SourceType::mjs()).with_options(options).parse();
     let built = SemanticBuilder::new().with_check_syntax_error(true).with_build_nodes(true).build(&parsed.program);
     if let Some(error) = parsed.diagnostics.errors().chain(built.diagnostics.errors()).next() {
         let offset = error.labels.iter().map(|label| label.offset()).max().unwrap_or(0);
-        return vec![(offset, Fault::Syntax(error.message.to_string()))];
+        return Err((offset, Fault::Syntax(error.message.to_string())));
     }
-    let semantic = built.semantic;
-    let mut found: Vec<Found> = semantic.nodes().iter().filter_map(import).collect();
-    found.extend(globals(&semantic));
-    let is_default = |node: &AstNode| matches!(node.kind(), AstKind::ExportDefaultDeclaration(_));
-    let named_default = parsed.module_record.exported_bindings.keys().any(|name| name.as_str() == "default");
-    if !named_default && !semantic.nodes().iter().any(is_default) {
-        found.push((source.trim_end().len() as u32, Fault::NoDefaultExport));
+    Ok(read(&built.semantic))
+}
+
+fn is_default_export(node: &AstNode) -> bool {
+    match node.kind() {
+        AstKind::ExportSpecifier(specifier) => specifier.exported.name() == "default",
+        kind => matches!(kind, AstKind::ExportDefaultDeclaration(_)),
     }
-    found.sort();
-    found.truncate(MOST_FAULTS);
-    found
+}
+
+fn is_exit(kind: &AstKind) -> bool {
+    use AstKind::{BreakStatement, ReturnStatement, ThrowStatement, YieldExpression};
+    matches!(kind, BreakStatement(_) | ReturnStatement(_) | ThrowStatement(_) | YieldExpression(_))
+}
+
+fn has_fixed_test(kind: &AstKind) -> bool {
+    let (test, body) = match kind {
+        AstKind::ForStatement(it) => (it.test.as_ref(), &it.body),
+        AstKind::WhileStatement(it) => (Some(&it.test), &it.body),
+        AstKind::DoWhileStatement(it) => (Some(&it.test), &it.body),
+        _ => return false,
+    };
+    let is_empty = match body {
+        Statement::BlockStatement(block) => block.body.is_empty(),
+        body => matches!(body, Statement::EmptyStatement(_)),
+    };
+    test.is_none_or(|test| test.is_literal() || (test.is_identifier_reference() && is_empty))
 }
 
 fn import(node: &AstNode) -> Option<Found> {
@@ -73,7 +122,10 @@ fn import(node: &AstNode) -> Option<Found> {
 
 /// Every use of a banned global, and the first use of each lacking one that the module never probes for.
 fn globals(semantic: &Semantic) -> Vec<Found> {
-    let mentions: Vec<Mention> = semantic.nodes().iter().flat_map(|node| mentions(semantic, node)).collect();
+    let mut mentions = all_mentions(semantic);
+    if !mentions.iter().any(|mention| mention.probes && mention.name == "Intl") {
+        mentions.extend(semantic.nodes().iter().filter_map(call_with_locale));
+    }
     let mut settled: BTreeSet<&str> = mentions.iter().filter(|it| it.probes).map(|it| &*it.name).collect();
     let faults = mentions.iter().filter_map(|Mention { name, offset, .. }| {
         if BANNED.contains(&&**name) {
@@ -83,6 +135,17 @@ fn globals(semantic: &Semantic) -> Vec<Found> {
             .then(|| (*offset, Fault::Lacking(name.to_string())))
     });
     faults.collect()
+}
+
+/// Any method that is given arguments, in the spelling by which [`lacking`] lists those that take a locale.
+fn call_with_locale<'a>(node: &AstNode<'a>) -> Option<Mention<'a>> {
+    let AstKind::CallExpression(call) = node.kind() else { return None };
+    let method = call.callee.get_member_expr()?.static_property_name().filter(|_| !call.arguments.is_empty())?;
+    Some(Mention { name: format!("{method}(locale)").into(), offset: call.callee.span().end, probes: false })
+}
+
+fn all_mentions<'a>(semantic: &Semantic<'a>) -> Vec<Mention<'a>> {
+    semantic.nodes().iter().flat_map(|node| mentions(semantic, node)).collect()
 }
 
 fn mentions<'a>(semantic: &Semantic<'a>, node: &AstNode<'a>) -> Vec<Mention<'a>> {
@@ -205,6 +268,9 @@ mod tests {
         assert_eq!(faults(uses), [Fault::Lacking("Intl".into())]);
         assert_eq!(faults("globalThis.setTimeout(f)"), [Fault::Lacking("setTimeout".into())]);
         assert_eq!(faults("RegExp.escape(RegExp.$1)"), [Fault::Lacking("RegExp.$1".into())]);
+        let in_tokyo = "at?.toLocaleString('en', { timeZone: 'Asia/Tokyo' })";
+        assert_eq!(faults(in_tokyo), [Fault::Lacking("toLocaleString(locale)".into())]);
+        assert_eq!(faults(&format!("count.toLocaleString(); if (typeof Intl === 'object') {in_tokyo}")), []);
         assert_eq!(faults(&format!("typeof URL; {uses}")), [Fault::Lacking("Intl".into())]);
         for probe in ["typeof Intl", "typeof (Intl)", "globalThis.Intl", "globalThis.Intl?.x", "'Intl' in globalThis"] {
             assert_eq!(faults(&format!("if ({probe}) {{ {uses} }}")), [], "{probe}");
@@ -222,7 +288,7 @@ mod tests {
 
     #[test]
     fn a_syntax_error_is_the_only_fault() {
-        for code in ["fetch(;", "let a; let a;", "const n: number = 1", "return", "with (a) {}"] {
+        for code in ["fetch(;", "let a; let a;", "const n: number = 1", "return", "with (a) {}", "/(/"] {
             assert!(matches!(faults(code)[..], [Fault::Syntax(_)]), "{code}");
         }
     }

@@ -38,7 +38,7 @@ pub fn worker() -> ExitCode {
     ExitCode::SUCCESS
 }
 
-/// The engine has the last word on syntax: the parser reads no regular expression, and takes proposals such as decorators.
+/// The engine has the last word on syntax: the parser also takes proposals, such as decorators.
 fn faults(job: &Job, link: &Rc<Link>) -> Vec<Found> {
     let found = scan(&job.source);
     if !found.is_empty() {

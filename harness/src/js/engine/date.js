@@ -59,8 +59,8 @@ export function replayedDate(now, offset) {
   methods.getYear = /** @this {Date} */ function () {
     return this.getFullYear() - 1900;
   };
-  for (const [name, parts] of Object.entries({ toString: "date time", toDateString: "date", toTimeString: "time" })) {
-    methods[name] = /** @this {Date} */ function () {
+  for (const [name, parts] of Object.entries({ String: "date time", DateString: "date", TimeString: "time" })) {
+    methods[`to${name}`] = methods[`toLocale${name}`] = /** @this {Date} */ function () {
       return written(this, parts);
     };
   }

@@ -9,11 +9,11 @@ use jiff::tz::TimeZone;
 use rquickjs::context::{Intrinsic, intrinsic};
 use rquickjs::function::This;
 use rquickjs::object::{Accessor, Property};
-use rquickjs::{Array, Context, Ctx, Error, Exception, Function, Module, Object, Result, Runtime, Value, qjs};
+use rquickjs::{Array, Context, Ctx, Error, Function, Module, Object, Result, Runtime, Value, qjs};
 
 use super::meter::Meter;
 use super::values::{self, MODULE_NAME};
-use crate::js::lacking::{self, LOCALE_METHODS};
+use crate::js::lacking;
 
 pub const DATE_SOURCE: &str = include_str!("date.js");
 const CONSOLE_METHODS: &str = "assert clear count countReset debug dir error group groupCollapsed groupEnd info log table time timeEnd timeLog trace warn";
@@ -40,7 +40,7 @@ pub struct Globals {
     pub meter: Rc<Meter>,
     pub replay: RefCell<Replay>,
     pub date_bytecode: Vec<u8>,
-    /// The source names a global that the engine lacks. Only then is each error worth a look.
+    /// The source tests for a global that the engine lacks, so the gate let its uses pass.
     pub watch_errors: bool,
 }
 
@@ -97,7 +97,6 @@ impl Globals {
             performance.set("now", Function::new(ctx.clone(), || 0)?)?;
             Ok(performance)
         })?;
-        self.refuse_locales(ctx, "Number")?;
         if self.watch_errors {
             let meter = Rc::clone(&self.meter);
             let watch = move |error: Object<'js>, frames: Array<'js>| watch_error(&meter, &error, &frames);
@@ -109,24 +108,10 @@ impl Globals {
     fn date<'js>(self: &Rc<Self>, ctx: &Ctx<'js>) -> Result<Object<'js>> {
         // SAFETY: the context is live, and its runtime is locked.
         unsafe { intrinsic::Date::add_intrinsic(ctx.as_raw()) };
-        self.refuse_locales(ctx, "Date")?;
         let (clock, zone) = (Rc::clone(self), Rc::clone(self));
         let now = Function::new(ctx.clone(), move || clock.replay.borrow().now as f64)?;
         let offset = Function::new(ctx.clone(), move |time, is_local| zone.replay.borrow().offset(time, is_local))?;
         evaluate(ctx, &self.date_bytecode)?.0.get::<_, Function>("replayedDate")?.call((now, offset))
-    }
-
-    fn refuse_locales<'js>(&self, ctx: &Ctx<'js>, class: &str) -> Result<()> {
-        let prototype: Object = ctx.globals().get::<_, Object>(class)?.get("prototype")?;
-        for (_, name, way_round) in LOCALE_METHODS.into_iter().filter(|(owner, ..)| *owner == class) {
-            let meter = Rc::clone(&self.meter);
-            let refuse = move |ctx: Ctx<'js>| -> Result<()> {
-                meter.halt(unsupported(name, way_round, values::current_line(&ctx)));
-                Err(Exception::throw_type(&ctx, &lacking::problem(name)))
-            };
-            prototype.set(name, Function::new(ctx.clone(), refuse)?)?;
-        }
-        Ok(())
     }
 }
 
@@ -147,10 +132,6 @@ fn on_first_use<'js>(
     ctx.globals().prop(name, Accessor::new(get, replace).configurable())
 }
 
-fn unsupported(name: &str, way_round: &str, line: Option<usize>) -> Thrown {
-    Thrown { message: format!("{}. {way_round}", lacking::problem(name)), line, unsupported: true, ..Thrown::default() }
-}
-
 /// Sees each error as it is made, before the provider can catch it, and gives its `stack`.
 fn watch_error(meter: &Meter, error: &Object, frames: &Array) -> Result<String> {
     let mut line = None;
@@ -165,7 +146,8 @@ fn watch_error(meter: &Meter, error: &Object, frames: &Array) -> Result<String> 
     if let Some(name) = values::to_text(&error.get("message")?)?.strip_suffix(" is not defined")
         && let Some(way_round) = lacking::way_round(name)
     {
-        meter.halt(unsupported(name, way_round, line));
+        let message = format!("{}. {way_round}", lacking::problem(name));
+        meter.halt(Thrown { message, line, unsupported: true, ..Thrown::default() });
     }
     Ok(line.map(|line| format!("    at {MODULE_NAME}:{line}\n")).unwrap_or_default())
 }

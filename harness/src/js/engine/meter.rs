@@ -11,6 +11,8 @@ use rquickjs::allocator::{Allocator, RustAllocator};
 
 /// A step is a jump, a call or a move of the regular expression matcher. QuickJS reports them in such batches.
 const STEPS_PER_POLL: u64 = 10_000;
+/// Making or settling a promise takes about as long as this many jumps.
+const STEPS_PER_PROMISE: u64 = 20;
 const STEPS_PER_CALL: u64 = 10_000_000;
 /// A parser that walks its input by character, several times over, stays well within this.
 const STEPS_PER_BYTE: u64 = 100;
@@ -44,6 +46,8 @@ impl Meter {
         runtime.set_max_stack_size(STACK_BYTES);
         let meter = Rc::clone(self);
         runtime.set_interrupt_handler(Some(Box::new(move || !meter.spend(STEPS_PER_POLL))));
+        let meter = Rc::clone(self);
+        runtime.set_promise_hook(Some(Box::new(move |_, _, _, _| _ = meter.spend(STEPS_PER_PROMISE))));
         Ok(runtime)
     }
 
@@ -61,7 +65,7 @@ impl Meter {
     /// Whether the call may go on after these steps.
     pub fn spend(&self, steps: u64) -> bool {
         self.steps_used.update(|used| used + steps);
-        if self.steps_used.get() > self.steps_allowed.get() {
+        if self.is_spent() && !self.is_halted() {
             let millions = self.steps_allowed.get() / 1_000_000;
             self.halt(runaway(format!("was stopped after {millions} million steps: a loop does not end")));
         }
@@ -71,6 +75,10 @@ impl Meter {
     /// Makes this the call's answer, whatever the provider catches. The first reason stands.
     pub fn halt(&self, reason: Thrown) {
         self.halted.borrow_mut().get_or_insert(reason);
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.steps_used.get() > self.steps_allowed.get()
     }
 
     pub fn is_halted(&self) -> bool {

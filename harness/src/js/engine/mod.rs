@@ -22,7 +22,7 @@ use self::globals::{DATE_SOURCE, Globals, Replay};
 use self::host::Host;
 use self::meter::Meter;
 use self::values::MODULE_NAME;
-use super::lacking;
+use super::scan;
 
 const MANIFEST_FIELDS: [&str; 4] = ["apiVersion", "name", "binary", "capabilities"];
 const METHODS: [&str; 3] = ["execute", "isAvailable", "authStatus"];
@@ -30,6 +30,7 @@ const METHODS: [&str; 3] = ["execute", "isAvailable", "authStatus"];
 pub struct Engine {
     /// First, so that it is dropped before the bytecode that it runs.
     instance: Option<Instance>,
+    source: String,
     bytecode: Vec<u8>,
     globals: Rc<Globals>,
     host: Rc<Host>,
@@ -73,9 +74,15 @@ impl Engine {
             meter: Rc::clone(&meter),
             replay: RefCell::new(Replay::of(None)),
             date_bytecode: compile("date.js", DATE_SOURCE)?,
-            watch_errors: lacking::names().any(|name| source.contains(name)),
+            watch_errors: scan::probes_for_lacking(source),
         });
-        Ok(Self { instance: None, bytecode: compile(MODULE_NAME, source)?, globals, host: Host::new(runner, meter) })
+        Ok(Self {
+            instance: None,
+            source: source.into(),
+            bytecode: compile(MODULE_NAME, source)?,
+            globals,
+            host: Host::new(runner, meter),
+        })
     }
 
     pub fn answer(&mut self, call: &Call) -> Result<Json, Thrown> {
@@ -96,7 +103,10 @@ impl Engine {
             self.instance = instance.state.export.is_some().then_some(instance);
             return answer.map_err(|thrown| Thrown { line: thrown.line.or(entry_line), ..thrown });
         };
-        Err(Thrown { line: halt.line.or(answer.err().and_then(|thrown| thrown.line)).or(entry_line), ..halt })
+        let line = halt.line.or(answer.err().and_then(|thrown| thrown.line)).or(entry_line);
+        // QuickJS knows only where a function last made a call, which may be ahead of the loop.
+        let endless_loop = meter.is_spent().then(|| scan::endless_loop(&self.source, line.unwrap_or(1)));
+        Err(Thrown { line: endless_loop.flatten().or(line), ..halt })
     }
 
     fn run<'js>(&self, ctx: &Ctx<'js>, state: &mut State, call: &Call) -> rquickjs::Result<Json> {

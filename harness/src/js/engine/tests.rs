@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use clausal_kit::{Invocation, Output, Request, RunError};
 
 use super::*;
+use crate::js::lacking;
 
 const MEMORY: u64 = 32 << 20;
 
@@ -137,12 +138,8 @@ fn a_throw_has_its_text_and_line() {
         ("throw { code: 7 }", "threw {\"code\":7}", 2),
         ("throw undefined", "threw undefined", 2),
         ("(() => {}).constructor('return 1')()", "threw TypeError: eval is not supported", 3),
-        (
-            "const r = {}; r.all = [r]; return r",
-            "threw TypeError: the value is cyclic: `all` holds an object that holds it",
-            2,
-        ),
-        ("/* URL */ throw new Error('watched')", "threw Error: watched", 3),
+        ("const r = {}; r.all = [r]; return r", "gave a cyclic value: `all` holds an object that holds it", 2),
+        ("typeof URL; throw new Error('watched')", "threw Error: watched", 3),
     ] {
         assert_eq!(thrown(body), Thrown { message: message.into(), line: Some(line), ..Thrown::default() });
     }
@@ -151,8 +148,10 @@ fn a_throw_has_its_text_and_line() {
 #[test]
 fn a_runaway_is_stopped_whatever_it_catches() {
     for (body, message, line) in [
-        // QuickJS knows only where a function last made a call.
-        ("for (;;) try { for (;;); } catch {}", "a loop does not end", 2),
+        ("for (;;) try { for (;;); } catch {}", "a loop does not end", 3),
+        ("for (;;) break;\nwhile (true) calls++", "a loop does not end", 4),
+        ("const waiting = true;\n\nwhile (waiting) {}", "a loop does not end", 5),
+        ("for (;;) await 0", "a loop does not end", 3),
         ("await 0; while (prompt.length) prompt.trim()", "a loop does not end", 3),
         ("await 0; /^(a+)+$/.test('a'.repeat(60) + 'b')", "a loop does not end", 3),
         ("const all = []; try { for (;;) all.push(new Array(1e5).fill(0)) } catch {} return 1", "limit is 32 MiB", 3),
@@ -178,13 +177,10 @@ fn the_budget_grows_with_the_output() {
 
 #[test]
 fn what_the_engine_lacks_is_named_even_when_caught() {
-    for (code, name) in [
-        ("new Intl.DateTimeFormat()", "`Intl`"),
-        ("await new Promise((wake) => setTimeout(wake))", "`setTimeout`"),
-        ("new Date().toLocaleString('en', { timeZone: 'Asia/Tokyo' })", "`toLocaleString`"),
-        ("[1000].toLocaleString()", "`toLocaleString`"),
-    ] {
-        for body in [code.to_string(), format!("try {{ {code} }} catch {{}} return 1")] {
+    for (code, name) in
+        [("new Intl.DateTimeFormat()", "`Intl`"), ("await new Promise((wake) => setTimeout(wake))", "`setTimeout`")]
+    {
+        for body in [format!("typeof URL; {code}"), format!("typeof URL; try {{ {code} }} catch {{}} return 1")] {
             let thrown = thrown(&body);
             assert!(thrown.unsupported && !thrown.runaway && thrown.message.contains(name), "{body}: {thrown:?}");
             assert_eq!(thrown.line, Some(3), "{body}");
@@ -263,6 +259,7 @@ fn dates_are_in_the_zone_of_the_replay() {
         ("new Date(Date.parse('2026-12-28T21:00'))", json!("2026-12-29T02:00:00.000Z")),
         ("new Date('2026-12-28T21:00:00+01:00')", json!("2026-12-28T20:00:00.000Z")),
         ("new Date(String(new Date()))", json!("2026-12-25T20:23:33.000Z")),
+        ("new Date(new Date().toLocaleString())", json!("2026-12-25T20:23:33.000Z")),
         ("new Date(new Date())", json!("2026-12-25T20:23:33.660Z")),
         ("Date().slice(0, 33)", json!("Fri Dec 25 2026 15:23:33 GMT-0500")),
         ("new Date(Date.UTC(2027, 0, 1)).toDateString()", json!("Thu Dec 31 2026")),

@@ -55,8 +55,9 @@ impl<'js> Walk<'_, 'js> {
 
     fn members(&mut self, object: Object<'js>, key: &str) -> Result<Json> {
         if self.open.contains(&object) {
-            let message = format!("the value is cyclic: `{}` holds an object that holds it", text::clip(key, 60));
-            return Err(Exception::throw_type(object.ctx(), &message));
+            let message = format!("gave a cyclic value: `{}` holds an object that holds it", text::clip(key, 60));
+            self.meter.halt(Thrown { message, ..Thrown::default() });
+            return Err(Error::new_from_js("a cyclic value", "JSON"));
         }
         self.open.push(object.clone());
         let json = if object.is_array() {
