@@ -18,7 +18,8 @@ pub enum Language {
     TypeScript,
 }
 
-/// A new provider. Its texts may hold `__NAME__`, `__BINARY__`, `__AUTHOR__`, `__PACKAGE__`, `__CRATE__` and `__KIT__`.
+/// A new provider. Its texts may hold `__NAME__`, `__BINARY__`, `__AUTHOR__`, `__FOLDER__`, `__PACKAGE__`,
+/// `__CRATE__` and `__KIT__`.
 pub struct Template {
     pub contract: &'static str,
     pub language: Language,
@@ -48,6 +49,7 @@ pub const PROVIDERS: &[Template] = &[
             "clausal check __NAME__",
         ],
     },
+    TYPESCRIPT,
     SERVICE,
 ];
 
@@ -62,6 +64,25 @@ const SERVICE: Template = Template {
         "write the methods in src/lib.rs, and their tests in tests/",
         "clausal check __NAME__",
         "clausal build __NAME__, and commit it with categories/map.json",
+    ],
+};
+
+const TYPESCRIPT: Template = Template {
+    contract: "agent-cli",
+    language: Language::TypeScript,
+    files: &[
+        files!("typescript": "provider.mjs", "src/index.ts", "test/provider.test.ts"),
+        files!("rust": "meta.json"),
+        &[("src/types.d.ts", clausal_kit::sources::TYPESCRIPT_TYPES)],
+        RECORD_SETTINGS,
+    ],
+    shared: files!("typescript": "package.json.in", "tsconfig.json.in"),
+    next: &[
+        "npm install",
+        "fill in the CLI's arguments in src/index.ts, and how it finds its model in record.toml",
+        "clausal build __NAME__",
+        "clausal capture __NAME__ --scripted",
+        "clausal check __NAME__",
     ],
 };
 

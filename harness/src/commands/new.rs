@@ -108,6 +108,7 @@ fn values(name: &str, binary: &str, folder: &str) -> Values {
     Values(vec![
         ("__NAME__", name.into()),
         ("__BINARY__", binary.into()),
+        ("__FOLDER__", folder.into()),
         ("__CRATE__", package.replace('-', "_")),
         ("__PACKAGE__", package),
         ("__KIT__", "../".repeat(Path::new(folder).iter().count()) + scaffold::KIT_FOLDER),
