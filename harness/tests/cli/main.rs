@@ -6,6 +6,8 @@ mod crates;
 mod discovery;
 mod docs;
 mod index;
+#[cfg(feature = "javascript")]
+mod javascript;
 mod rebuild;
 #[cfg(all(unix, feature = "record", feature = "javascript"))]
 mod record;
