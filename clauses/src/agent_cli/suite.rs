@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use serde_json::Value;
 
 use super::baselines::{self, Baselines};
-use super::clauses::{self, CHECKS, Check, captures, output_tolerant};
+use super::clauses::{self, CHECKS, Check, captures, identity, output_tolerant, success_reported};
 use super::manifest::Manifest;
 use super::modes::Mode;
 use super::played::Played;
@@ -16,7 +16,7 @@ use super::trial::{Outcome, Trial};
 use super::{carried, soundness};
 use crate::capture::{Capture, Captures, Format, Meta, Scenario};
 use crate::contract::Rule;
-use crate::finding::{Finding, Verdict};
+use crate::finding::{Code, Finding, Verdict};
 use crate::subject::Subject;
 use crate::vary::{Place, Shape};
 
@@ -108,6 +108,9 @@ impl Suite {
             }
         }
         let earlier = CHECKS.iter().take_while(|earlier| earlier.rule.id != rule.id);
+        let is_waived = |code: &Code| self.candidate.waived.contains(code.id);
+        // A crash cuts a check short, so a waiver elsewhere must not excuse one that cannot be waived.
+        let earlier = earlier.take_while(|earlier| rule.waivable || !earlier.crash_codes().any(is_waived));
         Ok(self.outcome(check).verdict(check, earlier.map(|earlier| (earlier.rule, self.outcome(earlier)))))
     }
 
@@ -123,25 +126,37 @@ impl Suite {
         })
     }
 
-    /// Why this check would only repeat what another one reports.
+    /// Why this check would only repeat what another one reports. A waived cause is none, or it would waive them all.
     fn obstacle(&self, rule: &Rule) -> Option<&'static str> {
+        let is_open = |cause: &Rule| !self.waives_any(cause);
+        let lacks_execute = self.manifest.missing_methods().contains(&"execute");
         match rule.id {
             "identity" | "captures" => None,
             _ if !self.has_sound_captures() => Some("the captures cannot be replayed: see `captures`"),
-            _ if self.manifest.missing_methods().contains(&"execute") => Some("there is no `execute`: see `identity`"),
+            _ if lacks_execute && is_open(&identity::RULE) => Some("there is no `execute`: see `identity`"),
             "success-reported" if !self.can_say_hello() => None,
-            _ if !self.can_say_hello() => Some("the provider cannot replay `hello`: see `success-reported`"),
+            _ if !self.can_say_hello() && is_open(&success_reported::RULE) => {
+                Some("the provider cannot replay `hello`: see `success-reported`")
+            }
             "output-tolerant" => None,
-            _ if output_tolerant::drift(self).is_some() => {
+            _ if output_tolerant::drift(self).is_some_and(|drift| !self.waives(&drift)) => {
                 Some("the provider's results depend on earlier calls: see `output-tolerant`")
             }
             _ => None,
         }
     }
 
+    pub(super) fn waives(&self, finding: &Finding) -> bool {
+        self.candidate.waived.contains(finding.code)
+    }
+
+    fn waives_any(&self, rule: &Rule) -> bool {
+        rule.codes.iter().any(|code| self.candidate.waived.contains(code.id))
+    }
+
     pub(super) fn has_sound_captures(&self) -> bool {
-        let spoils = |flaw: &Finding| captures::SPOILERS.iter().any(|code| code.id == flaw.code);
-        !self.hello().capture.meta_file.is_empty() && !self.flaws.iter().any(spoils)
+        let spoils = |flaw: &Finding| captures::SPOILERS.iter().any(|code| code.id == flaw.code) && !self.waives(flaw);
+        !self.flaws.iter().any(spoils)
     }
 
     pub(super) fn can_say_hello(&self) -> bool {
@@ -186,7 +201,7 @@ impl Suite {
     pub(super) fn assigned_id(&self, tape: &Tape, carrier: &str) -> Option<String> {
         let built = tape.capture.meta.invocation.clone().map(|built| built.into_invocation(""));
         let recorded = built.and_then(|invocation| carried::word_after(&invocation, carrier));
-        recorded.or_else(|| self.resume_of(tape)?.given_id().map(String::from))
+        recorded.filter(|id| tape.shows(id)).or_else(|| self.resume_of(tape)?.given_id().map(String::from))
     }
 
     pub(super) fn hello(&self) -> &Tape {

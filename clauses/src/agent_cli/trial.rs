@@ -200,7 +200,7 @@ impl<'s> Trial<'s> {
     /// `None` if that check has such a finding, and it is not waived.
     pub fn unless_found(&mut self, rule: &'static Rule, is_cause: impl Fn(&Finding) -> bool) -> Option<()> {
         let findings = &self.suite.outcome(clauses::check(rule)).verdict.findings;
-        if findings.iter().any(|finding| is_cause(finding) && !self.suite.candidate.waived.contains(finding.code)) {
+        if findings.iter().any(|finding| is_cause(finding) && !self.suite.waives(finding)) {
             self.outcome.deferred = Some(format!("part of it cannot be judged until `{}` passes", rule.id));
             return None;
         }

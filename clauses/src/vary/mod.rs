@@ -5,6 +5,8 @@ pub mod digits;
 pub mod noise;
 mod place;
 mod stream;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 

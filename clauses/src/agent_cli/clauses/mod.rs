@@ -51,12 +51,17 @@ pub fn check(rule: &Rule) -> &'static Check {
 }
 
 impl Check {
+    /// The code for an exception, and then that for a lack of the runtime if this check has one.
+    pub fn crash_codes(&self) -> impl Iterator<Item = &'static Code> {
+        let unsupported = self.rule.codes.iter().find(|code| **code == success_reported::UNSUPPORTED);
+        self.crashed.into_iter().chain(unsupported)
+    }
+
     /// `context` holds the crash's message, place and case.
     pub fn crash_finding(&self, crash: &Crash, context: Finding) -> Option<Finding> {
         let is_unsupported = crash.kind == CrashKind::Unsupported;
-        let unsupported = &success_reported::UNSUPPORTED;
-        let code = if is_unsupported && self.rule.codes.contains(unsupported) { unsupported } else { self.crashed? };
-        let help = if is_unsupported { unsupported.help } else { code.help };
+        let code = if is_unsupported { self.crash_codes().last()? } else { self.crashed? };
+        let help = if is_unsupported { success_reported::UNSUPPORTED.help } else { code.help };
         let message = format!("the provider gave no result: {}", context.message);
         Some(Finding { code: code.id, message, help: help.into(), ..context })
     }

@@ -181,7 +181,7 @@ fn assign(trial: &mut Trial<'_>) {
         };
         if carried::find(&first.options(), id).is_none() {
             let finding = first.finding(&WRONG_ID, "the id returned is not one that the CLI was told");
-            return Some(finding.compared(format!("an invocation with {id}"), first.shown_turn()));
+            return Some(finding.compared(format!("an invocation with {}", shown(&id)), first.shown_turn()));
         }
         let second = trial.play(&replay.reseeded().continuing().under("an earlier fresh call came before it"))?;
         (second.session_id() == Some(id))

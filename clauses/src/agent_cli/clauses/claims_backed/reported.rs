@@ -17,6 +17,7 @@ use crate::text::shown;
 use crate::vary::{Shape, digits, spliced};
 
 const MOST_PLACES: usize = 300;
+/// In which one field is sought.
 const MOST_TAPES: usize = 3;
 const OTHER_MODEL: &str = "zephyr-other-7";
 
@@ -234,7 +235,6 @@ impl Part {
             let words = format!("{path} {}", place.split_once(' ').map_or("", |(_, pointer)| pointer)).to_lowercase();
             path == self.path || is_stated || self.hints.iter().any(|hint| words.contains(hint))
         };
-        let holders = runs.iter().filter(|(_, played)| paths.iter().any(|path| self.value(played, path).is_some()));
         // A count of events has no place but the capture itself.
         for path in paths.iter().filter(|path| self.path == INFERENCES && fits(path, "")) {
             let mut counts = runs.iter().filter_map(|(tape, played)| Some((*tape, self.value(played, path)?)));
@@ -242,11 +242,22 @@ impl Part {
                 return Some(Some((path.clone(), tape, tape.capture.stdout_file.clone())));
             }
         }
-        for (tape, _) in holders.take(MOST_TAPES) {
+        let mut tries = std::collections::BTreeMap::<_, usize>::new();
+        for (tape, _) in runs {
             let plain = trial.plain(tape)?;
-            let values: Vec<_> = paths.iter().filter_map(|path| Some((path, self.value(plain, path)?))).collect();
-            let edits = if self.path == MODEL { name_edits(tape, &values) } else { number_edits(tape, &values) };
-            for edit in edits.into_iter().take(MOST_PLACES) {
+            let mut values: Vec<_> = paths.iter().filter_map(|path| Some((path, self.value(plain, path)?))).collect();
+            values.retain(|(path, _)| {
+                *tries.entry(*path).or_default() += 1;
+                tries[path] <= MOST_TAPES
+            });
+            if values.is_empty() {
+                continue;
+            }
+            let mut edits = if self.path == MODEL { name_edits(tape, &values) } else { number_edits(tape, &values) };
+            if self.path == INFERENCES {
+                edits.extend(doubled_lines(tape));
+            }
+            for edit in edits {
                 let (replay, place) = edit.applied(trial.suite.replay(tape));
                 let played = trial.play(&replay)?;
                 let follows =
@@ -282,7 +293,7 @@ impl Edit {
         };
         let replay = match self {
             Self::Stdout(span, new) => {
-                replay.under(format!("{place} is {new}")).stdout(spliced(&tape.stdout.text, [(span, new)]))
+                replay.under(format!("{place} is {}", shown(&new))).stdout(spliced(&tape.stdout.text, [(span, new)]))
             }
             Self::Stderr(span, new) => {
                 replay.under(format!("a number on stderr is {new}")).stderr(spliced(&tape.stderr.text, [(span, new)]))
@@ -300,7 +311,12 @@ fn name_edits(tape: &Tape, values: &[(&String, &Value)]) -> Vec<Edit> {
     let mut seen = std::collections::BTreeSet::new();
     let printed =
         names.iter().copied().chain(parts).filter(|name| name.len() > 1 && tape.shows(name) && seen.insert(*name));
-    printed.map(|name| Edit::Name(name.into())).collect()
+    printed.take(MOST_PLACES).map(|name| Edit::Name(name.into())).collect()
+}
+
+fn doubled_lines(tape: &Tape) -> impl Iterator<Item = Edit> {
+    let lines = tape.stdout.lines.iter().rev().take(MOST_PLACES);
+    lines.map(|line| Edit::Stdout(line.span.clone(), format!("{0}\n{0}", &tape.stdout.text[line.span.clone()])))
 }
 
 /// Last first, after the numbers that equal a value. Those in words come last.

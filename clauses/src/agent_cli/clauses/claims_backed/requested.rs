@@ -14,6 +14,9 @@ use crate::finding::Finding;
 pub fn unbacked(trial: &mut Trial<'_>, requested: &'static Requested) -> Option<Finding> {
     let suite = trial.suite;
     let Requested { capability, option, scenario, .. } = *requested;
+    for entry in suite.modes().iter().filter(|(mode, _)| mode.option.is_some_and(|other| other.option == option)) {
+        trial.mode(entry)?;
+    }
     let modes = [Mode::FRESH, Mode::RESUMED].into_iter();
     for mode in modes.filter(|mode| {
         if requested.needs_session { mode.is_resumed } else { !mode.is_resumed || suite.manifest.has_sessions() }

@@ -1,0 +1,95 @@
+use serde_json::json;
+
+use crate::fixture::Fault::*;
+use crate::fixture::*;
+use crate::recordings::SESSION;
+
+#[test]
+fn a_required_capture_is_missing() {
+    assert!(earns("captures/missing", &[Records(|all| all.remove("resume"))]).message.ends_with(": resume"));
+    earns("captures/missing", &[Records(|all| all.0.clear())]);
+}
+
+#[test]
+fn a_provider_that_can_record_failures_has_none() {
+    earns(
+        "captures/missing",
+        &[Folder(|candidate| candidate.is_recordable = true), Records(|all| all.remove("failure"))],
+    );
+}
+
+#[test]
+fn a_broken_line() {
+    stands_at(
+        &earns("captures/unreadable", &[Edits(|all| all.get("hello").replace("\"he\",", "\"he\""))]),
+        "captures/hello.stdout.jsonl",
+        3,
+    );
+}
+
+#[test]
+fn an_edited_stream() {
+    earns(
+        "captures/edited",
+        &[Edits(|all| {
+            let hello = all.get("hello");
+            hello.meta["sha256"] = json!(clausal_clauses::capture::Digests::of(&hello.stdout, &hello.stderr));
+            hello.replace("llo", "y");
+        })],
+    );
+}
+
+#[test]
+fn a_secret_is_placed_and_never_shown() {
+    let finding = earns(
+        "captures/secret",
+        &[Edits(|all| all.get("failure").stderr = format!("\nkey {}-{}\n", "sk", "Zq9".repeat(12)))],
+    );
+    stands_at(&finding, "captures/failure.stderr.txt", 2);
+    assert!(!format!("{finding:?}").contains("Zq9"));
+}
+
+#[test]
+fn a_resume_of_another_session() {
+    earns("captures/inconsistent", &[Records(|all| all.get("hello").replace(SESSION, "another"))]);
+}
+
+#[test]
+fn a_tool_that_never_printed_the_notice() {
+    earns("captures/no-notice", &[Records(|all| all.get("tool-notice").replace("Rate limit", "Nothing"))]);
+}
+
+#[test]
+fn a_flag_that_the_cli_has_never_seen() {
+    let finding = earns("captures/stale", &[Builds(|_, run| add_args(run, &["--quiet"]))]);
+    compares(
+        &finding,
+        "acme run --json <<< 'Reply with the single word: hello'",
+        "acme run --json --quiet <<< 'Reply with the single word: hello'",
+    );
+}
+
+#[test]
+fn near_miss_an_older_set_with_other_arguments() {
+    passes(&[Edits(|all| {
+        for name in ["hello", "resume"] {
+            let mut older = all.get(name).clone();
+            older.meta["invocation"]["args"] = json!(["--old"]);
+            all.add(&format!("2.0/{name}"), older);
+        }
+    })]);
+}
+
+#[test]
+fn near_miss_a_new_id_in_every_invocation() {
+    passes(&[Builds(|seen, run| run.args.push(format!("--trace=call/{}.log", seen.new_id)))]);
+}
+
+#[test]
+fn near_miss_no_failure_is_only_noted() {
+    let verdicts = passes(&[
+        Manifest(|manifest| manifest["capabilities"]["structuralRateLimit"] = json!(false)),
+        Records(|all| all.0.retain(|_, recording| recording.meta["exitCode"] == 0)),
+    ]);
+    assert_eq!(verdict(&verdicts, "captures").notes, ["no real failure seen"]);
+}

@@ -1,0 +1,228 @@
+use clausal_clauses::subject::CrashKind::Threw;
+use clausal_kit::protocol::Method;
+use serde_json::{Value, json};
+
+use crate::fixture::Fault::*;
+use crate::fixture::*;
+use crate::recordings::Recordings;
+
+const ALL_EVIDENCE: Fault = Records(Recordings::add_evidence);
+const NOTHING_EXPECTED: Fault = Records(Recordings::forget_expectations);
+const FOREIGN: Fault = Manifest(|manifest| manifest["foreignFields"] = json!(true));
+const RENAMED: Fault = Returns(|_, turn| {
+    let usage = turn["usage"].take();
+    turn["tokens"] = json!({"fresh": usage["inputTokens"].as_u64().map(|all| all.saturating_sub(80)), "written": usage["outputTokens"]});
+    turn["spend"] = turn["costUsd"].take();
+    turn["answeredBy"] = turn["model"].take();
+    turn["modelCalls"] = turn["inferences"].take();
+    turn["window"] = turn["contextTokens"].take();
+    turn["quotaUsed"] = turn["quota"].take()["usedFraction"].take();
+});
+
+#[test]
+fn all_22_claims_have_evidence() {
+    let everything = Manifest(|manifest| {
+        let capabilities = manifest["capabilities"].as_object_mut().unwrap();
+        capabilities.values_mut().filter(|value| value.is_boolean()).for_each(|value| *value = json!(true));
+        capabilities["textRateLimit"] = json!("verified");
+    });
+    let verdicts = passes(&[ALL_EVIDENCE, everything, Folder(|candidate| candidate.is_recordable = true)]);
+    let evidence = &verdict(&verdicts, "claims-backed").evidence;
+    let places = |name: &str| {
+        evidence.iter().filter(|one| one.capability == name).map(|one| one.place.as_str()).collect::<Vec<_>>()
+    };
+    assert_eq!(evidence.iter().map(|one| &one.capability).collect::<std::collections::BTreeSet<_>>().len(), 22);
+    assert_eq!(
+        places("tokenReporting"),
+        ["captures/hello.stdout.jsonl:6 /usage/output", "captures/hello.stdout.jsonl:6 /usage/input"]
+    );
+    assert_eq!(places("quotaReporting"), ["captures/warning.stdout.jsonl:3 /used"]);
+}
+
+#[test]
+fn a_requested_claim_without_its_capture() {
+    earns("claims-backed/no-capture", &[Claims("readOnlyExecution")]);
+}
+
+#[test]
+fn a_capture_in_which_the_option_had_no_effect() {
+    earns(
+        "claims-backed/no-capture",
+        &[
+            Claims("readOnlyExecution"),
+            ALL_EVIDENCE,
+            Edits(|all| all.get("read-only").meta["observed"]["written"] = json!(true)),
+        ],
+    );
+}
+
+#[test]
+fn a_capture_that_was_made_with_another_flag() {
+    let finding = earns(
+        "claims-backed/no-capture",
+        &[
+            Claims("readOnlyExecution"),
+            ALL_EVIDENCE,
+            Builds(|seen, run| {
+                if seen.request.read_only {
+                    add_args(run, &["--plan"]);
+                }
+            }),
+        ],
+    );
+    assert!(finding.actual.unwrap().contains("--plan"));
+}
+
+#[test]
+fn stale_captures_are_reported_once() {
+    earns("captures/stale", &[Claims("readOnlyExecution"), ALL_EVIDENCE, Builds(|_, run| add_args(run, &["--quiet"]))]);
+}
+
+#[test]
+fn a_limit_claim_without_a_limit() {
+    earns("claims-backed/no-capture", &[Records(|all| all.remove("limit"))]);
+}
+
+#[test]
+fn thread_tools_that_could_be_recorded_but_were_not() {
+    earns("claims-backed/no-capture", &[Folder(|candidate| candidate.is_recordable = true)]);
+}
+
+#[test]
+fn concurrent_calls_that_share_a_session() {
+    earns(
+        "claims-backed/no-capture",
+        &[
+            Claims("concurrentCallsSameWorkspace"),
+            ALL_EVIDENCE,
+            Records(|all| all.get("concurrent-2").stdout = all.get("concurrent-1").stdout.clone()),
+        ],
+    );
+}
+
+#[test]
+fn a_login_that_is_always_there() {
+    earns(
+        "claims-backed/wrong-value",
+        &[Claims("authStatus"), ALL_EVIDENCE, Answers(Method::AuthStatus, |status| status["loggedIn"] = json!(true))],
+    );
+}
+
+#[test]
+fn a_compaction_that_only_echoes_the_request() {
+    earns(
+        "claims-backed/wrong-value",
+        &[
+            Claims("structuralCompaction"),
+            ALL_EVIDENCE,
+            Returns(|seen, turn| turn["compacted"] = json!(seen.request.compact)),
+        ],
+    );
+}
+
+#[test]
+fn a_cost_that_is_never_returned() {
+    earns("claims-backed/not-reported", &[Returns(|_, turn| turn["costUsd"] = Value::Null)]);
+}
+
+#[test]
+fn token_counts_do_not_back_a_cost_under_another_name() {
+    earns("claims-backed/not-reported", &[FOREIGN, RENAMED, Returns(|_, turn| turn["spend"] = Value::Null)]);
+}
+
+#[test]
+fn a_model_that_is_not_the_one_that_answered() {
+    compares(
+        &earns("claims-backed/wrong-value", &[Returns(|_, turn| turn["model"] = json!("acme"))]),
+        r#"model: "acme-large-2""#,
+        r#"model: "acme""#,
+    );
+}
+
+#[test]
+fn a_constant_that_agrees_with_every_capture() {
+    earns("claims-backed/constant", &[Returns(|_, turn| turn["usage"]["outputTokens"] = json!(5))]);
+    earns("claims-backed/constant", &[Returns(|_, turn| turn["model"] = json!("acme-large-2"))]);
+}
+
+#[test]
+fn constant_counts_where_nothing_is_expected() {
+    earns("claims-backed/constant", &[NOTHING_EXPECTED, Returns(|_, turn| turn["usage"]["inputTokens"] = json!(100))]);
+    earns("claims-backed/constant", &[NOTHING_EXPECTED, Returns(|_, turn| turn["inferences"] = json!(1))]);
+}
+
+#[test]
+fn an_option_that_is_dropped_on_resume() {
+    earns(
+        "claims-backed/option-ignored",
+        &[
+            Claims("readOnlyExecution"),
+            ALL_EVIDENCE,
+            Hears(|call| call.request.read_only &= call.request.session_id.is_none()),
+        ],
+    );
+}
+
+#[test]
+fn a_budget_of_the_providers_own() {
+    earns(
+        "claims-backed/option-ignored",
+        &[
+            Claims("perCallBudget"),
+            ALL_EVIDENCE,
+            Hears(|call| call.request.budget_usd = call.request.budget_usd.and(Some(0.01))),
+        ],
+    );
+}
+
+#[test]
+fn a_structural_limit_that_reads_words() {
+    earns(
+        "claims-backed/not-structural",
+        &[Returns(|seen, turn| {
+            if !seen.stdout.contains("used up") {
+                turn["rateLimit"] = Value::Null;
+            }
+        })],
+    );
+}
+
+#[test]
+fn a_verdict_from_the_exit_code() {
+    earns("claims-backed/no-verdict", &[Returns(|seen, turn| turn["ok"] = json!(seen.exit_code == Some(0)))]);
+}
+
+#[test]
+fn events_only_after_the_exit() {
+    earns("claims-backed/not-live", &[NeverListens]);
+}
+
+#[test]
+fn a_misspelt_claim() {
+    assert!(
+        earns("claims-backed/unknown-claim", &[Claims("tokenReportng")])
+            .message
+            .ends_with("did you mean `tokenReporting`?")
+    );
+}
+
+#[test]
+fn a_crash_on_a_claimed_option() {
+    earns(
+        "claims-backed/crashed",
+        &[Claims("sessionFork"), ALL_EVIDENCE, Crashes(Threw, |seen| seen.request.fork && seen.host.pin.is_some())],
+    );
+}
+
+#[test]
+fn near_miss_values_under_other_names() {
+    passes(&[FOREIGN, RENAMED]);
+}
+
+#[test]
+fn near_miss_a_cost_that_is_derived_and_a_total_only_when_resumed() {
+    passes(&[Returns(|seen, turn| {
+        turn["costUsd"] = json!(turn["usage"]["outputTokens"].as_f64().map(|tokens| tokens * 1e-5));
+        turn["usage"]["cumulative"] = json!(seen.request.session_id.is_some());
+    })]);
+}
