@@ -1,5 +1,6 @@
 //! Tests through the real command, one topic per file.
 
+mod agent_cli;
 mod cache;
 mod changes;
 mod crates;
@@ -8,6 +9,7 @@ mod docs;
 mod index;
 #[cfg(feature = "javascript")]
 mod javascript;
+mod odd_providers;
 mod rebuild;
 #[cfg(all(unix, feature = "record", feature = "javascript"))]
 mod record;
