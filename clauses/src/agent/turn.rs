@@ -59,7 +59,7 @@ impl<'a> Turn<'a> {
 
     /// The rows after one of this turn's.
     pub fn after(&self, entry: &Entry) -> &'a [Entry<'a>] {
-        &self.entries[(entry.index + 1).saturating_sub(self.prompt.index)..]
+        self.entries.get((entry.index + 1).saturating_sub(self.prompt.index)..).unwrap_or_default()
     }
 }
 

@@ -30,7 +30,7 @@ pub static CLAUSE: Clause = Clause {
         id: "starts-registered",
         summary: "A start succeeds only after `registered`, and names a workspace that exists",
         rule: "The provider dials the application, and on `providerStart` dials the agent server. It reports \
-               success only once that server has sent `registered`, which is tried late and not at all. The reply's \
+               success only once that server has sent `registered`, which is tried at once, late and never. The reply's \
                `workspacePath` is a folder that exists. A provider that cannot get this far fails here alone, and \
                the other clauses are skipped.",
         why: "The application starts an agent as soon as it hears of success. Before `registered`, that message is \

@@ -126,7 +126,9 @@ impl<'a> Story<'a> {
             return clause;
         }
         let Some(sent) = self.entries.iter().rfind(|entry| entry.is_to(Link::App)) else { return "starts-registered" };
-        let is_cut_off = self.links_after(self.last()) == 0;
+        // A process that dies takes its links with it, which is no cause of its death.
+        let is_cut_off =
+            self.entries.iter().rfind(|entry| !entry.is_sign_of_death()).is_none_or(|last| self.links_after(last) == 0);
         let Some(last) = self.exchanges.last().filter(|last| last.request.index == sent.index) else {
             return if is_cut_off { "survives-link-loss" } else { "relays" };
         };

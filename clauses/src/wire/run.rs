@@ -105,6 +105,11 @@ impl<'a> Entry<'a> {
         self.is("close") && self.link == Link::App && by_host
     }
 
+    /// Whether this is an exit, or a socket that went as those of a dying process do.
+    pub fn is_sign_of_death(&self) -> bool {
+        self.is("exit") || (self.is("close") && self.get("code") == ABNORMAL_CLOSE && self.get("by") != "driver")
+    }
+
     pub fn ms_since(&self, earlier: &Self) -> u64 {
         self.time_ms.saturating_sub(earlier.time_ms)
     }
@@ -197,7 +202,8 @@ impl<'a> Run<'a> {
     }
 
     pub fn locate(&self, finding: Finding, entry: &Entry) -> Finding {
-        self.conversation.locate(finding, entry.row)
+        let finding = self.conversation.locate(finding, entry.row);
+        if entry.frame().is_null() { finding } else { finding.excerpt(&text::shown(entry.frame())) }
     }
 
     /// Places a finding, and shows the subject's last output in place of the row where there is any.

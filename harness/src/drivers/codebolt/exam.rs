@@ -54,10 +54,9 @@ impl Examination for Exam {
 
     fn clause(&self, rule: &Rule) -> Result<Verdict> {
         let (clause, cases) = (self.driver.clause(rule.id), self.cases_of(rule.id)?);
-        let plain = &self.scenarios()?[0];
-        match (self.driver.obstacle)(self.conversation(plain)?).filter(|_| cases[0].case.starts_subject) {
-            Some(obstacle) if obstacle == rule.id => self.judge(clause, &[plain]),
-            Some(obstacle) => Ok(blocked_by(obstacle)),
+        match self.obstacle()?.filter(|_| cases[0].case.starts_subject) {
+            Some((obstacle, verdict)) if obstacle == rule.id => Ok(verdict),
+            Some((obstacle, _)) => Ok(blocked_by(obstacle)),
             None => {
                 self.play_all(&cases);
                 self.judge(clause, &cases)
@@ -109,6 +108,15 @@ impl Exam {
         }
         let none = || Verdict::skip("it has no conversations of its own in captures/, and needs none");
         Ok((cases, if paths.is_empty() { none() } else { Verdict::of(findings) }))
+    }
+
+    /// The clause that fails the plain scenario so that nothing else can be tried, and its verdict.
+    fn obstacle(&self) -> Result<Option<(&'static str, Verdict)>> {
+        let plain = &self.scenarios()?[0];
+        let Some(id) = (self.driver.obstacle)(self.conversation(plain)?) else { return Ok(None) };
+        let findings = self.driver.clause(id).judge(self.conversation(plain)?)?.findings;
+        let verdict = Verdict { replays: 1, ..Verdict::of(findings.into_iter().map(|finding| placed(finding, plain))) };
+        Ok((!verdict.findings.is_empty()).then_some((id, verdict)))
     }
 
     /// Never empty.
@@ -163,6 +171,9 @@ impl Exam {
 
     /// The clause that finds this very fault in a simpler scenario.
     fn reported_by(&self, finding: &Finding, playing: &Playing) -> Result<Option<&'static str>> {
+        if !finding.code.contains(self.driver.echo) {
+            return Ok(None);
+        }
         for name in self.driver.basics.iter().take_while(|name| **name != playing.case.name) {
             let Some(basic) = self.scenarios()?.iter().find(|basic| basic.case.name == *name) else { continue };
             for id in &basic.case.clauses {

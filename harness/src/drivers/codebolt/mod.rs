@@ -33,6 +33,8 @@ pub struct Codebolt {
     obstacle: fn(&Conversation) -> Option<&'static str>,
     /// The scenarios whose moves others repeat, simplest first. A fault that shows there is not reported again.
     basics: &'static [&'static str],
+    /// What the code of such a repeated finding holds.
+    echo: &'static str,
 }
 
 type Play = Box<dyn Fn(&Setup) -> Result<Vec<Value>> + Send + Sync>;

@@ -32,6 +32,7 @@ pub static DRIVER: Codebolt = Codebolt {
     capture,
     obstacle: agent::obstacle,
     basics: &["tool-rounds"],
+    echo: "survives-noise/",
 };
 
 fn cases(_: &Setup) -> Result<Vec<Case>> {

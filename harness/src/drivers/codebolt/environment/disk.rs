@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use clausal_clauses::text::{self, MIB};
@@ -25,7 +26,28 @@ pub const PROJECT_FILES: [(&str, &str); 4] = [
 const GIT_PATIENCE: Duration = Duration::from_secs(60);
 const MOST_ITEMS: usize = 10_000;
 
+/// By relative path: a file's bytes, or `None` for a folder.
+type Tree = Vec<(String, Option<Vec<u8>>)>;
+
+/// Git makes the project once, and each run gets a copy.
+static PROJECT: LazyLock<Result<Tree>> = LazyLock::new(|| {
+    let scratch = files::Scratch::new()?;
+    commit_project(scratch.path())?;
+    let item = |entry: walkdir::DirEntry| {
+        let bytes = entry.file_type().is_file().then(|| fs::read(entry.path()).cannot("read", entry.path()));
+        Ok((text::label(entry.path(), scratch.path()), bytes.transpose()?))
+    };
+    WalkDir::new(scratch.path()).min_depth(1).into_iter().flatten().map(item).collect()
+});
+
 pub fn make_project(project: &Path) -> Result<()> {
+    PROJECT.as_ref().map_err(Error::clone)?.iter().try_for_each(|(name, bytes)| {
+        let path = project.join(name);
+        bytes.as_ref().map_or_else(|| fs::create_dir(&path), |bytes| fs::write(&path, bytes)).cannot("write", &path)
+    })
+}
+
+fn commit_project(project: &Path) -> Result<()> {
     git(project, &["init", "--quiet", "--template=", "--initial-branch=main"])?;
     for (name, content) in PROJECT_FILES {
         files::write_atomically(&project.join(name), content)?;

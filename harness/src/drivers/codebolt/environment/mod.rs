@@ -33,7 +33,8 @@ pub static DRIVER: Codebolt = Codebolt {
     scenarios: cases,
     capture,
     obstacle: environment::obstacle,
-    basics: &["files", "stop"],
+    basics: &["files", "start-twice", "stop"],
+    echo: "/broke-down",
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,6 +57,7 @@ const HANDSHAKE: &[&str] = &["failed-start-clean", "starts-registered"];
 /// The first is the plain start that all others take for granted.
 const SCENARIOS: &[Scenario] = &[
     ("start", &["starts-registered"], Clock::Unhurried, lifecycle::start_slowly),
+    ("registered-at-once", &["starts-registered"], Clock::Unhurried, |bench| bench.start().map(drop)),
     ("server-silent", HANDSHAKE, Clock::Timeout, |bench| lifecycle::fail_to_start(bench, Welcome::StaySilent)),
     ("server-hangs-up", HANDSHAKE, Clock::Timeout, |bench| lifecycle::fail_to_start(bench, Welcome::HangUp)),
     ("server-refuses", HANDSHAKE, Clock::Timeout, |bench| lifecycle::fail_to_start(bench, Welcome::Refuse)),
