@@ -50,8 +50,32 @@ pub const PROVIDERS: &[Template] = &[
         ],
     },
     TYPESCRIPT,
+    ENVIRONMENT,
+    AGENT,
     SERVICE,
 ];
+
+const ENVIRONMENT: Template = Template {
+    contract: "environment",
+    language: Language::Rust,
+    files: &[
+        files!("environment": "Cargo.lock.in", "Cargo.toml.in", "meta.json", "tests/provider.rs"),
+        files!("environment": "src/lib.rs", "src/main.rs", "src/socket.rs", "src/workspace.rs"),
+    ],
+    shared: &[],
+    next: &["put your own kind of environment in src/workspace.rs", "clausal check __NAME__", "clausal build __NAME__"],
+};
+
+const AGENT: Template = Template {
+    contract: "agent",
+    language: Language::Rust,
+    files: &[
+        files!("agent": "Cargo.lock.in", "Cargo.toml.in", "codeboltagent.yaml", "meta.json", "tests/agent.rs"),
+        files!("agent": "src/lib.rs", "src/main.rs"),
+    ],
+    shared: &[],
+    next: &["put your own loop in src/lib.rs", "clausal check __NAME__", "clausal build __NAME__"],
+};
 
 const SERVICE: Template = Template {
     contract: "service",

@@ -1,0 +1,3 @@
+fn main() -> __CRATE__::Result<()> {
+    __CRATE__::Provider::connect(std::env::vars().collect())?.serve()
+}
