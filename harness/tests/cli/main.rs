@@ -3,6 +3,8 @@
 mod agent_cli;
 mod cache;
 mod changes;
+#[cfg(feature = "websocket")]
+mod codebolt;
 mod crates;
 mod discovery;
 mod docs;

@@ -1,0 +1,5 @@
+//! The `environment` and `agent` contracts.
+
+mod faults;
+mod live;
+mod recorded;
