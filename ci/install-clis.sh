@@ -16,7 +16,8 @@ bash "$ci/install-tools.sh" bubblewrap
 
 mkdir -p "$clis"
 if [[ $(cat "$clis/installed" 2>/dev/null) != "${releases[*]}" ]]; then
-  # Claude Code and opencode put their programs in place with an install script.
-  npm install --prefix "$clis" --save-exact --ignore-scripts=false --no-audit --no-fund "${releases[@]}"
+  npm install --prefix "$clis" --save-exact --ignore-scripts --no-audit --no-fund "${releases[@]}"
+  # These two put their programs in place with an install script. The other scripts only compile optional parts.
+  npm rebuild --prefix "$clis" --ignore-scripts=false @anthropic-ai/claude-code opencode-ai
   echo "${releases[*]}" >"$clis/installed"
 fi

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use clausal_clauses::capture::{Capture, Captures, Scenario};
 use clausal_clauses::text;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::recorder::Recorder;
 use super::scripted::Scene;
@@ -62,23 +62,23 @@ pub fn compare(recorder: &Recorder, saved: &Captures, fresh: &Captures) -> Vec<C
 fn changes(recorder: &Recorder, old: &Capture, new: &Capture) -> Vec<String> {
     let (before, after) = (verdict(recorder, old), verdict(recorder, new));
     let differing = before.iter().zip(after.values()).filter(|((_, before), after)| before != after);
-    let verdicts = differing.map(|((what, before), after)| {
-        format!("{what} was {}, and is now {}", text::shown(before), text::shown(after))
-    });
+    let verdicts = differing.map(|((what, before), after)| format!("{what} was {before}, and is now {after}"));
     verdicts.chain(Shape::of(&old.stdout).changes_to(&Shape::of(&new.stdout))).collect()
 }
 
 /// What the provider makes of a capture, without the ids and times that differ from run to run.
-fn verdict(recorder: &Recorder, capture: &Capture) -> BTreeMap<&'static str, Value> {
+fn verdict(recorder: &Recorder, capture: &Capture) -> BTreeMap<&'static str, String> {
     let result = recorder.replay(capture);
+    let presence = |value: &Value| String::from(if value.is_null() { "absent" } else { "present" });
     BTreeMap::from([
-        ("the exit code", json!(capture.meta.exit_code)),
-        ("the provider's `ok`", result["ok"].clone()),
-        ("the provider's `reply`", result["reply"].clone()),
-        ("the provider's `loggedIn`", result["loggedIn"].clone()),
-        ("a session id being found", json!(result["sessionId"].is_string())),
-        ("a limit being found", json!(!result["rateLimit"].is_null())),
-        ("a reset time being found", json!(!result["rateLimit"]["resetsAt"].is_null())),
+        ("exit code", capture.meta.exit_code.to_string()),
+        ("the result's `ok`", text::shown(&result["ok"])),
+        ("the result's `reply`", text::shown(&result["reply"])),
+        ("the result's `loggedIn`", text::shown(&result["loggedIn"])),
+        ("the result's `sessionId`", presence(&result["sessionId"])),
+        ("the result's `usage`", presence(&result["usage"])),
+        ("the result's `rateLimit`", presence(&result["rateLimit"])),
+        ("the result's `rateLimit.resetsAt`", presence(&result["rateLimit"]["resetsAt"])),
     ])
 }
 
@@ -113,8 +113,10 @@ pub fn account(provider: &str, version: Option<&str>, comparisons: &[Comparison]
         let versions: BTreeSet<_> = members.iter().filter_map(|one| one.was.as_deref()).collect();
         let from = Vec::from_iter(versions).join(", ");
         let from = if from.is_empty() { from } else { format!(", saved from {from}") };
-        let reproduced = named(Standing::Reproduced).len();
-        text += &format!("  captures/{set}{from}: {reproduced} of {} reproduced\n", members.len());
+        text += &match named(Standing::Reproduced).len() {
+            0 => format!("  captures/{set}{from}: none of {} came out the same\n", members.len()),
+            count => format!("  captures/{set}{from}: {count} of {} reproduced\n", members.len()),
+        };
         // A further set is there because it differs.
         if has_own && !set.is_empty() {
             continue;

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, IoContext, Result};
 
+const LONGEST_WRAPPER: u64 = 4096;
+
 pub struct Install {
     /// The bare name that the provider declares.
     pub binary: String,
@@ -15,6 +17,8 @@ pub struct Install {
     pub target: PathBuf,
     /// What its first line names, such as `node`.
     pub interpreter: Option<PathBuf>,
+    /// The programs that it names by their full path, if it is only a short script that starts another.
+    pub wrapped: Vec<Install>,
 }
 
 impl Install {
@@ -29,7 +33,15 @@ impl Install {
         })?;
         let program = std::path::absolute(&program).cannot("resolve", &program)?;
         let target = program.canonicalize().cannot("resolve", &program)?;
-        Ok(Self { binary: binary.into(), interpreter: interpreter(&target), program, target })
+        let wrapped = wrapped(&target)
+            .into_iter()
+            .filter_map(|file| Some(Self::at(binary, file.clone(), file.canonicalize().ok()?)))
+            .collect();
+        Ok(Self { wrapped, ..Self::at(binary, program, target) })
+    }
+
+    fn at(binary: &str, program: PathBuf, target: PathBuf) -> Self {
+        Self { binary: binary.into(), interpreter: interpreter(&target), program, target, wrapped: Vec::new() }
     }
 
     /// The outermost `node_modules` or the Python environment that holds it, or else its own folder.
@@ -41,7 +53,8 @@ impl Install {
 
     /// The folders of the link, the program and its interpreter, in the order of a `PATH`.
     pub fn path_folders(&self) -> Vec<&Path> {
-        self.interpreter.iter().chain([&self.program]).filter_map(|file| file.parent()).collect()
+        let interpreters = self.wrapped.iter().chain([self]).flat_map(|install| &install.interpreter);
+        interpreters.chain([&self.program]).filter_map(|file| file.parent()).collect()
     }
 
     /// What a sandbox must show for it to start. A folder that holds the person's home is never among them.
@@ -56,8 +69,21 @@ impl Install {
             needs.extend(interpreter.parent().map(|folder| narrowed(folder, interpreter)));
             needs.extend(interpreter.ancestors().nth(2).map(|prefix| prefix.join("lib")));
         }
+        for wrapped in &self.wrapped {
+            needs.extend(wrapped.needs());
+            if !needs.iter().any(|folder| wrapped.program.starts_with(folder)) {
+                needs.push(wrapped.program.clone());
+            }
+        }
         needs
     }
+}
+
+/// Only executables, so that a file of keys which the script reads stays out.
+fn wrapped(script: &Path) -> Vec<PathBuf> {
+    let source = clausal_clauses::text::read(script, "", LONGEST_WRAPPER).unwrap_or_default();
+    let words = source.lines().filter(|line| !line.starts_with('#')).filter_map(shlex::split).flatten();
+    words.filter(|word| word.starts_with('/')).filter_map(|word| which::which(word).ok()).collect()
 }
 
 fn interpreter(script: &Path) -> Option<PathBuf> {

@@ -61,10 +61,11 @@ impl Redactor {
         redactor.hide(&std::env::temp_dir(), "/tmp");
         redactor.hide(&std::env::current_exe().unwrap_or_default(), CLAUSAL);
         if let Some(install) = install {
-            let usual = if install.folder().ends_with("node_modules") { "node_modules" } else { &install.binary };
             redactor.hide(&install.program, &format!("/usr/bin/{}", install.binary));
-            if !install.folder().starts_with("/usr") {
-                redactor.hide(install.folder(), &format!("/usr/lib/{usual}"));
+            let folders = install.wrapped.iter().chain([install]).map(Install::folder);
+            for folder in folders.filter(|folder| !folder.starts_with("/usr") && !folder.starts_with("/bin")) {
+                let usual = if folder.ends_with("node_modules") { "node_modules" } else { &install.binary };
+                redactor.hide(folder, &format!("/usr/lib/{usual}"));
             }
         }
         let users = ["USER", "USERNAME", "LOGNAME"].into_iter().filter_map(|name| std::env::var(name).ok());
@@ -73,6 +74,10 @@ impl Redactor {
         let short_host = host.split('.').next().unwrap_or_default().into();
         redactor.names.extend([(host, HOST), (short_host, HOST)]);
         redactor
+    }
+
+    pub fn withhold(&mut self, secret: &str) {
+        self.secrets.extend(spellings(secret));
     }
 
     /// Shows `path` as `usual`. The first rule for a path stands.

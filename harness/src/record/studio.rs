@@ -78,6 +78,7 @@ impl<'a> Studio<'a> {
         }
         let sides = recipe.side.iter().map(|side| (side.contains.get_ref().clone(), side.reply.clone())).collect();
         let mut redactor = Redactor::of_this_machine(Some(&scripted.install));
+        redactor.withhold(KEY);
         let usual = [confine::HOME, confine::EXCHANGE, "/tmp"];
         let (served, [home, exchange, temporary], clausal) = if scripted.bubblewrap.is_some() {
             let model = Model::on_socket(recipe.dialect, sides, &root.join("run"));

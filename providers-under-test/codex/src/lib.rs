@@ -13,8 +13,10 @@ use clausal_kit::{
 };
 
 /// Codex gives a failure no code. These are the ways in which it begins the report of a limit.
-const LIMIT_OPENINGS: [&str; 6] = [
+const LIMIT_OPENINGS: [&str; 7] = [
     "You’ve hit your usage limit",
+    // As older releases spell it.
+    "You've hit your usage limit",
     "You hit your spend cap",
     "Your workspace is out of credits",
     "exceeded retry limit, last status: 429",

@@ -104,7 +104,7 @@ fn every_kind_of_limit_gives_its_reset() {
     let cases = [
         ("You’ve hit your usage limit. Upgrade or try again at 6:00 AM.", Some("2026-12-25T21:00:00Z")),
         ("You’ve hit your usage limit. Try again at Dec 28th, 2026 9:00 PM.", Some("2026-12-28T12:00:00Z")),
-        ("You’ve hit your usage limit. Try again later.", None),
+        ("You've hit your usage limit. Try again later.", None),
         ("rate limit exceeded: Please try again in 20s.", Some("2026-12-25T16:00:20Z")),
         ("exceeded retry limit, last status: 429 Too Many Requests", None),
         ("Quota exceeded. Check your plan and billing details.", None),

@@ -59,7 +59,12 @@ impl Studio<'_> {
     }
 
     pub(super) fn require_prompt(&self, take: &Take, log: &Log, prompt: &str) -> Result<(), Refusal> {
-        let Some(first) = log.heard.first() else { return Err(take.wrong(silence(log))) };
+        let Some(first) = log.heard.first() else {
+            // A shell's codes for a program that it cannot run or find.
+            let is_hidden = self.scripted.bubblewrap.is_some() && [126, 127].contains(&take.meta.exit_code);
+            let help = if is_hidden { "\n    help: show the sandbox a missing folder with --mount DIR" } else { "" };
+            return Err(take.wrong(silence(log) + help));
+        };
         let wrapper = self.recipe().prompt.as_ref().map_or("{{prompt}}", |wrapper| wrapper.get_ref());
         let wanted = template::fill(wrapper, &vec![("prompt", prompt.into())], None);
         if first.prompts.iter().any(|heard| stands_whole(heard, &wanted)) {
@@ -67,7 +72,8 @@ impl Studio<'_> {
         }
         let nearest = first.prompts.iter().rfind(|heard| heard.contains(prompt)).or(first.prompts.last());
         Err(take.wrong(format!(
-            "the prompt that the model saw is not the one asked for\n    asked: {}\n    seen: {}",
+            "the prompt that the model saw is not the one asked for\n    asked: {}\n    seen: {}\n    \
+             help: if the CLI itself adds that, say so with `prompt` in record.toml",
             text::shown(&wanted),
             text::shown(&nearest)
         )))
@@ -89,7 +95,8 @@ fn silence(log: &Log) -> String {
 /// CLIs set a prompt among lines or tags of their own. Quotes around it, or words on its line, change it.
 fn stands_whole(message: &str, prompt: &str) -> bool {
     message.match_indices(prompt).any(|(start, _)| {
-        let (before, after) = (&message[..start], &message[start + prompt.len()..]);
+        let (before, after) =
+            (message[..start].trim_end_matches(' '), message[start + prompt.len()..].trim_start_matches(' '));
         let opens = before.is_empty() || before.ends_with(['\n', '>']);
         opens && (after.is_empty() || after.starts_with(['\r', '\n', '<']))
     })
@@ -154,7 +161,7 @@ mod tests {
 
     #[test]
     fn a_prompt_may_stand_among_lines_and_tags_but_not_in_quotes() {
-        for message in ["say hi", "context\nsay hi\n", "<query>say hi</query>"] {
+        for message in ["say hi", "context\nsay hi\n", "<query> say hi </query>"] {
             assert!(stands_whole(message, "say hi"), "{message}");
         }
         for message in ["\"say hi\"", "--tools say hi", "say", "say hi there"] {

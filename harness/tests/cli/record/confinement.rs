@@ -51,3 +51,17 @@ fn a_full_disk_gives_an_error_and_no_part_of_a_capture() {
     small_disk.args(["sh", "-c", &script, env!("CARGO_BIN_EXE_clausal")]).current_dir(parrot.project.root());
     assert_eq!(Ran::of(&mut small_disk).says("No space left").stdout, "exit 3\n");
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_wrapper_script_brings_the_program_that_it_starts_and_not_the_keys_that_it_reads() {
+    let parrot = Parrot::new();
+    let (wrapper, keys) = (parrot.project.path("bin/parrot"), parrot.project.path("home/keys"));
+    parrot.project.write("home/keys", "");
+    let script = format!("#!/bin/sh\ntest -e {keys:?} && echo seen >&2\nexec {:?} \"$@\"\n", INSTALLED.join("parrot"));
+    parrot.project.write("bin/parrot", script);
+    std::fs::set_permissions(&wrapper, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    let path = format!("{}:/usr/bin:/bin", parrot.project.path("bin").display());
+    Ran::of(parrot.command("capture parrot hello --scripted").env("PATH", path)).exits(0);
+    assert!(!parrot.everything().contains("seen"));
+}

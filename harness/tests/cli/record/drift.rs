@@ -28,7 +28,7 @@ fn a_new_field_is_reported_and_only_a_broken_contract_fails() {
     let parrot = recorded();
     parrot.set("PARROT_VERSION", "2.0");
     parrot.set("PARROT_FAULT", "adds");
-    drift(&parrot, "parrot").exits(0).says("parrot 2.0").says("end: /mood added (string)").says(": 0 of ");
+    drift(&parrot, "parrot").exits(0).says("parrot 2.0").says("end: /mood added (string)").never_says("reproduced");
     parrot.project.edit(RECIPE, r#""adds""#, r#""renames""#);
     drift(&parrot, "").exits(1).says("end: /text removed").says("`ok` was true, and is now false");
 }
