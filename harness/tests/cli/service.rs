@@ -209,6 +209,8 @@ fn without_node_a_module_is_skipped_and_strict_fails_it() {
 fn the_map_must_list_a_provider_that_has_tests() {
     let project = with("credentials", "file");
     assert_eq!(check(&project, &[]).exits(0).with_status("fail"), [""; 0]);
+    fs::remove_file(project.path(MAP)).unwrap();
+    assert_eq!(check(&project, &[]).exits(1).codes(), ["allowlisted/not-listed"]);
     project.write(MAP, "{\n\"credentials\": {\n\"constructor\": \"..\",\n\"gone\": \"nowhere\"}}");
     assert_eq!(
         check(&project, &[]).exits(1).codes(),

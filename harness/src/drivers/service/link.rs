@@ -24,9 +24,12 @@ const CALLS_PER_START: u32 = 4;
 pub const CANARY: &str = "CLAUSAL_CANARY";
 
 /// The canary, under the names that a provider may make of its key.
-pub fn canaries() -> BTreeMap<String, &'static str> {
+pub fn canaries() -> BTreeMap<String, String> {
     let names = ["#", "AX_#", "#_KEY", "#_API_KEY", "#_SECRET", "#_TOKEN"];
-    names.map(|name| (name.replace('#', CANARY), "canary-in-the-environment")).into()
+    (1..)
+        .zip(names)
+        .map(|(number, name)| (name.replace('#', CANARY), format!("canary-{number}-of-the-environment")))
+        .collect()
 }
 
 /// A running provider.

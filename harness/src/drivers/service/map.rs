@@ -29,7 +29,11 @@ pub fn allowlisted(host: &mut Host) -> Played {
     let dir = &subject.setup.provider.dir;
     let path = subject.settings.map.as_ref().map_or(subject.setup.registry.root.join(FILE), |module| dir.join(module));
     let file = subject.settings.map.clone().unwrap_or_else(|| categories::label(&path, dir));
-    let source = text::read(&path, &file, text::SETTINGS_LIMIT);
+    // A registry that has no map yet lists nothing.
+    let source = match subject.settings.map.is_some() || path.exists() {
+        true => text::read(&path, &file, text::SETTINGS_LIMIT),
+        false => Ok("{}".into()),
+    };
     let map = match (&source, &subject.settings.map) {
         (Err(problem), _) => Err(problem.clone()),
         (Ok(source), None) => text::parse_json(source, &file).map(|entries: Entries| {

@@ -11,23 +11,30 @@ use walkdir::WalkDir;
 use super::host::{Host, Played};
 use super::{categories, subject};
 
-/// A test in Rust, JavaScript or Python, on a line that is no comment.
-static DECLARES_TEST: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern =
-        r"(?m)^[ \t]*(#\[(\w+::)?test\b|(async )?def test|([a-z][ -~]*[ ;{(])?(test|it)(\.(each|for|concurrent)\b|\())";
-    regex::RegexBuilder::new(pattern).unicode(false).build().expect("the pattern is constant")
+static RUST_TEST: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^[ \t]*#\[(\w+::)?\w*test\b"));
+static NAMED_AS_TEST: LazyLock<Regex> = LazyLock::new(|| pattern(r"(^|[/._-])(tests?|specs?)[/._-]"));
+/// A test or an assertion in another language, on a line that is no comment and no import.
+static SCRIPT_TEST: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?m)^[ \t]*((async )?def test|func Test|assert |([a-z][ -~]*[ ;{(])?(test|it|expect|assert)(\.\w+)*\()")
 });
+
+fn pattern(constant: &str) -> Regex {
+    regex::RegexBuilder::new(constant).unicode(false).build().expect("the pattern is constant")
+}
+
+fn is_rust(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| extension == "rs")
+}
 
 pub fn tests_mirrored(host: &mut Host) -> Played {
     let dir = &host.subject.setup.provider.dir;
     let module = subject::module(&host.subject.setup).and_then(|module| module.canonicalize().ok());
-    let own = files_in(dir).filter(|file| {
-        let name = text::label(file, dir);
-        name.ends_with(".rs") || name.contains("test") || name.contains(".spec.")
-    });
+    let own = files_in(dir).filter(|file| is_rust(file) || NAMED_AS_TEST.is_match(&text::label(file, dir)));
     let candidates = own.chain(module.iter().flat_map(|module| mirrors(module)));
-    let declares_test =
-        |file: &PathBuf| text::read(file, "", text::SETTINGS_LIMIT).is_ok_and(|source| DECLARES_TEST.is_match(&source));
+    let declares_test = |file: &PathBuf| {
+        let sign = if is_rust(file) { &RUST_TEST } else { &SCRIPT_TEST };
+        text::read(file, "", text::SETTINGS_LIMIT).is_ok_and(|source| sign.is_match(&source))
+    };
     let tests: Vec<_> = candidates.filter(declares_test).map(|file| categories::label(&file, dir)).collect();
     host.observe(json!({"observe": "tests", "value": tests}));
     Ok(())
@@ -52,4 +59,23 @@ fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
         entry.depth() == 0 || !(text::is_litter(&name) || name == "target" || name == "node_modules")
     });
     entries.flatten().filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_test_is_told_from_a_comment_and_an_import() {
+        for test in ["it.each([1])('a', f)", "  assert.equal(a, b);", "await test('a', f)", "def test_a():"] {
+            assert!(SCRIPT_TEST.is_match(test), "{test}");
+        }
+        for other in
+            ["// test('a', f)", " * it('a')", "import assert from 'node:assert';", "x = /a/.test(b)", "exit(1)"]
+        {
+            assert!(!SCRIPT_TEST.is_match(other), "{other}");
+        }
+        let named = ["test.mjs", "__tests__/a.js", "a.spec.ts", "test_a.py", "src/latest.mjs", "attestation/a.js"];
+        assert_eq!(named.map(|name| NAMED_AS_TEST.is_match(name)), [true, true, true, true, false, false]);
+    }
 }
