@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Formats, lints and type checks: all Rust, the TypeScript and JavaScript, the scripts and the workflows.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+root=$PWD
+PATH="$root/.tools/bin:$PATH"
+
+cargo fmt --all --check
+git ls-files -z '*.rs' | xargs -0 rustfmt --edition 2024 --check
+cargo clippy --locked --workspace --all-targets -- -D warnings
+
+# Providers and fixtures are no members of the workspace. One target folder compiles their dependencies once.
+clippy() { CARGO_TARGET_DIR=$root/target/providers cargo clippy --manifest-path "$1" --all-targets -- -D warnings; }
+for manifest in providers-under-test/*/Cargo.toml; do
+  cargo fmt --manifest-path "$manifest" --check
+  clippy "$manifest"
+done
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+ln -s "$root/kit" "$scratch/kit"
+while IFS= read -r manifest; do
+  crate=$scratch/crates/$(dirname "$manifest" | tr / -)
+  mkdir -p "$scratch/crates"
+  cp -R "$(dirname "$manifest")" "$crate"
+  mv "$crate/Cargo.toml.in" "$crate/Cargo.toml"
+  clippy "$crate/Cargo.toml"
+done < <(git ls-files 'fixtures/*/Cargo.toml.in')
+clippy-driver --edition 2024 --emit metadata --out-dir "$scratch" -D warnings fixtures/trespasser.rs
+
+npm run --silent typecheck
+npm run --silent lint
+git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
+actionlint
