@@ -80,7 +80,8 @@ fn padded(bytes: usize, is_padded: fn(&str) -> bool) -> Project {
         let stdout = fs::read_to_string(entry.path()).unwrap();
         let Some((first, rest)) = stdout.split_once('\n') else { continue };
         let event = |number: usize| {
-            let item = json!({"id": format!("pad_{number}"), "type": "reasoning", "text": "Thinking it over. ".repeat(20)});
+            let item =
+                json!({"id": format!("pad_{number}"), "type": "reasoning", "text": "Thinking it over. ".repeat(20)});
             format!("{}\n", json!({"type": "item.completed", "item": item}))
         };
         let padding: String = (0..bytes / event(0).len()).map(event).collect();
@@ -122,7 +123,11 @@ fn main() {
     row("`check claude`", clausal(11, &["check", "claude"]), vitest);
     row("`check codex-ts`", clausal(11, &["check", "codex-ts"]), vitest);
     row("edit a line of codex, then `check`", after_an_edit(), vitest);
-    row("`check` of the four Rust CLI providers", clausal(5, &["check", "claude", "codex", "gemini", "opencode"]), None);
+    row(
+        "`check` of the four Rust CLI providers",
+        clausal(5, &["check", "claude", "codex", "gemini", "opencode"]),
+        None,
+    );
     row("`check` of this repository", clausal(1, &["check"]), None);
     let ten = Some(row("10 providers", check(3, &providers(10)), None));
     row("100 providers", check(1, &providers(100)), ten);

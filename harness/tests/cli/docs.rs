@@ -14,3 +14,67 @@ fn the_reference_of_checks_is_current() {
     let written = fs::read_to_string(page).unwrap();
     similar_asserts::assert_eq!(written, current, "run `CLAUSAL_BLESS=1 cargo test --test cli docs`");
 }
+
+fn page(path: &str) -> String {
+    fs::read_to_string(repository().join(path)).unwrap()
+}
+
+fn pages() -> Vec<String> {
+    let docs = fs::read_dir(repository().join("docs")).unwrap();
+    docs.map(|entry| format!("docs/{}", entry.unwrap().file_name().display())).chain(["README.md".into()]).collect()
+}
+
+/// The lines of each fenced block of this language.
+fn blocks<'a>(text: &'a str, language: &str) -> Vec<&'a str> {
+    text.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
+}
+
+#[test]
+fn the_readmes_first_command_passes_and_its_finding_is_real() {
+    let (readme, project) = (page("README.md"), Project::with("codex"));
+    let first = shlex::split(blocks(&readme, "sh")[0].lines().next().unwrap()).unwrap();
+    let args: Vec<_> = first.iter().map(String::as_str).collect();
+    let args = args.strip_prefix(&["cargo", "run", "--"]).unwrap();
+    project.clausal(args).exits(0).says("15 passed");
+
+    let search = "if turn.stdout.to_lowercase().contains(\"rate limit\") { turn.rate_limit.get_or_insert_default(); }";
+    project.edit("providers-under-test/codex/src/lib.rs", "if turn.ok {", &format!("{search} if turn.ok {{"));
+    project.clausal(args).exits(1).says(blocks(&readme, "text")[0]);
+}
+
+#[test]
+fn every_command_in_the_manual_is_one_that_clausal_takes() {
+    let (project, mut tried) = (Project::empty(), 0);
+    for path in pages() {
+        let text = page(&path);
+        let commands = blocks(&text, "sh").into_iter().flat_map(str::lines).flat_map(|line| line.split("&& "));
+        for words in commands.filter(|command| command.starts_with("clausal ")).filter_map(shlex::split) {
+            // The arguments ahead of `--help` are parsed, and nothing is run.
+            let args = words[1..].iter().map(String::as_str).take_while(|word| !word.starts_with(['>', '|']));
+            assert_eq!(project.clausal(&args.chain(["--help"]).collect::<Vec<_>>()).code, Some(0), "{path}: {words:?}");
+            tried += 1;
+        }
+    }
+    assert!(tried > 10);
+}
+
+#[test]
+fn links_lead_somewhere_and_the_readme_names_every_page() {
+    for path in pages() {
+        let text = page(&path);
+        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for (file, heading) in
+            links.filter(|link| !link.contains("://")).map(|link| link.split_once('#').unwrap_or((link, "")))
+        {
+            let here = repository().join(&path);
+            let target = if file.is_empty() { here } else { here.with_file_name(file) };
+            assert!(target.exists(), "{path} links to {file}");
+            let anchor = |line: &str| {
+                line.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-").replace(['`', '.', ',', '\''], "")
+            };
+            let has_heading = || fs::read_to_string(&target).unwrap().lines().any(|line| anchor(line) == heading);
+            assert!(heading.is_empty() || has_heading(), "{path} links to {file}#{heading}");
+        }
+        assert!(path == "README.md" || page("README.md").contains(&format!("]({path})")), "the README lacks {path}");
+    }
+}
