@@ -55,6 +55,7 @@ fn judge(trial: &mut Trial<'_>) {
     if !suite.has_sound_captures() {
         return;
     }
+    trial.note(origins(&suite.tapes));
     if suite.bad().next().is_none() {
         trial.note("no real failure seen");
     }
@@ -71,6 +72,16 @@ fn judge(trial: &mut Trial<'_>) {
             trial.unless_failing(&BUILDERS).and(newest)
         });
     }
+}
+
+/// Such as "origin: 3 account, 9 scripted-model". A scripted limit is the CLI's real reaction to an invented answer.
+fn origins(tapes: &[Tape]) -> String {
+    let mut counts = std::collections::BTreeMap::new();
+    for tape in tapes {
+        *counts.entry(tape.capture.meta.origin.map_or("not stated", |origin| origin.name())).or_insert(0) += 1;
+    }
+    let counts: Vec<_> = counts.iter().map(|(origin, count)| format!("{count} {origin}")).collect();
+    format!("origin: {}", counts.join(", "))
 }
 
 /// Whether the provider now builds another invocation than the recorded one.
