@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crate::config::Limits;
 use crate::error::{Error, IoContext, Result};
 use crate::os::{self, Policy};
 use crate::process;
 use crate::provider::Program;
 
 /// The command that starts `program` in its folder `dir`, with an empty environment.
-pub fn command(program: &Program, dir: &Path, writable: &[&Path]) -> Result<Command> {
+pub fn command(program: &Program, dir: &Path, writable: &[&Path], limits: Limits) -> Result<Command> {
     let (executable, args) = match program {
         Program::Executable(path) => (path.clone(), &[][..]),
         Program::Command(words) => {
@@ -20,7 +21,8 @@ pub fn command(program: &Program, dir: &Path, writable: &[&Path]) -> Result<Comm
     };
     let mut command = Command::new(&executable);
     process::empty_environment(&mut command).args(args).current_dir(dir);
-    os::confine(&mut command, Policy::Scratch { writable }).cannot("confine", &executable)?;
+    os::confine(&mut command, Policy::Scratch { writable, memory_bytes: limits.memory_bytes() })
+        .cannot("confine", &executable)?;
     Ok(command)
 }
 

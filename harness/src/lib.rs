@@ -2,7 +2,6 @@
 //!
 //! Most people use the `clausal` command. A registry also calls [`test_main`] from a test target with
 //! `harness = false`, and so gets one generated test for each provider and check.
-#![allow(dead_code, unused_imports)]
 
 mod cache;
 mod changes;

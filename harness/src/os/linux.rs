@@ -89,18 +89,21 @@ pub fn confine(command: &mut Command, policy: Policy) -> io::Result<()> {
         return Ok(());
     }
     let mut files = Some(file_rules(Path::new(command.get_program()), policy).map_err(io::Error::other)?);
-    let sealed = match policy {
-        Policy::Sealed { memory_bytes } => FILTER.as_ref().map(|filter| (filter, memory_bytes)),
-        Policy::Scratch { .. } => None,
+    let (filter, memory) = match policy {
+        Policy::Sealed { memory_bytes } => (FILTER.as_ref(), (libc::RLIMIT_AS, memory_bytes)),
+        // Node reserves far more address space than it ever writes to.
+        Policy::Scratch { memory_bytes, .. } => (None, (libc::RLIMIT_DATA, memory_bytes)),
     };
     let enter = move || {
         let refused = || io::Error::from(io::ErrorKind::PermissionDenied);
+        // SAFETY: the pointer is to a live value. It fails only where a lower limit already holds.
+        let limit =
+            |(resource, most)| unsafe { libc::setrlimit(resource, &libc::rlimit { rlim_cur: most, rlim_max: most }) };
         files.take().ok_or_else(refused)?.restrict_self().map_err(|_| refused())?;
-        let Some((filter, memory_bytes)) = sealed else { return Ok(()) };
-        for (resource, most) in [(libc::RLIMIT_AS, memory_bytes), (libc::RLIMIT_CORE, 0), (libc::RLIMIT_FSIZE, 0)] {
-            // SAFETY: the pointer is to a live value. It fails only where a lower limit already holds.
-            unsafe { libc::setrlimit(resource, &libc::rlimit { rlim_cur: most, rlim_max: most }) };
-        }
+        limit(memory);
+        limit((libc::RLIMIT_CORE, 0));
+        let Some(filter) = filter else { return Ok(()) };
+        limit((libc::RLIMIT_FSIZE, 0));
         // SAFETY: no pointers. A provider in an endless loop would otherwise outlive a killed harness.
         unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
         seccompiler::apply_filter(filter).map_err(|_| refused())
@@ -120,7 +123,7 @@ fn file_rules(program: &Path, policy: Policy) -> Result<RulesetCreated, RulesetE
                 .create()?
                 .add_rules(path_beneath_rules(loaded, load))
         }
-        Policy::Scratch { writable } => {
+        Policy::Scratch { writable, .. } => {
             let write = AccessFs::from_write(ABI::V3);
             let open = writable.iter().copied().chain([Path::new("/dev/null")]);
             Ruleset::default().handle_access(write)?.create()?.add_rules(path_beneath_rules(open, write))

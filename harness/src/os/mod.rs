@@ -31,5 +31,5 @@ pub enum Policy<'a> {
     /// No files, network, threads or child processes. The command's program must be an absolute path.
     Sealed { memory_bytes: u64 },
     /// Anything but writing outside these folders.
-    Scratch { writable: &'a [&'a Path] },
+    Scratch { writable: &'a [&'a Path], memory_bytes: u64 },
 }

@@ -19,6 +19,5 @@ mod review;
 mod sandbox;
 mod scaffold;
 mod service;
-#[allow(dead_code)]
 mod support;
 mod waivers;

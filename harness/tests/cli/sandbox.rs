@@ -46,3 +46,18 @@ fn a_provider_that_hangs_panics_or_floods_fails_one_check_and_the_others_run() {
         );
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_provider_that_may_write_files_has_the_memory_limit_too() {
+    use crate::crates::{inside, with_crate};
+
+    let project = with_crate("process");
+    project.edit(&inside("meta.json"), "\"service\"", "\"service\", \"category\": \"memory\"");
+    project.copy("categories", "categories");
+    let greed = "if Vec::<u8>::new().try_reserve(2 << 30).is_err() { panic!(\"refused\") }\nprintln";
+    project.edit(&inside("src/main.rs"), "println", greed);
+    project.clausal(&["check", "--clause", "creates"]).exits(1).says("refused");
+    project.write("clausal.toml", "[limits]\nmemory_mib = 4096\n");
+    project.clausal(&["check", "--clause", "creates"]).exits(1).never_says("refused");
+}

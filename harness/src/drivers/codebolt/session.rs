@@ -81,7 +81,8 @@ impl Session {
     pub fn start(setup: &Setup, folders: Folders, launch: Launch) -> Result<Self> {
         let limits = setup.registry.config.limits;
         let app = Port::any()?;
-        let mut command = hosted::command(&setup.program, &setup.provider.dir, &[folders.root()])?;
+        let mut command =
+            hosted::command(&setup.program, &setup.provider.dir, &[folders.root()], setup.registry.config.limits)?;
         let program = PathBuf::from(command.get_program());
         let mut variables = variables(&folders, app.number, &program);
         variables.extend(launch.variables);

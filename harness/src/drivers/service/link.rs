@@ -67,7 +67,7 @@ impl Link {
             files::write_atomically(&bridge, include_str!("bridge.mjs"))?;
             *word = bridge.to_string_lossy().into();
         }
-        let mut command = hosted::command(&program, &setup.provider.dir, &[scratch])?;
+        let mut command = hosted::command(&program, &setup.provider.dir, &[scratch], setup.registry.config.limits)?;
         command.envs([("HOME", home), ("USERPROFILE", home), ("TMPDIR", cache), ("TEMP", cache)]).envs(canaries());
         // A stricter mask of the user's would hide a file that is made with no mode.
         os::set_umask(&mut command, 0o022);

@@ -12,6 +12,7 @@ use clausal_clauses::text::{self, MIB};
 use walkdir::WalkDir;
 
 use super::super::session::Folders;
+use crate::config::Limits;
 use crate::error::{Error, IoContext, Result};
 use crate::provider::Program;
 use crate::{files, hosted, process};
@@ -68,7 +69,7 @@ pub fn branches(project: &Path) -> Vec<String> {
 /// Confined like the provider, which can write the repository's configuration.
 fn git(project: &Path, args: &[&str]) -> Result<String> {
     let words = ["git"].iter().chain(args).map(|word| (*word).into()).collect();
-    let mut command = hosted::command(&Program::Command(words), project, &[project])?;
+    let mut command = hosted::command(&Program::Command(words), project, &[project], Limits::default())?;
     let finished = process::run(command.env("GIT_CONFIG_NOSYSTEM", "1"), GIT_PATIENCE).cannot("run git in", project)?;
     match finished.succeeded() {
         true => Ok(finished.stdout),
