@@ -1,5 +1,6 @@
 //! The manual agrees with the product.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use crate::support::{Project, repository};
@@ -76,5 +77,19 @@ fn links_lead_somewhere_and_the_readme_names_every_page() {
             assert!(heading.is_empty() || has_heading(), "{path} links to {file}#{heading}");
         }
         assert!(path == "README.md" || page("README.md").contains(&format!("]({path})")), "the README lacks {path}");
+    }
+}
+
+#[test]
+fn the_map_of_the_code_matches_the_code() {
+    let map = page("docs/code-map.md");
+    for folder in ["clauses/src", "harness/src"] {
+        let section = map.split("\n## ").find(|section| section.starts_with(&format!("`{folder}`"))).unwrap();
+        let paths = section.lines().filter_map(|row| row.strip_prefix("| `")?.split("` |").next());
+        let mut named: BTreeSet<_> =
+            paths.flat_map(|cell| cell.split("`, `")).map(|path| path.trim_end_matches('/').into()).collect();
+        named.insert("lib.rs".into());
+        let present = fs::read_dir(repository().join(folder)).unwrap().map(|entry| entry.unwrap().file_name());
+        assert_eq!(named, present.collect::<BTreeSet<_>>());
     }
 }
