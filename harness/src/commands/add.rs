@@ -44,7 +44,8 @@ type Vetted<T> = std::result::Result<T, Refusal>;
 
 pub fn run(args: Args) -> Result<Exit> {
     let limits = Here::open()?.registry.config.limits;
-    let is_file = [".mjs", ".js"].iter().any(|ending| args.wanted.to_lowercase().ends_with(ending));
+    let is_file = [".mjs", ".js"].iter().any(|ending| args.wanted.to_lowercase().ends_with(ending))
+        || (index::check_name(&args.wanted).is_err() && Path::new(&args.wanted).is_file());
     let vetted = match () {
         () if args.wanted.contains("://") => {
             return Err(Error::Input("a bare URL has no digest to check: use `clausal add NAME --index URL`".into()));

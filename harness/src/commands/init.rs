@@ -13,6 +13,8 @@ use crate::{console, files, index};
 /// What a repository often has already. Its own README stays, and the others gain the lines that they lack.
 const README: &str = "README.md";
 const LINE_LISTS: [&str; 2] = [".gitattributes", ".gitignore"];
+/// Where this calls clausal, `init` has run before and only fills in what is missing.
+const TESTS: &str = "tests/contract.rs";
 
 /// Make the current folder a registry of providers
 #[derive(clap::Args)]
@@ -68,6 +70,8 @@ pub fn run(args: Args) -> Result<Exit> {
 /// The files to write. Nothing of the person's is ever replaced.
 fn plan(root: &Path, wanted: impl Iterator<Item = (String, String)>) -> Result<Vec<(String, String)>> {
     let (mut writes, mut in_the_way) = (Vec::new(), Vec::new());
+    let mut kept = Vec::new();
+    let is_registry = std::fs::read_to_string(root.join(TESTS)).is_ok_and(|tests| tests.contains("clausal::test_main"));
     for (path, contents) in wanted {
         let target = root.join(&path);
         if let Some(file) = target.ancestors().skip(1).find(|folder| folder.is_file()) {
@@ -79,9 +83,12 @@ fn plan(root: &Path, wanted: impl Iterator<Item = (String, String)>) -> Result<V
             if LINE_LISTS.contains(&path.as_str()) {
                 writes.extend(with_lines(&present, &contents).map(|merged| (path, merged)));
             } else if present != contents {
-                in_the_way.push(path);
+                if is_registry { kept.push(path) } else { in_the_way.push(path) }
             }
         }
+    }
+    if !kept.is_empty() {
+        console::say(format!("Kept, though this clausal would write them otherwise: {}", kept.join(", ")));
     }
     in_the_way.dedup();
     match in_the_way.is_empty() {

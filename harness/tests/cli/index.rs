@@ -121,8 +121,24 @@ fn check_finds_every_way_to_be_stale_and_writes_nothing() {
     project.clausal(&["index"]).exits(0);
     project.write("index.json", format!("\u{feff}{}", project.read("index.json").replace('\n', "\r\n")));
     project.clausal(&["index", "--check"]).exits(0);
+    project.write("providers-under-test/acme/provider.mjs", module("acme").replace('\n', "\r\n"));
+    project.clausal(&["index", "--check"]).exits(1).says("CRLF");
     project.write("providers-under-test/acme/provider.mjs", module("acme") + "// edited\n");
     project.clausal(&["index", "--check"]).exits(1).says("index/stale").says("sha256");
+}
+
+#[test]
+fn verify_points_into_the_index_and_leaves_a_wrong_name_to_identity() {
+    let project = Project::with("codex-ts");
+    let verify = ["verify", "--clause", "index", "--format", "json"];
+    assert_eq!(project.clausal(&verify).exits(1).codes(), ["index/unlisted"]);
+    project.clausal(&["index"]).exits(0);
+    assert_eq!(project.clausal(&verify).exits(0).with_status("pass"), ["index"]);
+
+    project.edit("providers-under-test/codex-ts/meta.json", "\"description\": \"", "\"description\": \"New: ");
+    project.clausal(&verify[..3]).exits(1).says("--> index.json:4\n").says("`description`");
+    project.edit("providers-under-test/codex-ts/provider.mjs", "export {", "index_default.name = 'other';\nexport {");
+    assert_eq!(project.clausal(&verify).exits(1).with_status("fail"), ["identity"]);
 }
 
 #[test]
@@ -187,6 +203,8 @@ fn a_local_file_is_installed_under_its_own_name() {
     project.clausal(&["add", "download.mjs"]).exits(0);
     assert_eq!(project.read("acme/provider.mjs"), module("acme"));
 
+    project.write("index.json", listing("acme", "x.mjs", "another file"));
+    project.clausal(&["add", "download.mjs", "--index", ".", "--into", "into"]).exits(1).says("SHA-256");
     project.write("download.mjs", module("../x"));
     project.clausal(&["add", "download.mjs", "--into", "into"]).exits(2).says("no provider's name");
     assert!(!project.path("x").exists() && !project.path("into").exists());

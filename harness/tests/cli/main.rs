@@ -9,15 +9,20 @@ mod crates;
 mod discovery;
 mod docs;
 mod index;
+#[cfg(all(target_os = "linux", feature = "record", feature = "javascript"))]
+mod install;
 #[cfg(feature = "javascript")]
 mod javascript;
 mod odd_providers;
 mod rebuild;
 #[cfg(all(unix, feature = "record", feature = "javascript"))]
 mod record;
+mod reports;
 mod review;
 mod sandbox;
 mod scaffold;
+#[cfg(unix)]
+mod scripts;
 mod service;
 mod support;
 mod waivers;

@@ -1,9 +1,8 @@
-//! `init`, `new` and `completions`, and the workflows.
+//! `init`, `new` and `completions`.
 
 use std::fs;
-use std::process::Command;
 
-use crate::support::{Project, Ran, repository};
+use crate::support::{Project, repository};
 
 fn bare_folder() -> Project {
     let project = Project::empty();
@@ -11,7 +10,7 @@ fn bare_folder() -> Project {
     project
 }
 
-fn registry(args: &[&str]) -> Project {
+pub fn registry(args: &[&str]) -> Project {
     let project = bare_folder();
     project.clausal(&[&["init"], args].concat()).exits(0);
     project
@@ -65,6 +64,15 @@ fn init_keeps_what_is_there() {
 }
 
 #[test]
+fn a_second_init_fills_in_what_was_deleted_and_keeps_edits() {
+    let project = registry(&[]);
+    project.write("ci/gate.sh", "mine");
+    fs::remove_dir_all(project.path("kit")).unwrap();
+    project.clausal(&["init"]).exits(0).says("ci/gate.sh");
+    assert!(project.read("ci/gate.sh") == "mine" && project.path("kit/src/lib.rs").is_file());
+}
+
+#[test]
 fn check_on_a_new_provider_names_the_command_to_run_next() {
     let project = registry(&[]);
     // A Rust keyword, and a real CLI.
@@ -107,23 +115,4 @@ fn completions_know_the_commands_and_flags() {
         Project::empty().clausal(&["completions", shell]).exits(0).says("review").says("against");
     }
     Project::empty().clausal(&["completions", "cmd"]).exits(2).says("bash");
-}
-
-#[test]
-#[ignore = "needs actionlint and shellcheck"]
-fn the_linters_accept_every_workflow_and_script() {
-    let registries = [
-        registry(&[]),
-        registry(&["--harness", "https://example.com/it's: a #fork"]),
-        registry(&["--harness", repository().to_str().unwrap()]),
-    ];
-    for root in registries.iter().map(Project::root).chain([repository()]) {
-        let files = |folder: &str, extension: &str| {
-            let paths = fs::read_dir(root.join(folder)).unwrap().map(|entry| entry.unwrap().path());
-            paths.filter(|path| path.extension().is_some_and(|found| found == extension)).collect::<Vec<_>>()
-        };
-        assert_eq!(files(".github/workflows", "yml").len(), 2);
-        Ran::of(Command::new("actionlint").args(files(".github/workflows", "yml")).current_dir(root)).exits(0);
-        Ran::of(Command::new("shellcheck").args(files("ci", "sh"))).exits(0);
-    }
 }

@@ -20,8 +20,9 @@ for folder in "${folders[@]}"; do
     continue
   fi
   found=1
+  # Some CLIs put their program in place with an install script.
   # One broken release must not hide what the other CLIs changed.
-  npm install --prefix "$clis" --no-audit --no-fund "$package@latest" &&
+  npm install --prefix "$clis" --ignore-scripts=false --no-audit --no-fund "$package@latest" &&
     PATH="$clis/node_modules/.bin:$PATH" clausal drift "$folder" || status=$?
 done
 

@@ -23,7 +23,7 @@ const RECIPE: &str = "providers-under-test/parrot/record.toml";
 const CAPTURES: &str = "providers-under-test/parrot/captures";
 
 /// The folder that holds the built `parrot`. Test processes that run side by side share it.
-static INSTALLED: LazyLock<PathBuf> = LazyLock::new(|| {
+pub static INSTALLED: LazyLock<PathBuf> = LazyLock::new(|| {
     let source = repository().join(SOURCES).join("cli.rs");
     let version = digest::of_bytes(std::fs::read(&source).unwrap());
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("parrot-{}", &version[..12]));
