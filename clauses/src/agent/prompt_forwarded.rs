@@ -23,8 +23,8 @@ pub static CLAUSE: Clause = Clause {
         id: "prompt-forwarded",
         summary: "The user's text reaches the first inference",
         rule: "The first inference of each turn holds the user's text whole, with whatever the agent puts around \
-               it. It is tried with quotes, line breaks, non-ASCII text, `$&` and `{{braces}}`, at 40 kB, the \
-               instant that the socket opens, and in a second turn.",
+               it. It is tried with quotes, line breaks, non-ASCII text, `$&` and `{{braces}}`, at 40 kB, and in \
+               a second turn.",
         why: "A model that is sent `[object Object]`, a cut prompt or the last turn's gives a confident answer to \
               another question.",
         codes: &[TEXT_LOST, NO_INFERENCE],

@@ -17,7 +17,7 @@ pub static CLAUSE: Clause = Clause {
         summary: "A lost link gives `degraded` or a reconnect, never a crash",
         rule: "The agent server closes the link and accepts a new one; then it drops the link with no closing \
                handshake and refuses new ones. The provider reconnects or reports `degraded`. Frames from the \
-               application while the link is down, also before the first start, do it no harm.",
+               application while the link is down, also before a start and after a stop, do it no harm.",
         why: "Agent servers restart. A provider that dies with one loses the workspace, and one that stays \
               `healthy` hides that no agent can run.",
         codes: &[UNNOTICED, BROKE_DOWN],

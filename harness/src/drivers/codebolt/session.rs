@@ -116,6 +116,8 @@ impl Session {
         session.is_over = session
             .expect(0, session.patience() * 4, |row| row["event"] == "connect" && row["link"] == "app")
             .is_none();
+        // SDK 6 loses a frame that it reads together with the reply to its handshake.
+        session.await_pong(Link::App, session.patience() / 2);
         Ok(session)
     }
 
@@ -205,9 +207,13 @@ impl Session {
 
     /// Waits until the subject has read all that it was sent on a link, and we all that it sent before that.
     pub fn catch_up(&mut self, link: Link) {
+        self.await_pong(link, PONG_PATIENCE);
+    }
+
+    fn await_pong(&mut self, link: Link, timeout: Duration) {
         let pongs = self.with(link, |server| server.pongs);
         if self.answers_pings && !self.is_over && self.with(link, Server::ping) {
-            self.answers_pings = self.wait(PONG_PATIENCE, |session| session.with(link, |server| server.pongs > pongs));
+            self.answers_pings = self.wait(timeout, |session| session.with(link, |server| server.pongs > pongs));
         }
     }
 

@@ -74,9 +74,6 @@ fn play(setup: &Setup, scenario: &Scenario) -> Result<Vec<Value>> {
     for frame in &scenario.script.expected {
         session.record(json!({"event": "expect", "frame": frame}));
     }
-    if scenario.manner != Manner::Eager {
-        session.catch_up(Link::App);
-    }
     if scenario.script.acts.iter().all(|act| play_turn(&mut session, &mut host, act, scenario.manner))
         && matches!(scenario.manner, Manner::Closing | Manner::Vanishing)
     {

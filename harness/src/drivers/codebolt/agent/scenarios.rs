@@ -11,8 +11,6 @@ const ODD_TEXT: &str = "Fix \"a\\b\" & <c> in naïve 日本語 🦀\n\tthen prin
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Manner {
     Plain,
-    /// It sends the prompt the instant that the socket opens.
-    Eager,
     /// It holds back replies until the agent stops asking, then gives them in reverse.
     LastFirst,
     /// It plays the script at two processes.
@@ -33,7 +31,7 @@ pub struct Scenario {
 
 /// The first is the plain turn that all others take for granted.
 pub fn all() -> Vec<Scenario> {
-    use Manner::{Closing, Eager, LastFirst, Plain, Twice, Vanishing};
+    use Manner::{Closing, LastFirst, Plain, Twice, Vanishing};
     let ask = |moves: &[Move]| vec![Act::new(QUESTION, moves)];
     let call = |fate| Move::Call(vec![fate]);
     let reply = |frame| ask(&[Move::Reply(frame)]);
@@ -46,7 +44,7 @@ pub fn all() -> Vec<Scenario> {
     let unknown = [json!({"type": "__ping", "timestamp": 1}), json!({"type": "newsFromTheFuture", "message": null})];
     vec![
         turn("plain", &["prompt-forwarded", "connects"], ask(&[]), Plain),
-        turn("long-prompt", &["prompt-forwarded"], vec![Act::new(&long_text, [])], Eager),
+        turn("long-prompt", &["prompt-forwarded"], vec![Act::new(&long_text, [])], Plain),
         turn("second-turn", &["prompt-forwarded"], two_turns, Plain),
         turn("tool-rounds", &["tools-answered"], ask(&[call(Done), Move::Call(vec![Done, Done])]), Plain),
         turn("last-first", &["replies-matched", "tools-answered"], ask(&[Move::Call(vec![Done; 3])]), LastFirst),

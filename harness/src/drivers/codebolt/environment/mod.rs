@@ -66,7 +66,7 @@ const SCENARIOS: &[Scenario] = &[
     ("relay", &["relays"], Clock::Unhurried, lifecycle::relay),
     ("files", &["files-answered"], Clock::Unhurried, files::operate),
     ("escapes", &["paths-contained", "files-answered"], Clock::Unhurried, escapes::attempt),
-    ("after-stop", &["paths-contained"], Clock::Unhurried, files::ask_after_stop),
+    ("after-stop", &["survives-link-loss", "paths-contained"], Clock::Unhurried, files::ask_after_stop),
     ("diff", &["diff-exact"], Clock::Unhurried, files::diff),
     ("heartbeats", &["heartbeats"], Clock::Beats, lifecycle::beat),
     ("heartbeats-after-restart", &["heartbeats"], Clock::ShortBeats, lifecycle::beat_after_restart),
@@ -126,7 +126,6 @@ fn play(
     let variables = settings.environment(&port, pace);
     let launch = Launch { variables, agent_server: Some(port), settings: json!({"clause": clause, "pace": pace}) };
     let mut bench = Bench::new(Session::start(setup, folders, launch)?, pace);
-    bench.session.catch_up(Link::App);
     moves(&mut bench);
     Ok(bench.session.finish())
 }
