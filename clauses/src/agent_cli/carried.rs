@@ -78,7 +78,9 @@ pub fn stand_in(with: &[String], without: &[String]) -> Option<String> {
 /// What remains in `without` of a value that `with` carries. In `model:effort`, the `other` value is no carrier.
 pub fn leftover(with: &[String], without: &[String], value: &str, other: &str) -> Option<String> {
     let carrier = carrier(with, value).filter(|word| !other.ends_with(word));
-    let remaining = carrier.filter(|word| count(without, word) >= count(with, word).max(1));
+    // A key may have other uses in a configuration. A flag has none.
+    let too_many = |word: &str| if word.starts_with('-') { 1 } else { count(with, word).max(1) };
+    let remaining = carrier.filter(|word| count(without, word) >= too_many(word));
     stand_in(with, without).or_else(|| remaining.map(|word| format!("`{word}`")))
 }
 

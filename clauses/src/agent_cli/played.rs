@@ -36,7 +36,6 @@ pub struct Played {
     pub prompt: String,
     /// The other texts that the host handed over.
     given: Vec<String>,
-    pub is_listening: bool,
     pub live_events: usize,
     /// The first stream that the result does not hold as the CLI printed it.
     pub altered: Option<Altered>,
@@ -104,7 +103,6 @@ impl Played {
             invocations: seen.invocations,
             prompt: replay.call.request.prompt.clone(),
             given: replay.given(),
-            is_listening: seen.is_listening,
             live_events: seen.live_events,
             altered,
             tape: replay.tape.index,

@@ -181,8 +181,6 @@ pub struct Echo<'a> {
 #[derive(Default)]
 pub struct Seen {
     pub invocations: Vec<Invocation>,
-    /// The provider listens for lines.
-    pub is_listening: bool,
     pub live_events: usize,
     is_feeding: bool,
     /// The streams, where they differ from the replay's.
@@ -232,7 +230,6 @@ impl Cli for StandIn<'_> {
         };
         {
             let mut seen = self.seen.borrow_mut();
-            seen.is_listening |= stream.is_some();
             if seen.invocations.len() < MOST_INVOCATIONS {
                 seen.invocations.push(invocation);
             }

@@ -52,6 +52,7 @@ pub const REDIRECTS: Table = &[
     ("", "--%api-base"),
     ("", "--proxy"),
     ("claude", "apiKeyHelper"),
+    ("codex", "--remote"),
 ];
 
 pub const PERMISSIONS_OFF: Table = &[
@@ -96,6 +97,7 @@ pub const HIDES_SERVERS: Table = &[
     ("", "$GEMINI_CLI_HOME"),
     ("", "$OPENCODE_DISABLE_PROJECT_CONFIG"),
     ("claude", "--bare"),
+    ("claude", "--safe-mode"),
 ];
 
 /// Flags that take every argument up to the next flag.
@@ -107,6 +109,10 @@ const TAKE_MANY: Table = &[
     ("claude", "--mcp-config"),
     ("claude", "--add-dir"),
     ("claude", "--tools"),
+    ("claude", "--betas"),
+    ("claude", "--file"),
+    ("codex", "--image"),
+    ("codex", "-i"),
 ];
 
 /// How CLIs and APIs word a limit.

@@ -30,46 +30,51 @@ impl Noise {
         (Self::ReorderedKeys, "reordered-keys", "each event has its top-level keys in reverse order"),
     ];
 
-    /// `None` where this stream has no place for it.
-    pub fn applied(self, stream: &Stream) -> Option<String> {
-        let has_events = stream.shape == Shape::Events;
-        let varied = match self {
-            Self::Crlf if !has_events || !has_broken_event(stream) => stream.text.replace('\n', "\r\n"),
-            Self::NoLastNewline => stream.text.trim_end_matches('\n').into(),
-            _ if !has_events => return None,
-            Self::Crlf => return None,
-            Self::BlankLines => between_events(stream, "\n  \n"),
-            Self::Banners => between_events(stream, "A new release is available: 9.9.9\n[info] loaded 3 plugins\n"),
-            Self::ColourCodes => between_events(stream, "\x1b[2K\x1b[1;32m\x1b[0m\n"),
-            Self::BareJson => between_events(stream, "\"x\"\nnull\n42\n[]\n"),
-            Self::UnknownEvents => between_events(stream, "{\"type\":\"x-future\",\"xFuture\":{\"n\":[1]}}\n{}\n"),
-            Self::UnknownFields => with_members(stream, |members| {
-                members.insert(0, r#""xFirst":"a } b""#);
-                members.push(r#""xLast":{"n":[1,null]}"#);
-            }),
-            Self::ReorderedKeys => with_members(stream, |members| members.reverse()),
-        };
+    /// `None` where this stream has a place for none of them.
+    pub fn applied(noises: &[Self], stream: &Stream) -> Option<String> {
+        let has = |noise| noises.contains(&noise);
+        let between: String = noises.iter().map(|noise| noise.lines()).collect();
+        let events = stream.lines.iter().filter(|line| line.is_event).flat_map(|line| {
+            let reshaped = (has(Self::UnknownFields) || has(Self::ReorderedKeys)).then(|| {
+                let mut members = json_spans::members(&stream.text[line.span.clone()]);
+                if has(Self::UnknownFields) {
+                    members.insert(0, r#""xFirst":"a } b""#);
+                    members.push(r#""xLast":{"n":[1,null]}"#);
+                }
+                if has(Self::ReorderedKeys) {
+                    members.reverse();
+                }
+                (line.span.clone(), format!("{{{}}}", members.join(",")))
+            });
+            let line_end = line.span.end..(line.span.end + 1).min(stream.text.len());
+            reshaped.into_iter().chain((!between.is_empty()).then(|| (line_end, format!("\n{between}"))))
+        });
+        let start = (stream.shape == Shape::Events).then(|| (0..0, between.clone()));
+        let mut varied = spliced(&stream.text, start.into_iter().chain(events));
+        if has(Self::NoLastNewline) {
+            varied.truncate(varied.trim_end_matches('\n').len());
+        }
+        if has(Self::Crlf) && !has_broken_event(stream) {
+            varied = varied.replace('\n', "\r\n");
+        }
         (varied != stream.text).then_some(varied)
+    }
+
+    /// What it puts at the start and after each event.
+    fn lines(self) -> &'static str {
+        match self {
+            Self::BlankLines => "\n  \n",
+            Self::Banners => "A new release is available: 9.9.9\n[info] loaded 3 plugins\n",
+            Self::ColourCodes => "\x1b[2K\x1b[1;32m\x1b[0m\n",
+            Self::BareJson => "\"x\"\nnull\n42\n[]\n",
+            Self::UnknownEvents => "{\"type\":\"x-future\",\"xFuture\":{\"n\":[1]}}\n{}\n",
+            _ => "",
+        }
     }
 }
 
 /// A CLI may print a reply's line breaks unescaped, and those must stay as they are.
 fn has_broken_event(stream: &Stream) -> bool {
-    (0..stream.lines.len()).any(|index| !stream.lines[index].is_event && stream.line(index).starts_with('{'))
-}
-
-/// Puts whole lines at the start and after each event.
-fn between_events(stream: &Stream, lines: &str) -> String {
-    let ends = stream.lines.iter().filter(|line| line.is_event).map(|line| line.span.end);
-    let edits = ends.map(|end| (end..(end + 1).min(stream.text.len()), format!("\n{lines}")));
-    lines.to_owned() + &spliced(&stream.text, edits)
-}
-
-fn with_members(stream: &Stream, change: impl Fn(&mut Vec<&str>)) -> String {
-    let edits = stream.lines.iter().filter(|line| line.is_event).map(|line| {
-        let mut members = json_spans::members(&stream.text[line.span.clone()]);
-        change(&mut members);
-        (line.span.clone(), format!("{{{}}}", members.join(",")))
-    });
-    spliced(&stream.text, edits)
+    stream.shape == Shape::Events
+        && (0..stream.lines.len()).any(|index| !stream.lines[index].is_event && stream.line(index).starts_with('{'))
 }

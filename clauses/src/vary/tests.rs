@@ -50,9 +50,9 @@ proptest! {
     #[test]
     fn noise_keeps_every_event((events, text) in events()) {
         let stream = Stream::new(&text, Format::JsonLines);
-        let varied: Vec<_> = Noise::ALL.into_iter().filter_map(|(noise, ..)| noise.applied(&stream)).collect();
+        let varied: Vec<_> = Noise::ALL.into_iter().filter_map(|(noise, ..)| Noise::applied(&[noise], &stream)).collect();
         prop_assert!(varied.len() >= Noise::ALL.len() - 2);
-        for text in varied {
+        for text in varied.into_iter().chain(Noise::applied(&Noise::ALL.map(|(noise, ..)| noise), &stream)) {
             prop_assert_eq!(&meaning(&text), &events);
         }
     }
@@ -91,7 +91,7 @@ proptest! {
     fn no_output_panics_a_variation(text in r#"([{}\[\]",:\\ \n\r1a日]|"a b"|\{"a":"hello"\}|Rate limit reached\. Try again in 5 hours\.){0,24}"#) {
         for format in [Format::JsonLines, Format::Text] {
             let stream = Stream::new(&text, format);
-            Noise::ALL.into_iter().for_each(|(noise, ..)| drop(noise.applied(&stream)));
+            Noise::ALL.into_iter().for_each(|(noise, ..)| drop(Noise::applied(&[noise], &stream)));
             stream.planted(&stream.places_containing(NOTICE), "日\"\n");
             stream.planted(&stream.places_equal_to("Hello"), "");
             stream.without_prose();

@@ -83,3 +83,19 @@ fn near_miss_a_limits_message_and_a_field_of_its_own_vary() {
         }
     })]);
 }
+
+#[test]
+fn noise_that_matters_in_one_odd_capture_is_named_by_its_kind() {
+    let fragile = Returns(|seen, turn| {
+        if seen.event("quota").get("xFirst").is_some() {
+            turn["quota"] = Value::Null;
+        }
+    });
+    assert_eq!(earns("output-tolerant/noise", &[fragile]).case.unwrap(), "output-tolerant/warning+unknown-fields");
+}
+
+#[test]
+fn two_kinds_of_noise_that_matter_only_together() {
+    let finding = earns("output-tolerant/crashed", &[Crashes(Threw, |seen| seen.stdout.contains("\r\n\r\n"))]);
+    assert_eq!(finding.case.unwrap(), "output-tolerant/hello+all-noise");
+}

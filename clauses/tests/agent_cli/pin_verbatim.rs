@@ -80,3 +80,8 @@ fn near_miss_the_effort_joined_to_the_model() {
         }
     })]);
 }
+
+#[test]
+fn a_default_that_follows_the_pinned_model() {
+    earns("pin-verbatim/leftover", &[Builds(|_, run| add_args(run, &["--model", "acme-small"]))]);
+}

@@ -81,3 +81,11 @@ fn near_miss_an_argument_where_it_fits_and_json_where_it_does_not() {
         prompt => run.stdin = Some(format!("{}\n", json!({"role": "user", "content": [{"text": prompt}]}))),
     })]);
 }
+
+#[test]
+fn a_copy_of_the_prompt_in_a_title() {
+    earns(
+        "prompt-intact/repeated",
+        &[Builds(|seen, run| add_args(run, &["--title", &format!("Task: {}", seen.request.prompt)]))],
+    );
+}

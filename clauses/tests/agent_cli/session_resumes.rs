@@ -112,10 +112,9 @@ fn an_assigned_id_that_the_cli_is_never_told() {
 
 #[test]
 fn a_crash_on_an_id_that_was_not_recorded() {
-    earns(
-        "session-resumes/crashed",
-        &[Crashes(Threw, |seen| seen.request.session_id.is_some() && seen.earlier["sessionId"].is_string())],
-    );
+    let is_new =
+        |seen: &Seen| seen.exit_code == Some(0) && seen.request.session_id.as_ref().is_some_and(|id| id != SESSION);
+    earns("session-resumes/crashed", &[Crashes(Threw, is_new)]);
 }
 
 #[test]
@@ -131,4 +130,25 @@ fn near_miss_the_id_as_a_bare_word_after_a_flag() {
 #[test]
 fn near_miss_a_cli_that_resumes_under_a_new_id() {
     passes(&[Records(|all| all.get("resume").replace(SESSION, "0b9f6c52-1111-4222-a333-444455556666"))]);
+}
+
+#[test]
+fn a_fork_that_returns_the_old_id() {
+    let given_first = Returns(|seen, turn| {
+        if let Some(id) = &seen.request.session_id {
+            turn["sessionId"] = json!(id);
+        }
+    });
+    earns(
+        "session-resumes/wrong-id",
+        &[Claims("sessionFork"), Records(crate::recordings::Recordings::add_evidence), given_first],
+    );
+}
+
+#[test]
+fn near_miss_a_null_session_in_json() {
+    passes(&[Builds(|seen, run| {
+        drop_option(run, "--resume");
+        run.stdin = Some(json!({"session": seen.request.session_id, "prompt": seen.request.prompt}).to_string());
+    })]);
 }

@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use super::{Check, no_false_limit, session_resumes, success_reported};
 use crate::agent_cli::played::{FIELDS, Played};
-use crate::agent_cli::replay::Replay;
 use crate::agent_cli::suite::Suite;
 use crate::agent_cli::tape::Tape;
 use crate::agent_cli::trial::Trial;
@@ -53,36 +52,27 @@ pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
 const WARNINGS: &str =
     "(node:4242) DeprecationWarning: the `punycode` module is deprecated\n\x1b[33mnote\x1b[0m: 2 plugins loaded\n";
 const HARMLESS_ERROR: &str = "ERROR telemetry: export failed, will not retry\n";
+/// The captures that are varied in the most ways.
+const BASIC: [&str; 4] = ["hello", "tool-notice", "limit", "failure"];
 const MOST_CUT_LINES: usize = 8;
 
 fn judge(trial: &mut Trial<'_>) {
     let suite = trial.suite;
-    let hello = suite.hello();
     if let Some(finding) = drift(suite) {
         return trial.case("again", |_| Some(finding));
     }
     for tape in suite.good().chain(suite.bad()) {
         add_noise(trial, tape);
         add_chatter(trial, tape);
-        trial.case(format!("{hello}+after-{tape}"), |trial| {
-            let plain = trial.plain(hello)?;
-            trial.play(&suite.replay(tape))?;
-            let played =
-                trial.play(&suite.replay(hello).continuing().under(format!("a call on `{tape}` came before it")))?;
-            let finding = changed(suite, plain, &played, &STATEFUL, "an earlier call")?;
-            if played.options() != plain.options() {
-                trial.unless_failing(&[&session_resumes::RULE])?;
-            }
-            Some(finding.at(&hello.capture.stdout_file, None))
-        });
     }
+    trial.case("sequence", call_in_turn);
     for tape in suite.named("hello") {
         separate_reply(trial, tape);
     }
     for tape in suite.named("tool-notice") {
         fill_tool_output(trial, tape);
     }
-    for name in ["hello", "tool-notice", "limit", "failure"] {
+    for name in BASIC {
         suite.named(name).for_each(|tape| cut(trial, tape));
     }
 }
@@ -115,26 +105,60 @@ fn changed(suite: &Suite, plain: &Played, played: &Played, code: &Code, cause: &
     Some(played.finding(code, format!("{cause} changes `{field}`")).compared(plain.shown(field), played.shown(field)))
 }
 
-fn add_noise<'t>(trial: &mut Trial<'_>, tape: &'t Tape) {
+/// Replays every capture on one provider, and ends where it began.
+fn call_in_turn(trial: &mut Trial<'_>) -> Option<Finding> {
     let suite = trial.suite;
-    let mut compare = |name: &str, replay: &dyn Fn() -> Option<Replay<'t>>| {
-        trial.case(format!("{tape}+{name}"), |trial| {
-            let plain = trial.plain(tape)?;
-            let finding = changed(suite, plain, &trial.play(&replay()?)?, &NOISE, "output that means the same")?;
-            Some(tape.at_end(finding))
-        });
-    };
-    for (noise, name, change) in Noise::ALL {
-        compare(name, &|| {
-            let replay = suite.replay(tape).stdout(noise.applied(&tape.stdout)?).under(change);
-            Some(if noise == Noise::Crlf { replay.stderr(tape.stderr.text.replace('\n', "\r\n")) } else { replay })
-        });
+    let mut earlier = suite.hello();
+    trial.play(&suite.replay(earlier))?;
+    for tape in suite.good().chain(suite.bad()).chain([earlier]) {
+        let plain = trial.plain(tape)?;
+        let played =
+            trial.play(&suite.replay(tape).continuing().under(format!("a call on `{earlier}` came before it")))?;
+        if let Some(finding) = changed(suite, plain, &played, &STATEFUL, "an earlier call") {
+            if played.options() != plain.options() {
+                trial.unless_failing(&[&session_resumes::RULE])?;
+            }
+            return Some(finding.at(&tape.capture.stdout_file, None));
+        }
+        earlier = tape;
     }
-    compare("live", &|| {
-        let mut replay = suite.replay(tape).under("half of the lines arrive while the CLI still runs");
-        replay.early_bytes = replay.stdout.len() / 2;
-        suite.baselines().plain[tape.index].is_listening.then_some(replay)
-    });
+    None
+}
+
+/// Beyond the basic captures, all kinds of noise go in two replays. Each kind goes alone only to name a culprit.
+fn add_noise(trial: &mut Trial<'_>, tape: &Tape) {
+    let suite = trial.suite;
+    let mut holds = |name: &str, noises: &[Noise], change: &str, is_reported: bool| {
+        let noisy = || {
+            let mut replay = suite.replay(tape).stdout(Noise::applied(noises, &tape.stdout)?).under(change);
+            if noises.contains(&Noise::Crlf) {
+                replay = replay.stderr(tape.stderr.text.replace('\n', "\r\n"));
+            }
+            // A provider that listens gets half of the lines while the CLI still runs.
+            replay.early_bytes = replay.stdout.len() / 2;
+            Some(replay)
+        };
+        let mut is_same = false;
+        trial.case(format!("{tape}+{name}"), |trial| {
+            let (plain, replay) = (trial.plain(tape)?, noisy()?);
+            let played = if is_reported { trial.play(&replay) } else { trial.attempt(&replay) }?;
+            let finding = changed(suite, plain, &played, &NOISE, "output that means the same");
+            is_same = finding.is_none();
+            finding.filter(|_| is_reported).map(|finding| tape.at_end(finding))
+        });
+        is_same
+    };
+    // After the other kinds, no event would be the last line.
+    let (last, others): (Vec<_>, Vec<_>) =
+        Noise::ALL.into_iter().partition(|(noise, ..)| *noise == Noise::NoLastNewline);
+    let together: Vec<_> = others.iter().map(|(noise, ..)| *noise).collect();
+    let is_screened = !BASIC.contains(&tape.capture.name.as_str()) && holds("screen", &together, "", false);
+    for (noise, name, change) in last.into_iter().chain(others.into_iter().filter(|_| !is_screened)) {
+        holds(name, &[noise], change, true);
+    }
+    if !is_screened {
+        holds("all-noise", &together, "CRLF, other lines, unknown fields and reordered keys all at once", true);
+    }
 }
 
 fn add_chatter(trial: &mut Trial<'_>, tape: &Tape) {

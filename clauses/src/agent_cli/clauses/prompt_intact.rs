@@ -121,6 +121,9 @@ fn flaw(played: &Played, mode: Mode, binary: &str) -> Option<Finding> {
             }
             (None, _) => played.finding(&MISSING, "the prompt does not reach the CLI"),
         },
+        [_] if played.runs().flat_map(carried::texts).filter(|text| text.contains(prompt)).count() > 1 => {
+            played.finding(&REPEATED, "a copy of the prompt stands in another argument or variable")
+        }
         [(_, Route::Stdin)] => return None,
         [(run, route)] => misplaced(played, run, route, mode, binary)?,
         _ => played.finding(&REPEATED, format!("the prompt reaches the CLI {} times", arrivals.len())),

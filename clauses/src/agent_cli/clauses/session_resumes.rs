@@ -125,10 +125,10 @@ fn read_from_stream(trial: &mut Trial<'_>, hello: &Tape, id: &str) {
         let at_pointers =
             tape.stdout.strings().filter(|(leaf, _)| !leaf.pointer.is_empty() && pointers.contains(&&leaf.pointer));
         let ids: Vec<_> = at_pointers.map(|(_, text)| text).collect();
+        let is_fork = tape.is(Scenario::Fork) && suite.manifest.claims("sessionFork");
+        let is_judged = tape.given_id().is_none() || is_fork;
         // With one id where `hello` has its own, that is this session's.
-        if let Some(only) =
-            ids.first().filter(|first| tape.capture.name != "resume" && ids.iter().all(|id| id == *first))
-        {
+        if let Some(only) = ids.first().filter(|first| is_judged && ids.iter().all(|id| id == *first)) {
             trial.case(tape, |trial| other_id(tape, trial.plain(tape)?, only, only));
         }
         if tape.stdout.shape != Shape::Text && (tape.is(Scenario::ToolNotice) || tape.is(Scenario::ReplyNotice)) {
@@ -189,13 +189,18 @@ fn assign(trial: &mut Trial<'_>) {
     });
 }
 
+/// In JSON, null is a fair way to say that there is no session.
+fn outside_json(played: &Played) -> Vec<String> {
+    played.options().into_iter().filter(|text| !crate::json_spans::is_event(text)).collect()
+}
+
 fn start_afresh(trial: &mut Trial<'_>) {
     let suite = trial.suite;
     for earlier in [Mode::FRESH, Mode::RESUMED] {
         trial.case(format!("fresh-after-{earlier}"), |trial| {
             let resumed = trial.play(&Mode::RESUMED.replay(suite))?.options();
             let first = trial.play(&Mode::FRESH.replay(suite))?;
-            if let Some(left) = carried::stand_in(&resumed, &first.options()) {
+            if let Some(left) = carried::stand_in(&resumed, &outside_json(&first)) {
                 return Some(
                     first.finding(&LEAKED, format!("{left} stands in for an id")).excerpt(&first.shown_turn()),
                 );

@@ -73,12 +73,16 @@ pub static FIGURES: [Figure; 6] = [
         parts: &[Part {
             path: INFERENCES,
             stated: |expect| all([expect.inferences]),
-            hints: &["infer", "turns", "steps", "requests", "calls"],
+            hints: &["infer", "turns", "steps", "requests", "calls", "rounds"],
         }],
     },
     Figure {
         capability: "contextPerInference",
-        parts: &[Part { path: "/contextTokens", stated: |expect| all([expect.context_tokens]), hints: &["context"] }],
+        parts: &[Part {
+            path: "/contextTokens",
+            stated: |expect| all([expect.context_tokens]),
+            hints: &["context", "window", "last"],
+        }],
     },
 ];
 
@@ -319,10 +323,11 @@ fn doubled_lines(tape: &Tape) -> impl Iterator<Item = Edit> {
     lines.map(|line| Edit::Stdout(line.span.clone(), format!("{0}\n{0}", &tape.stdout.text[line.span.clone()])))
 }
 
-/// Last first, after the numbers that equal a value. Those in words come last.
+/// Last first, after the numbers that equal a value. Zeros and then the numbers in words come last.
 fn number_edits(tape: &Tape, values: &[(&String, &Value)]) -> Vec<Edit> {
     let mut numbers: Vec<_> = tape.stdout.numbers().rev().collect();
-    numbers.sort_by_key(|(_, number)| values.iter().all(|(_, value)| value.as_f64() != Some(*number)));
+    numbers
+        .sort_by_key(|(_, number)| (values.iter().all(|(_, value)| value.as_f64() != Some(*number)), *number == 0.0));
     let in_json = numbers.into_iter().flat_map(|(leaf, number)| {
         // A fraction above 1 may rightly be refused.
         let halved = (number.fract() != 0.0).then_some(number / 2.0);
