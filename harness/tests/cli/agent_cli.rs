@@ -42,7 +42,7 @@ fn ignoring_the_exit_code() {
 
 #[test]
 fn not_passing_the_session_id() {
-    let (_, report) = slip(r#".option("resume", request.session_id.as_deref())"#, "", "session-resumes/not-passed");
+    let (_, report) = slip(".option(continuation, request.session_id.as_deref())", "", "session-resumes/not-passed");
     report.says("captures/resume.meta.json").says("does not reach the CLI");
 }
 
