@@ -122,6 +122,7 @@ pub const REGISTRY: &[File] = files!("registry":
     "dot-github/workflows/drift.yml",
     "dot-github/workflows/gate.yml",
     "dot-gitignore",
+    "rustfmt.toml",
     "tests/contract.rs",
 );
 

@@ -10,8 +10,9 @@ use crate::error::{Error, Exit, IoContext, Result};
 use crate::scaffold::{self, Values};
 use crate::{console, files, index};
 
-/// What a repository often has already. Its own README stays, and the others gain the lines that they lack.
-const README: &str = "README.md";
+/// What a repository often has already. These stay as they are.
+const KEPT: [&str; 3] = ["README.md", "rustfmt.toml", crate::config::FILE];
+/// These gain the lines that they lack.
 const LINE_LISTS: [&str; 2] = [".gitattributes", ".gitignore"];
 /// Where this calls clausal, `init` has run before and only fills in what is missing.
 const TESTS: &str = "tests/contract.rs";
@@ -78,7 +79,7 @@ fn plan(root: &Path, wanted: impl Iterator<Item = (String, String)>) -> Result<V
             in_the_way.push(text::label(file, root));
         } else if target.symlink_metadata().is_err() {
             writes.push((path, contents));
-        } else if path != README && path != crate::config::FILE {
+        } else if !KEPT.contains(&path.as_str()) {
             let present = text::read(&target, &path, text::SETTINGS_LIMIT)?;
             if LINE_LISTS.contains(&path.as_str()) {
                 writes.extend(with_lines(&present, &contents).map(|merged| (path, merged)));
