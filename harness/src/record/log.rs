@@ -25,6 +25,8 @@ pub struct Circumstances {
     pub cli_version: Option<String>,
     pub session_id: Option<String>,
     pub resets_at: Option<Timestamp>,
+    /// Other captures show that the CLI prints JSON Lines.
+    pub prints_events: bool,
 }
 
 pub fn recording(
@@ -35,7 +37,7 @@ pub fn recording(
     redactor: &Redactor,
 ) -> Result<Recording> {
     let refuse = |why: &str| Err(Error::Input(format!("the log is no `{name}`: {why}")));
-    let (stdout, stderr) = split(&redactor.text(log));
+    let (stdout, stderr) = split(&redactor.text(log), given.prints_events);
     let is_ok = scenario.default_ok();
     let exit_code = given.exit_code.unwrap_or(i32::from(is_ok == Some(false)));
     match scenario {
@@ -71,17 +73,23 @@ pub fn recording(
     Ok(Recording { name: name.into(), meta, stdout, stderr, posts: Vec::new() })
 }
 
-/// Stdout and stderr. Where the log has events, all else was stderr; where it has none, nothing tells them apart.
-fn split(log: &str) -> (String, String) {
+/// Stdout and stderr. Of a CLI that prints events, all else was stderr; of another, nothing tells them apart.
+fn split(log: &str, prints_events: bool) -> (String, String) {
     let log = ERROR_RECORD.replace_all(log, "$message");
-    if !log.lines().any(is_event) {
+    // A spinner on stderr ends in no newline, and neither does a colour code.
+    let lines = || log.split(['\n', '\r']).map(str::trim_end).filter(|line| !line.is_empty());
+    let uncoloured = |line| anstream::adapter::strip_str(line).to_string();
+    if !prints_events && !lines().any(|line| is_event(&uncoloured(line))) {
         return (log.into(), String::new());
     }
     let (mut stdout, mut stderr) = (String::new(), String::new());
-    for line in log.lines().filter(|line| !line.trim().is_empty()) {
+    for line in lines() {
+        let bare = if is_event(line) { line.into() } else { uncoloured(line) };
         // An event that was cut short is still stdout.
-        let stream = if line.starts_with("{\"") || is_event(line) { &mut stdout } else { &mut stderr };
-        stream.extend([line, "\n"]);
+        match bare.starts_with("{\"") || is_event(&bare) {
+            true => stdout.extend([&bare, "\n"]),
+            false => stderr.extend([line, "\n"]),
+        }
     }
     (stdout, stderr)
 }
@@ -91,7 +99,9 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
-    use super::split;
+    fn split(log: &str) -> (String, String) {
+        super::split(log, false)
+    }
 
     #[test]
     fn powershell_decoration_is_dropped() {
@@ -107,10 +117,21 @@ mod tests {
         assert_eq!(split("{}\n{\n{\"cut"), ("{}\n{\"cut\n".into(), "{\n".into()));
     }
 
+    #[test]
+    fn an_event_is_found_behind_a_spinner_or_a_colour_code() {
+        let log = "working\r{\"a\":1}  \n\u{1b}[0m{\"b\":2}\n";
+        assert_eq!(split(log), ("{\"a\":1}\n{\"b\":2}\n".into(), "working\n".into()));
+    }
+
+    #[test]
+    fn words_alone_from_a_cli_that_prints_events_are_stderr() {
+        assert_eq!(super::split("No such session", true), (String::new(), "No such session\n".into()));
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(4), ..ProptestConfig::default() })]
         #[test]
-        fn mixed_streams_come_apart(lines in prop::collection::vec((any::<bool>(), "[a-z][a-z :{}\"]{0,12}"), 0..12)) {
+        fn mixed_streams_come_apart(lines in prop::collection::vec((any::<bool>(), "[a-z][a-z :{}\"]{0,12}[a-z}]"), 0..12)) {
             let (mut log, mut stdout, mut stderr) = ("{}\n".to_string(), "{}\n".to_string(), String::new());
             for (is_event, text) in lines {
                 let line = if is_event { format!("{}\n", serde_json::json!({"text": text})) } else { text + "\n" };

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use clausal_clauses::capture::{Scenario, parse_instant};
+use clausal_clauses::capture::{Format, Scenario, parse_instant};
 use clausal_clauses::contract::Hosting;
 use clausal_clauses::text::{self, MIB};
 use jiff::Timestamp;
@@ -147,6 +147,7 @@ fn from_log(file: &Path, names: &[String], args: &Args, store: &Store, limit: u6
         zone: zone.iana_name().unwrap_or("UTC").into(),
         cli_version: given.cli_version.clone(),
         session_id: given.session_id.clone(),
+        prints_events: store.capture("hello").is_some_and(|hello| hello.format == Format::JsonLines),
         resets_at: time("--resets-at", &given.resets_at)?,
     };
     let recording = log::recording(name, scenario(name)?, &log, circumstances, &Redactor::of_this_machine(None))?;

@@ -153,12 +153,14 @@ pub fn texts(content: &Value) -> impl Iterator<Item = String> {
     content.as_str().into_iter().chain(items(content).filter_map(|part| part["text"].as_str())).map(String::from)
 }
 
-/// Every string in a value, each on a line of its own.
+/// Every string in a value but the tags of its parts, each on a line of its own.
 pub fn all_strings(value: &Value) -> String {
     match value {
         Value::String(text) => format!("{text}\n"),
         Value::Array(values) => values.iter().map(all_strings).collect(),
-        Value::Object(fields) => fields.values().map(all_strings).collect(),
+        Value::Object(fields) => {
+            fields.iter().filter(|(key, _)| *key != "type").map(|(_, value)| all_strings(value)).collect()
+        }
         _ => String::new(),
     }
 }
