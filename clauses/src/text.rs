@@ -42,7 +42,8 @@ pub fn read_bytes(path: &Path, label: &str, limit: u64) -> Result<Vec<u8>, BadFi
         return Err(BadFile::new(label, None, "is not a regular file"));
     }
     if metadata.len() > limit {
-        let message = format!("has {} bytes, and the limit is {} MiB", metadata.len(), limit / MIB);
+        let remedy = if limit == SETTINGS_LIMIT { "" } else { ": `[limits]` in clausal.toml can raise it" };
+        let message = format!("has {} bytes, and the limit is {} MiB{remedy}", metadata.len(), limit / MIB);
         return Err(BadFile::new(label, None, message));
     }
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
@@ -66,7 +67,30 @@ pub fn decode(bytes: &[u8], label: &str) -> Result<String, BadFile> {
 }
 
 pub fn parse_json<T: DeserializeOwned>(text: &str, label: &str) -> Result<T, BadFile> {
-    serde_json::from_str(text).map_err(|error| BadFile::new(label, error.line().max(1), json_problem(&error)))
+    serde_json::from_str(text).map_err(|error| {
+        let problem = if text.trim().is_empty() { "is empty".into() } else { json_fault(&error) };
+        BadFile::new(label, error.line().max(1), problem)
+    })
+}
+
+/// A JSON error as it reads after a file's name and line.
+pub fn json_fault(error: &serde_json::Error) -> String {
+    match error.is_data() {
+        true => in_plain_words(&json_problem(error)),
+        false => format!("is not valid JSON: {} at column {}", json_problem(error), error.column()),
+    }
+}
+
+/// serde names the Rust type that it expected.
+fn in_plain_words(problem: &str) -> String {
+    let Some((found, expected)) = problem.rsplit_once(", expected ") else { return clip(problem, 400) };
+    let expected = match expected {
+        "f64" => "a number",
+        "u8" | "u16" | "u32" | "u64" | "usize" | "i32" | "i64" => "a whole number",
+        "a nonzero u16" | "a nonzero u32" | "a nonzero u64" => "a whole number above 0",
+        other => other,
+    };
+    format!("{}, expected {expected}", clip(found, 200))
 }
 
 /// A JSON error without the position that serde appends.
@@ -79,9 +103,10 @@ pub fn parse_toml<T: DeserializeOwned>(text: &str, label: &str) -> Result<T, Bad
     toml::from_str(text).map_err(|error: toml::de::Error| {
         let line = error.span().map(|span| line_at(text, span.start));
         let source = line.and_then(|line| text.lines().nth(line - 1)).unwrap_or("");
+        let problem = in_plain_words(error.message());
         match source.split_once('=').map(|(key, _)| key.trim()).filter(|key| !error.message().contains(key)) {
-            Some(key) => BadFile::new(label, line, format!("`{}`: {}", clip(key, 60), error.message())),
-            None => BadFile::new(label, line, error.message()),
+            Some(key) => BadFile::new(label, line, format!("`{}`: {problem}", clip(key, 60))),
+            None => BadFile::new(label, line, problem),
         }
     })
 }

@@ -131,7 +131,7 @@ fn read(set: String, name: &str, parts: &Parts, limits: Limits) -> Result<Captur
         }
     };
     let meta_source = text::read(meta_path, meta_file, text::SETTINGS_LIMIT)?;
-    let meta: Meta = text::parse_json(&meta_source, meta_file)?;
+    let meta = Meta::parse(&meta_source, meta_file)?;
     let stderr = parts.get(&Part::Stderr);
     let capture = Capture {
         name: name.into(),
@@ -164,12 +164,11 @@ fn check_lines(capture: &Capture, most_depth: usize) -> Result<(), BadFile> {
         }
         match serde_json::from_str::<IgnoredAny>(line) {
             Ok(_) if json_spans::depth(line) > most_depth => {
-                let message = format!("is nested more than {most_depth} deep, which is the limit");
+                let message = format!("is nested more than {most_depth} deep, which is the limit `json_depth`");
                 return Err(BadFile::new(&capture.stdout_file, number, message));
             }
             Err(error) if line.starts_with('{') && broken.is_none() => {
-                let message = format!("is not valid JSON: {} at column {}", text::json_problem(&error), error.column());
-                broken = Some(BadFile::new(&capture.stdout_file, number, message));
+                broken = Some(BadFile::new(&capture.stdout_file, number, text::json_fault(&error)));
             }
             _ => {}
         }

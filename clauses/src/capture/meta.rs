@@ -1,4 +1,4 @@
-//! `<name>.meta.json`. Keys that are not named here are ignored.
+//! `<name>.meta.json`. Keys that are not named here are ignored, unless they are a slip for one that is.
 
 use std::collections::BTreeMap;
 
@@ -7,6 +7,15 @@ use jiff::Timestamp;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
+
+use crate::text::{self, BadFile};
+
+/// The optional keys that a person might type, by the object that holds them. A slip would silently change a verdict.
+const TYPED_KEYS: [(&str, &[&str]); 3] = [
+    ("", &["sessionId", "cliVersion", "platform", "origin", "timeZone", "expect"]),
+    ("/expect", &["limit", "reply", "resetsAt", "usage", "model", "inferences", "contextTokens", "loggedIn"]),
+    ("/expect/usage", &["inputTokens", "cachedInputTokens", "outputTokens", "cumulative"]),
+];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "a JSON object")]
@@ -35,6 +44,21 @@ pub struct Meta {
     pub observed: BTreeMap<String, Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sha256: Option<Digests>,
+}
+
+impl Meta {
+    pub fn parse(source: &str, file: &str) -> Result<Self, BadFile> {
+        let (meta, written): (Self, Value) = (text::parse_json(source, file)?, text::parse_json(source, file)?);
+        for (pointer, known) in TYPED_KEYS {
+            let Some(object) = written.pointer(pointer).and_then(Value::as_object) else { continue };
+            let absent = || known.iter().copied().filter(|key| !object.contains_key(*key));
+            if let Some((key, meant)) = object.keys().find_map(|key| Some((key, text::closest(key, absent())?))) {
+                let line = text::line_of(source, &format!("\"{key}\""));
+                return Err(BadFile::new(file, line, format!("unknown key `{key}`: did you mean `{meant}`?")));
+            }
+        }
+        Ok(meta)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -152,9 +176,9 @@ fn exit_code<'de, D: Deserializer<'de>>(deserializer: D) -> Result<i32, D::Error
 /// A time with an offset, in RFC 3339 or RFC 2822 spelling.
 pub fn parse_instant(text: &str) -> Result<Timestamp, String> {
     let text = text.trim();
-    text.parse().or_else(|_| jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text)).map_err(|_| {
-        format!("{} is no time with an offset: write it as 2026-12-25T20:23:30Z", crate::text::shown(&text))
-    })
+    text.parse()
+        .or_else(|_| jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text))
+        .map_err(|_| format!("{} is no time with an offset: write it as 2026-12-25T20:23:30Z", text::shown(&text)))
 }
 
 fn instant<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Timestamp, D::Error> {

@@ -160,6 +160,9 @@ fn from_log(file: &Path, names: &[String], args: &Args, store: &Store, limit: u6
 /// Also from a pipe, such as the shell's `<(…)`.
 fn read_log(file: &Path, limit: u64) -> Result<String> {
     let label = if file == "-" { "stdin".into() } else { file.display().to_string() };
+    if file != "-" && file.is_file() {
+        return Ok(text::read(file, &label, limit)?);
+    }
     let unreadable = |error| Error::Input(format!("{label}: cannot be read: {error}"));
     let source: Box<dyn Read> = match file == "-" {
         true => Box::new(std::io::stdin()),
