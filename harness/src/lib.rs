@@ -3,6 +3,8 @@
 //! Most people use the `clausal` command. A registry also calls [`test_main`] from a test target with
 //! `harness = false`, and so gets one generated test for each provider and check.
 
+#[cfg(test)]
+mod any_input;
 mod cache;
 mod changes;
 mod checks;

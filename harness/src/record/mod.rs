@@ -10,7 +10,7 @@ pub mod drift;
 pub mod install;
 pub mod log;
 mod model;
-mod recipe;
+pub mod recipe;
 mod recorder;
 pub mod redact;
 mod runner;

@@ -13,6 +13,8 @@ mod index;
 mod install;
 #[cfg(feature = "javascript")]
 mod javascript;
+#[cfg(all(feature = "javascript", target_os = "linux"))]
+mod limits;
 mod odd_providers;
 mod rebuild;
 #[cfg(all(unix, feature = "record", feature = "javascript"))]
@@ -20,6 +22,8 @@ mod record;
 mod reports;
 mod review;
 mod sandbox;
+#[cfg(feature = "javascript")]
+mod saved_files;
 mod scaffold;
 #[cfg(unix)]
 mod scripts;

@@ -1,6 +1,6 @@
 //! `coverage`: the share of a provider's lines that its own tests reach.
 
-mod lcov;
+pub mod lcov;
 mod llvm;
 
 use clausal_clauses::contract::Rule;
