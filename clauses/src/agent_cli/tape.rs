@@ -73,7 +73,7 @@ impl Tape {
 
     /// A tool's text and the echoed prompt, or the reply in `reply-notice`.
     pub fn notice_places(&self) -> Vec<Place> {
-        self.stdout.places_containing(NOTICE)
+        few(self.stdout.places_containing(NOTICE))
     }
 
     /// The reply that is stated, or else the one asked for if the output holds it.
@@ -131,6 +131,15 @@ impl Tape {
         let origin = self.capture.meta.origin.map(|origin| origin.name().into());
         Evidence { capability: capability.into(), place: place.into(), origin }
     }
+}
+
+/// The first and the last few. A long text in each of thousands of places would cost their product.
+pub fn few(mut places: Vec<Place>) -> Vec<Place> {
+    const AT_EACH_END: usize = 6;
+    if places.len() > 2 * AT_EACH_END {
+        places.drain(AT_EACH_END..places.len() - AT_EACH_END);
+    }
+    places
 }
 
 fn locate(finding: Finding, file: &str, stream: &Stream, offset: usize) -> Finding {

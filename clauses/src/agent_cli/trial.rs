@@ -124,6 +124,11 @@ impl<'s> Trial<'s> {
         Some(played)
     }
 
+    /// For a call whose crash would be a later check's to find.
+    pub fn peek(&mut self, replay: &Replay<'_>) -> Option<Played> {
+        self.call(replay).filter(|played| played.crash.is_none())
+    }
+
     fn call(&mut self, replay: &Replay<'_>) -> Option<Played> {
         if self.is_stopped {
             return None;

@@ -226,3 +226,13 @@ fn near_miss_a_cost_that_is_derived_and_a_total_only_when_resumed() {
         turn["usage"]["cumulative"] = json!(seen.request.session_id.is_some());
     })]);
 }
+
+#[test]
+fn the_pin_outweighs_the_model_that_answered() {
+    let pinned = Returns(|seen, turn| {
+        if let Some(model) = seen.host.pin.as_ref().and_then(|pin| pin.model.as_ref()) {
+            turn["model"] = json!(model);
+        }
+    });
+    assert_eq!(earns("claims-backed/constant", &[pinned]).variation.unwrap(), "another model is pinned");
+}

@@ -1,4 +1,4 @@
-//! Mistakes that adapter authors have really made, each reduced to a fixture. `docs/strength.md` gives the sources.
+//! Mistakes from the public bug reports of projects that drive an agent CLI, each reduced to a fixture.
 
 use clausal_clauses::subject::CrashKind::Threw;
 use serde_json::{Value, json};

@@ -115,3 +115,17 @@ fn near_miss_the_plainest_provider() {
         ),
     ]);
 }
+
+#[test]
+fn stderr_is_dropped_where_no_capture_has_any() {
+    let quiet = Records(|all| all.get("hello").stderr.clear());
+    earns("success-reported/streams", &[quiet, Returns(|_, turn| turn["stderr"] = json!(""))]);
+}
+
+#[test]
+fn stdout_is_cut_to_64_kib() {
+    earns(
+        "success-reported/streams",
+        &[Returns(|seen, turn| turn["stdout"] = json!(seen.stdout[..seen.stdout.floor_char_boundary(65_536)]))],
+    );
+}

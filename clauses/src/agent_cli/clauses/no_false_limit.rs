@@ -7,7 +7,7 @@ use crate::agent_cli::played::Played;
 use crate::agent_cli::replay::{Ending, Replay};
 use crate::agent_cli::suite::Suite;
 use crate::agent_cli::tables::LIMIT_WORDINGS;
-use crate::agent_cli::tape::Tape;
+use crate::agent_cli::tape::{Tape, few};
 use crate::agent_cli::trial::Trial;
 use crate::capture::{NOTICE, Scenario};
 use crate::contract::Rule;
@@ -49,6 +49,7 @@ pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
 
 /// Of sentences, and of lines. All of them are also planted at once.
 const MOST_PLANTED_ALONE: usize = 6;
+const MOST_PLANTED_BYTES: usize = 32 << 10;
 
 fn judge(trial: &mut Trial<'_>) {
     let suite = trial.suite;
@@ -67,7 +68,7 @@ fn judge(trial: &mut Trial<'_>) {
             Some(hello.at_key(false_limit(&played, &NOT_A_LIMIT, "a failure is no limit")?, "exitCode"))
         });
         if suite.beside(hello, "reply-notice").is_none() {
-            plant_notices(trial, hello, &suite.reply_places(hello));
+            plant_notices(trial, hello, &few(suite.reply_places(hello)));
         }
         plant_numbers(trial, hello);
     }
@@ -112,6 +113,7 @@ fn notices(suite: &Suite, tape: &Tape) -> Vec<(String, String)> {
     let lines: Vec<_> = last_lines.filter(&mut is_new).collect();
     let whole = limits.iter().flat_map(|limit| limit.streams()).map(|stream| stream.text.as_str());
     let all = LIMIT_WORDINGS.into_iter().chain(sentences.iter().copied()).chain(whole).collect::<Vec<_>>().join("\n");
+    let all = all[..all.floor_char_boundary(MOST_PLANTED_BYTES)].to_owned();
     let kinds = [("sentence", &sentences[..]), ("wording", &LIMIT_WORDINGS[..]), ("line", &lines[..])];
     let alone = kinds.into_iter().flat_map(|(kind, texts)| {
         (1..)

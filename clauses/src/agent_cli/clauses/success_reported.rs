@@ -87,6 +87,19 @@ fn judge(trial: &mut Trial<'_>) {
     if !suite.manifest.missing_methods().contains(&"isAvailable") {
         suite.named("hello").for_each(|tape| ask_availability(trial, tape));
     }
+    trial.case("untidy-streams", |trial| {
+        let hello = suite.hello();
+        let untidy = format!("  \x1b[33mnote\x1b[0m: ünï\r\n\n{}  ", "a line of a log\n".repeat(5_000));
+        let is_events = suite.prints_events();
+        let stdout = hello.stdout.text.replace('\n', "\r\n") + if is_events { &untidy } else { "" };
+        let replay = suite.replay(hello).stdout(stdout).stderr(format!("{}{untidy}", hello.stderr.text));
+        altered_streams(
+            hello,
+            &trial
+                .peek(&replay.under("the streams hold CRLF, colour codes and a log of 80 kB"))
+                .filter(Played::is_ok)?,
+        )
+    });
     trial.case("runtime", |trial| {
         let mut all = suite.baselines().plain.iter().chain(suite.modes().iter().map(|(_, played)| played));
         trial
@@ -115,6 +128,10 @@ fn misreported(trial: &mut Trial<'_>, tape: &Tape, played: &Played) -> Option<Fi
         let finding = played.finding(&EXIT_CODE, "the result does not hold the CLI's exit code");
         return Some(tape.at_key(finding.compared("exitCode: 0", played.shown("exitCode")), "exitCode"));
     }
+    altered_streams(tape, played)
+}
+
+fn altered_streams(tape: &Tape, played: &Played) -> Option<Finding> {
     let altered = played.altered.as_ref()?;
     let file = if altered.stream == "stdout" { &tape.capture.stdout_file } else { &tape.capture.stderr_file };
     let finding = played.finding(&STREAMS, format!("the result's `{}` is not what the CLI printed", altered.stream));

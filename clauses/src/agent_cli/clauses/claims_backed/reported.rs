@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::{CONSTANT, NOT_REPORTED, WRONG_VALUE};
 use crate::agent_cli::clauses::success_reported;
+use crate::agent_cli::modes::pin;
 use crate::agent_cli::played::Played;
 use crate::agent_cli::replay::Replay;
 use crate::agent_cli::suite::Suite;
@@ -108,6 +109,12 @@ pub fn unbacked(trial: &mut Trial<'_>, figure: &Figure) -> Option<Finding> {
     if is_ours && let Some(finding) = runs.iter().find_map(|(tape, played)| wrong_value(figure, tape, played)) {
         return Some(finding);
     }
+    if is_ours
+        && figure.parts[0].path == MODEL
+        && let Some(finding) = follows_the_pin(trial, capability)
+    {
+        return Some(finding);
+    }
     let mut taken = Vec::new();
     for part in figure.parts {
         let mut paths = if is_ours { vec![part.path.to_owned()] } else { part.foreign_paths(&runs) };
@@ -131,6 +138,17 @@ pub fn unbacked(trial: &mut Trial<'_>, figure: &Figure) -> Option<Finding> {
         }
     }
     None
+}
+
+/// The model that was asked for is not always the one that answers.
+fn follows_the_pin(trial: &mut Trial<'_>, capability: &str) -> Option<Finding> {
+    let hello = trial.suite.hello();
+    let plain = trial.plain(hello).filter(|plain| plain.result["model"].is_string())?;
+    let played =
+        trial.peek(&trial.suite.replay(hello).pin(pin(Some(OTHER_MODEL), None)).under("another model is pinned"))?;
+    let finding = played.finding(&CONSTANT, format!("`{capability}` is claimed, but `model` repeats the pin"));
+    (played.result["model"] == OTHER_MODEL)
+        .then(|| hello.at_end(finding.compared(plain.shown("model"), played.shown("model"))))
 }
 
 fn not_reported(suite: &Suite, capability: &str, part: &Part) -> Finding {
