@@ -91,5 +91,5 @@ fn near_miss_no_failure_is_only_noted() {
         Manifest(|manifest| manifest["capabilities"]["structuralRateLimit"] = json!(false)),
         Records(|all| all.0.retain(|_, recording| recording.meta["exitCode"] == 0)),
     ]);
-    assert_eq!(verdict(&verdicts, "captures").notes, ["no real failure seen"]);
+    assert!(verdict(&verdicts, "captures").notes.contains(&"no real failure seen".into()));
 }

@@ -1,5 +1,6 @@
 //! Clause 11.
 
+mod edits;
 mod reported;
 mod requested;
 mod shown;

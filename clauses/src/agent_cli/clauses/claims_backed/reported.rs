@@ -1,26 +1,21 @@
 //! Claims of a value that the CLI prints: it must be right, and must follow its place in the capture.
 
-use std::ops::Range;
-
 use serde_json::{Value, json};
 
+use super::edits::{OTHER_MODEL, doubled_lines, name_edits, number_edits};
 use super::{CONSTANT, NOT_REPORTED, WRONG_VALUE};
 use crate::agent_cli::clauses::success_reported;
 use crate::agent_cli::modes::pin;
 use crate::agent_cli::played::Played;
-use crate::agent_cli::replay::Replay;
 use crate::agent_cli::suite::Suite;
 use crate::agent_cli::tape::Tape;
 use crate::agent_cli::trial::Trial;
 use crate::capture::{Expect, ExpectedUsage};
 use crate::finding::Finding;
 use crate::text::shown;
-use crate::vary::{Shape, digits, spliced};
 
-const MOST_PLACES: usize = 300;
 /// In which one field is sought.
 const MOST_TAPES: usize = 3;
-const OTHER_MODEL: &str = "zephyr-other-7";
 
 pub struct Figure {
     pub capability: &'static str,
@@ -294,73 +289,4 @@ impl Part {
         }
         Some(None)
     }
-}
-
-enum Edit {
-    Stdout(Range<usize>, String),
-    Stderr(Range<usize>, String),
-    Name(String),
-}
-
-impl Edit {
-    /// The varied replay, and the place that it varies.
-    fn applied(self, replay: Replay<'_>) -> (Replay<'_>, String) {
-        let tape = replay.tape;
-        let place = match &self {
-            Self::Stdout(span, _) => tape.cite(span.start),
-            Self::Name(name) => {
-                tape.stdout.text.rfind(name).map_or(tape.capture.stderr_file.clone(), |offset| tape.cite(offset))
-            }
-            Self::Stderr(..) => tape.capture.stderr_file.clone(),
-        };
-        let replay = match self {
-            Self::Stdout(span, new) => {
-                replay.under(format!("{place} is {}", shown(&new))).stdout(spliced(&tape.stdout.text, [(span, new)]))
-            }
-            Self::Stderr(span, new) => {
-                replay.under(format!("a number on stderr is {new}")).stderr(spliced(&tape.stderr.text, [(span, new)]))
-            }
-            Self::Name(name) => replay.replacing(&name, OTHER_MODEL),
-        };
-        (replay, place)
-    }
-}
-
-/// A name may be the CLI's own, or put together from its strings.
-fn name_edits(tape: &Tape, values: &[(&String, &Value)]) -> Vec<Edit> {
-    let names: Vec<_> = values.iter().filter_map(|(_, value)| value.as_str()).collect();
-    let parts = tape.stdout.strings().map(|(_, text)| text).filter(|text| names.iter().any(|name| name.contains(text)));
-    let mut seen = std::collections::BTreeSet::new();
-    let printed =
-        names.iter().copied().chain(parts).filter(|name| name.len() > 1 && tape.shows(name) && seen.insert(*name));
-    printed.take(MOST_PLACES).map(|name| Edit::Name(name.into())).collect()
-}
-
-fn doubled_lines(tape: &Tape) -> impl Iterator<Item = Edit> {
-    let lines = tape.stdout.lines.iter().rev().take(MOST_PLACES);
-    lines.map(|line| Edit::Stdout(line.span.clone(), format!("{0}\n{0}", &tape.stdout.text[line.span.clone()])))
-}
-
-/// Last first, after the numbers that equal a value. Zeros and then the numbers in words come last.
-fn number_edits(tape: &Tape, values: &[(&String, &Value)]) -> Vec<Edit> {
-    let mut numbers: Vec<_> = tape.stdout.numbers().rev().collect();
-    numbers
-        .sort_by_key(|(_, number)| (values.iter().all(|(_, value)| value.as_f64() != Some(*number)), *number == 0.0));
-    let in_json = numbers.into_iter().flat_map(|(leaf, number)| {
-        // A fraction above 1 may rightly be refused.
-        let halved = (number.fract() != 0.0).then_some(number / 2.0);
-        [number + 7.0].into_iter().chain(halved).map(|new| Edit::Stdout(leaf.span.clone(), new.to_string()))
-    });
-    let raised = |text| {
-        let runs: Vec<_> = digits::runs(text).collect();
-        runs.into_iter().rev().filter_map(|(span, run)| Some((span, digits::added(run, 7)?)))
-    };
-    let is_in_words = |span: &Range<usize>| {
-        let leaf = tape.stdout.leaves.partition_point(|leaf| leaf.span.end <= span.start);
-        tape.stdout.shape == Shape::Text || tape.stdout.leaves.get(leaf).is_some_and(|leaf| leaf.text.is_some())
-    };
-    let in_stdout =
-        raised(&tape.stdout.text).filter(|(span, _)| is_in_words(span)).map(|(span, new)| Edit::Stdout(span, new));
-    let in_stderr = raised(&tape.stderr.text).map(|(span, new)| Edit::Stderr(span, new));
-    in_json.chain(in_stderr.take(MOST_PLACES / 3)).chain(in_stdout).take(MOST_PLACES).collect()
 }
