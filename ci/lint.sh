@@ -26,6 +26,12 @@ while IFS= read -r manifest; do
   mv "$crate/Cargo.toml.in" "$crate/Cargo.toml"
   clippy "$crate/Cargo.toml"
 done < <(git ls-files 'fixtures/*/Cargo.toml.in')
+cp -R providers-under-test/codex "$scratch/crates/mutated"
+cp ci/mutants/contract.rs "$scratch/crates/mutated/tests/contract.rs"
+{ echo "use codex::PROVIDER;" && cat ci/mutants/replay.rs; } >"$scratch/crates/mutated/tests/replay.rs"
+clippy "$scratch/crates/mutated/Cargo.toml"
+# Nothing is linked, so libFuzzer need not be compiled.
+CUSTOM_LIBFUZZER_PATH=$scratch/libfuzzer.a clippy fuzz/Cargo.toml
 clippy-driver --edition 2024 --emit metadata --out-dir "$scratch" -D warnings fixtures/trespasser.rs
 
 npm run --silent typecheck

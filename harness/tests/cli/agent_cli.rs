@@ -69,7 +69,7 @@ fn claiming_a_cost_that_the_cli_never_prints() {
 #[test]
 #[ignore = "needs AutoDev's captures, in the folder CLAUSAL_AUTODEV_CAPTURES"]
 #[cfg(feature = "javascript")]
-fn the_plainest_provider_passes_on_three_captures_from_an_account() {
+fn outside_captures_from_an_account_pass_the_plainest_provider() {
     let (project, captures) = (Project::empty(), std::env::var("CLAUSAL_AUTODEV_CAPTURES").unwrap());
     let file = crate::support::repository().join("fixtures/odd/codex-plainest.mjs");
     let checked = project.clausal(&["check", file.to_str().unwrap(), "--captures", &captures, "--format", "json"]);

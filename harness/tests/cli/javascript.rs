@@ -194,7 +194,7 @@ fn autodevs_layout_and_its_checkers_arguments_work() {
 
 #[test]
 #[ignore = "needs AutoDev's captures, in the folder that CLAUSAL_AUTODEV_CAPTURES names"]
-fn autodevs_captures_are_valid_as_they_are() {
+fn outside_captures_of_autodev_are_valid_as_they_are() {
     let captures = std::env::var("CLAUSAL_AUTODEV_CAPTURES").expect("CLAUSAL_AUTODEV_CAPTURES names a folder");
     let check = |project: Project| project.clausal(&["check", MODULE, "--captures", &captures, "--format", "json"]);
     // They hold no limit.

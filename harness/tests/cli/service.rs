@@ -306,7 +306,7 @@ fn a_new_service_passes_or_has_its_methods_to_fill_in() {
 
 #[test]
 #[ignore = "needs CLAUSAL_CONVERSATIONS"]
-fn the_recording_of_ax_shows_its_faults() {
+fn outside_recordings_of_ax_show_its_faults() {
     let folder = std::env::var("CLAUSAL_CONVERSATIONS").expect("CLAUSAL_CONVERSATIONS names the recordings");
     let file = fs::canonicalize(folder).unwrap().join("ax-d2205a0-calls.jsonl");
     let ran = check(&Project::empty(), &["--recorded", file.to_str().unwrap(), "--contract", "service"]).exits(1);

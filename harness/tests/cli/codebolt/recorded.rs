@@ -70,7 +70,7 @@ struct Judged {
 
 #[test]
 #[ignore = "needs the recordings of Codebolt's own code in CLAUSAL_CONVERSATIONS"]
-fn the_known_faults_of_codebolts_own_code_are_found_and_the_rest_passes() {
+fn outside_recordings_of_codebolt_show_its_known_faults_and_pass_the_rest() {
     let folder = std::env::var("CLAUSAL_CONVERSATIONS").expect("CLAUSAL_CONVERSATIONS is set");
     let table = std::fs::read_to_string(repository().join("fixtures/codebolt/recordings.toml")).unwrap();
     for (name, expected) in toml::from_str::<BTreeMap<String, Judged>>(&table).unwrap() {

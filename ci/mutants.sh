@@ -1,0 +1,70 @@
+#!/usr/bin/env bash
+# Measures what the contract misses: mutates each Rust provider, with `clausal check` as its only test, and
+# again with a plain replay of the same captures. It takes a quarter of an hour, so CI does not run it.
+#
+# usage: ci/mutants.sh [PROVIDER…]     needs: cargo install cargo-mutants --locked --version 27.1.0
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+least_percent=90
+providers=("$@")
+[ $# -gt 0 ] || providers=(claude codex gemini opencode)
+if ! command -v cargo-mutants >/dev/null; then
+  echo "cargo-mutants is missing: cargo install cargo-mutants --locked --version 27.1.0" >&2
+  exit 3
+fi
+
+results=$PWD/target/mutants
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+mkdir -p "$results" "$scratch/providers-under-test"
+cargo build --quiet --bin clausal
+cp target/debug/clausal "$scratch/clausal"
+cp -R kit "$scratch/kit"
+export CLAUSAL=$scratch/clausal CARGO_TARGET_DIR=$results/build CARGO_PROFILE_DEV_DEBUG=false
+
+for provider in "${providers[@]}"; do
+  copy=$scratch/providers-under-test/$provider
+  cp -R "providers-under-test/$provider" "$copy"
+  rm -rf "$copy/tests" "$copy/target"
+  mkdir "$copy/tests"
+  cp ci/mutants/contract.rs "$copy/tests"
+  { echo "use ${provider//-/_}::PROVIDER;" && cat ci/mutants/replay.rs; } >"$copy/tests/replay.rs"
+done
+
+for test in contract replay; do
+  for provider in "${providers[@]}"; do
+    status=0
+    mkdir -p "$results/$test/$provider"
+    cargo mutants --dir "$scratch/providers-under-test/$provider" --in-place --output "$results/$test/$provider" \
+      --timeout 600 --cargo-arg "--test=$test" >"$results/$test/$provider/log" 2>&1 || status=$?
+    # 2 and 3 only say that some mutants survived or timed out.
+    if [[ $status != [023] ]]; then
+      cat "$results/$test/$provider/log" >&2
+      exit 3
+    fi
+  done
+done
+
+# Lists the mutants that had one of these outcomes under a test.
+mutants() {
+  local test=$1 provider outcome
+  shift
+  for provider in "${providers[@]}"; do
+    for outcome in "$@"; do
+      sed "s|^|$provider/|" "$results/$test/$provider/mutants.out/$outcome.txt"
+    done
+  done
+}
+
+# A provider that withdraws a claim is still correct, so those mutants are counted apart.
+faults() {
+  mutants "$@" | sed '/delete field .* from struct Capabilities/d'
+}
+
+faults contract missed timeout | sed 's/^/missed: /'
+for test in contract replay; do
+  echo "$test: caught $(faults "$test" caught | wc -l) of $(faults "$test" caught missed timeout | wc -l)," \
+    "or $(mutants "$test" caught | wc -l) of $(mutants "$test" caught missed timeout | wc -l) with the withdrawn claims"
+done
+[ $((100 * $(faults contract caught | wc -l))) -ge $((least_percent * $(faults contract caught missed timeout | wc -l))) ]
