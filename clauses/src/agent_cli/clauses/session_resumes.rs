@@ -20,7 +20,7 @@ const WRONG_ID: Code = Code::new(
     "session-resumes/wrong-id",
     "Return the id that resumes the session, whole, from the event in which the CLI names it.",
 );
-const NOT_PASSED: Code = Code::new(
+pub const NOT_PASSED: Code = Code::new(
     "session-resumes/not-passed",
     "When the request has a `sessionId`, pass that very id to the CLI, such as with `--resume ID`.",
 );

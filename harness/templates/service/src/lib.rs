@@ -11,9 +11,7 @@ pub struct Store {
 impl Service for Store {
     /// Files belong under `config.dir()`. Name them with `safe_path`, and write secrets with `write_private`.
     fn create(_config: &Config) -> Result<Self> {
-        Ok(Self {
-            secrets: BTreeMap::new(),
-        })
+        Ok(Self { secrets: BTreeMap::new() })
     }
 
     fn methods() -> Methods<Self> {
@@ -22,12 +20,8 @@ impl Service for Store {
                 store.secrets.insert(args.at(0)?, args.at(1)?);
                 Ok(())
             })
-            .with("get", |store, args| {
-                Ok(store.secrets.get(args.at::<&str>(0)?).cloned())
-            })
-            .with("list", |store, _| {
-                Ok(store.secrets.keys().cloned().collect::<Vec<_>>())
-            })
+            .with("get", |store, args| Ok(store.secrets.get(args.at::<&str>(0)?).cloned()))
+            .with("list", |store, _| Ok(store.secrets.keys().cloned().collect::<Vec<_>>()))
             .with("delete", |store, args| {
                 store.secrets.remove(args.at::<&str>(0)?);
                 Ok(())

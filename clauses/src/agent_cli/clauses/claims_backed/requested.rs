@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{OPTION_IGNORED, no_capture};
-use crate::agent_cli::clauses::captures;
+use crate::agent_cli::clauses::{captures, session_resumes};
 use crate::agent_cli::modes::{Mode, Requested};
 use crate::agent_cli::played::Played;
 use crate::agent_cli::tape::Tape;
@@ -29,6 +29,10 @@ pub fn unbacked(trial: &mut Trial<'_>, requested: &'static Requested) -> Option<
                 .then(|| with.finding(&OPTION_IGNORED, message).excerpt(&with.shown_turn()))
         };
         if let Some(finding) = ignored(&trial.play(&mode.replay(suite))?, "") {
+            // An option on a session goes missing with the session's id.
+            if requested.needs_session {
+                trial.unless_found(&session_resumes::RULE, |other| other.code == session_resumes::NOT_PASSED.id)?;
+            }
             return Some(finding);
         }
         if let Some(set_other) = requested.set_other
