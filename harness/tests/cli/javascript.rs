@@ -114,7 +114,7 @@ fn the_same_mistakes_have_the_same_codes_in_rust() {
         ("output.exitCode === 0 && ", ""),
         ("reportsModel: false", "reportsModel: true"),
     ]);
-    let codes = |project: &Project| check(project).exits(1).codes();
+    let codes = |project: &Project| project.clausal(&["check", "--format", "json"]).exits(1).codes();
     let expected =
         ["claims-backed/not-reported", "failure-honest/exit-ignored", "pin-verbatim/model", "prompt-intact/altered"];
     assert_eq!(codes(&javascript), expected);

@@ -12,7 +12,7 @@ use alloc::vec::Vec;
 use clausal_kit::json::{self, Value, json};
 use clausal_kit::{
     AuthStatus, Capabilities, Host, Invocation, Manifest, Provider, Quota, RateLimit, Request, SessionIdSource,
-    TextRateLimit, ThreadTools, Timestamp, Turn, Usage, reset,
+    ThreadTools, Timestamp, Turn, Usage, reset,
 };
 
 /// The API's `input_tokens` leaves the cache out.
@@ -46,7 +46,6 @@ impl Provider for Claude {
             standing_instructions: true,
             structural_compaction: true,
             structural_rate_limit: true,
-            text_rate_limit: TextRateLimit::None,
             thread_tools: ThreadTools::ConfigOverride,
             token_reporting: true,
             turn_verdict: true,

@@ -4,7 +4,7 @@ use claude::PROVIDER;
 use clausal_kit::json::{Value, json};
 use clausal_kit::testing::TestHost;
 use clausal_kit::{AuthStatus, Capabilities, McpServer, Provider, Quota, Request, Timestamp, Turn, Usage};
-use clausal_kit::{SessionIdSource, TextRateLimit, ThreadTools};
+use clausal_kit::{SessionIdSource, ThreadTools};
 
 fn run(host: &TestHost) -> Turn {
     host.execute(&PROVIDER, &Request::new("hi"))
@@ -42,7 +42,6 @@ fn claims_what_the_captures_back() {
         standing_instructions: true,
         structural_compaction: true,
         structural_rate_limit: true,
-        text_rate_limit: TextRateLimit::None,
         thread_tools: ThreadTools::ConfigOverride,
         token_reporting: true,
         turn_verdict: true,
