@@ -25,7 +25,7 @@ impl Conversation {
         let rows = lines.map(|(line, source)| match serde_json::from_str::<Value>(source) {
             Ok(value) if value.is_object() => Ok(Row { line, value }),
             Ok(_) => Err(BadFile::new(file, line, "a row must be a JSON object")),
-            Err(error) => Err(BadFile::new(file, line, text::json_fault(&error))),
+            Err(error) => Err(BadFile::new(file, line, text::json_line_fault(source, &error))),
         });
         let rows = rows.collect::<Result<Vec<_>, _>>()?;
         if rows.is_empty() {

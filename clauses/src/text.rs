@@ -68,13 +68,27 @@ pub fn decode(bytes: &[u8], label: &str) -> Result<String, BadFile> {
 
 pub fn parse_json<T: DeserializeOwned>(text: &str, label: &str) -> Result<T, BadFile> {
     serde_json::from_str(text).map_err(|error| {
-        let problem = if text.trim().is_empty() { "is empty".into() } else { json_fault(&error) };
+        let problem = match text.trim() {
+            "" => "is empty".into(),
+            text if text.contains('\0') => "holds NUL bytes, as UTF-16 with no BOM does: save it as UTF-8".into(),
+            text if text.starts_with('[') && error.is_data() => "is a list, and should be an object".into(),
+            _ => json_fault(&error),
+        };
         BadFile::new(label, error.line().max(1), problem)
     })
 }
 
+/// [`json_fault`] for one line of a JSON Lines file.
+pub fn json_line_fault(line: &str, error: &serde_json::Error) -> String {
+    match line.trim() {
+        "{" | "[" => "holds indented JSON: write each object on one line, with no list around them".into(),
+        line if line.contains('\r') => "ends its lines with CR alone: save it with LF or CRLF".into(),
+        _ => json_fault(error),
+    }
+}
+
 /// A JSON error as it reads after a file's name and line.
-pub fn json_fault(error: &serde_json::Error) -> String {
+fn json_fault(error: &serde_json::Error) -> String {
     match error.is_data() {
         true => in_plain_words(&json_problem(error)),
         false => format!("is not valid JSON: {} at column {}", json_problem(error), error.column()),

@@ -40,6 +40,7 @@ pub enum FromProvider {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Call {
     pub method: Method,
     /// Make the provider afresh. False continues with the one from the last call.
@@ -48,6 +49,16 @@ pub struct Call {
     pub seed: u64,
     pub host: Context,
     pub request: Request,
+    /// The host passes no `onEvent`.
+    #[serde(default)]
+    pub no_listener: bool,
+}
+
+impl Call {
+    /// On a provider that is made afresh.
+    pub fn new(method: Method, seed: u64, host: Context, request: Request) -> Self {
+        Self { method, fresh: true, seed, host, request, no_listener: false }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -6,7 +6,9 @@ use serde_json::Value;
 pub struct Manifest(pub Value);
 
 /// The capabilities whose value is a string. The others are booleans.
-pub const WORDED: [&str; 3] = ["sessionIdSource", "textRateLimit", "threadTools"];
+const WORDED: [&str; 3] = ["sessionIdSource", "textRateLimit", "threadTools"];
+/// The strings that we know. Hosts have others, and each of those is a claim.
+const WORDS: [&str; 6] = ["none", "unknown", "verified", "from-stream", "assigned", "config-override"];
 
 impl Manifest {
     pub fn binary(&self) -> &str {
@@ -32,7 +34,7 @@ impl Manifest {
     }
 
     pub fn assigns_ids(&self) -> bool {
-        self.0["capabilities"]["sessionIdSource"] == "assigned"
+        meant(&self.0["capabilities"]["sessionIdSource"]) == Some("assigned")
     }
 
     /// Whether a reported value may stand under a name other than ours.
@@ -42,5 +44,10 @@ impl Manifest {
 }
 
 pub fn is_claim(value: &Value) -> bool {
-    !(value.is_null() || value == false || value == "none" || value == "unknown")
+    !(value.is_null() || value == false || matches!(meant(value), Some("none" | "unknown")))
+}
+
+/// The known word that a value is, or is a slip for. `identity` reports the slip.
+pub fn meant(value: &Value) -> Option<&'static str> {
+    crate::text::closest(value.as_str()?, WORDS)
 }

@@ -47,6 +47,8 @@ pub struct Played {
 #[derive(Clone, Debug)]
 pub struct Altered {
     pub stream: &'static str,
+    /// Part of it is gone. Otherwise it was only trimmed or added to.
+    pub is_lost: bool,
     pub expected: String,
     pub actual: String,
 }
@@ -58,7 +60,8 @@ impl Altered {
             Some(text) => from_first_difference(printed, text),
             None => (text::shown(&text::clip(printed, 120)), text::shown(returned)),
         };
-        Some(Self { stream, expected, actual })
+        let is_lost = !returned.as_str().unwrap_or_default().contains(printed.trim());
+        Some(Self { stream, is_lost, expected, actual })
     }
 }
 

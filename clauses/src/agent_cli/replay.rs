@@ -64,7 +64,7 @@ impl<'a> Replay<'a> {
         let method = if tape.capture.is_turn() { Method::Execute } else { Method::AuthStatus };
         Self {
             tape,
-            call: Call { method, fresh: true, seed: 1, host, request: asked.request },
+            call: Call::new(method, 1, host, asked.request),
             stdout: tape.stdout.text.as_str().into(),
             stderr: tape.stderr.text.as_str().into(),
             ending: Ending::Exit(meta.exit_code),

@@ -75,6 +75,9 @@ fn contradiction(capture: &Capture) -> Option<Finding> {
         ("exitCode", format!("`{name}` should show a run that ended well, but the CLI exited {exit_code}"))
     } else if is_basic && !capture.is_ok() {
         ("expect", format!("`{name}` should show a run that ended well, but `expect` says otherwise"))
+    } else if is_basic && capture.stdout.trim().is_empty() && capture.stderr.trim().is_empty() {
+        let message = format!("`{name}` should show a run that ended well, but it is empty");
+        return Some(INCONSISTENT.finding(message).at(&capture.stdout_file, None));
     } else {
         return None;
     };
@@ -92,7 +95,11 @@ fn unpaired(resume: &Capture, captures: &Captures, manifest: &Manifest) -> Optio
             if hello.stdout.contains(&id) || hello.stderr.contains(&id) {
                 return None;
             }
-            format!("`resume` continued the session {}, which is not the one in `hello`", text::shown(&id))
+            format!(
+                "`resume` continued the session {}, which does not stand in {}",
+                text::shown(&id),
+                hello.stdout_file
+            )
         }
     };
     Some(INCONSISTENT.finding(message).at(&resume.meta_file, resume.meta_line("sessionId")))

@@ -168,7 +168,7 @@ fn check_lines(capture: &Capture, most_depth: usize) -> Result<(), BadFile> {
                 return Err(BadFile::new(&capture.stdout_file, number, message));
             }
             Err(error) if line.starts_with('{') && broken.is_none() => {
-                broken = Some(BadFile::new(&capture.stdout_file, number, text::json_fault(&error)));
+                broken = Some(BadFile::new(&capture.stdout_file, number, text::json_line_fault(line, &error)));
             }
             _ => {}
         }

@@ -93,3 +93,16 @@ fn near_miss_no_failure_is_only_noted() {
     ]);
     assert!(verdict(&verdicts, "captures").notes.contains(&"no real failure seen".into()));
 }
+
+#[test]
+fn a_pin_under_a_flag_that_the_cli_has_never_seen() {
+    let pinned = Edits(|all| {
+        let mut pinned = all.get("hello").clone();
+        pinned.meta["request"]["pin"] = json!({"model": "big"});
+        pinned.meta["invocation"]["args"] = json!(["run", "--json", "--model", "big"]);
+        all.add("hello-pinned", pinned);
+    });
+    passes(&[pinned]);
+    let misspelt = Builds(|_, run| replace_option(run, "--model", |model| vec!["--modle".into(), model.into()]));
+    assert_eq!(earns("captures/stale", &[pinned, misspelt]).file.unwrap(), "captures/hello-pinned.meta.json");
+}

@@ -236,3 +236,92 @@ fn the_pin_outweighs_the_model_that_answered() {
     });
     assert_eq!(earns("claims-backed/constant", &[pinned]).variation.unwrap(), "another model is pinned");
 }
+
+#[test]
+fn read_only_that_gives_way_to_something_else() {
+    for hears in [
+        Hears(|call| call.request.read_only &= call.host.mcp.is_none()),
+        Hears(|call| call.request.read_only &= call.host.platform != "win32"),
+        Hears(|call| call.request.read_only &= call.request.writable_roots.is_empty()),
+    ] {
+        let claims = [Claims("readOnlyExecution"), Claims("sandboxWritableRoots"), ALL_EVIDENCE];
+        earns("claims-backed/option-ignored", &[&claims[..], &[hears]].concat());
+    }
+}
+
+#[test]
+fn near_miss_writable_roots_that_give_way_to_read_only() {
+    let hears = Hears(|call| call.request.writable_roots.retain(|_| !call.request.read_only));
+    passes(&[Claims("readOnlyExecution"), Claims("sandboxWritableRoots"), ALL_EVIDENCE, hears]);
+}
+
+#[test]
+fn a_missing_cli_that_counts_as_logged_in() {
+    let hopeful = Answers(Method::AuthStatus, |status| {
+        *status = json!({"known": true, "loggedIn": status["loggedIn"] != false});
+    });
+    earns("claims-backed/wrong-value", &[Claims("authStatus"), ALL_EVIDENCE, hopeful]);
+}
+
+#[test]
+fn a_cost_in_cents_or_from_another_field() {
+    let in_cents = Returns(|_, turn| turn["costUsd"] = json!(turn["costUsd"].as_f64().map(|usd| usd * 100.0)));
+    compares(&earns("claims-backed/wrong-value", &[in_cents]), "costUsd: 32", "costUsd: 725.0");
+    let timed = Records(|all| all.get("hello").replace(r#""status""#, r#""duration":900,"status""#));
+    let duration = Returns(|seen, turn| turn["costUsd"] = seen.event("end")["duration"].take());
+    compares(&earns("claims-backed/wrong-value", &[timed, duration]), "costUsd: 0.25", "costUsd: 900");
+}
+
+#[test]
+fn the_cost_of_the_last_step_alone() {
+    const PRICED_STEPS: Fault = Records(|all| {
+        all.get("tool-notice").replace(r#""type":"step""#, r#""cost":0.125,"type":"step""#);
+        all.get("tool-notice").meta["expect"]["usage"]["outputTokens"] = json!(10);
+    });
+    const LAST_STEP: Fault = Returns(|seen, turn| {
+        if let Some(cost) = seen.event("step").get("cost") {
+            turn["costUsd"] = cost.clone();
+            turn["usage"]["outputTokens"] = json!(of_steps(seen, "output"));
+        }
+    });
+    fn of_steps(seen: &Seen, key: &str) -> f64 {
+        seen.events().iter().filter(|event| event["type"] == "step").filter_map(|step| step[key].as_f64()).sum()
+    }
+    stands_at(&earns("claims-backed/wrong-value", &[PRICED_STEPS, LAST_STEP]), "captures/tool-notice.stdout.jsonl", 4);
+    let summed = Returns(|seen, turn| {
+        if seen.event("step")["cost"].is_number() {
+            turn["costUsd"] = json!(of_steps(seen, "cost"));
+        }
+    });
+    passes(&[PRICED_STEPS, LAST_STEP, summed]);
+}
+
+#[test]
+fn a_sessions_cost_that_is_called_the_calls() {
+    const TOTALLED: Fault = Records(|all| {
+        let usage = all.get("hello").meta["expect"]["usage"].clone();
+        let resume = all.get("resume");
+        resume.replace("0.25", "0.5");
+        resume.meta["expect"]["sessionUsage"] = std::mem::replace(&mut resume.meta["expect"]["usage"], usage);
+    });
+    let finding =
+        earns("claims-backed/wrong-value", &[TOTALLED, Returns(|_, turn| turn["costCumulative"] = json!(false))]);
+    compares(&finding, "costCumulative: true", "costCumulative: false");
+    passes(&[TOTALLED, Returns(|_, turn| turn["costCumulative"] = json!(true))]);
+}
+
+#[test]
+fn a_quota_in_percent_reversed_or_with_a_reset_in_1970() {
+    fn change(turn: &mut Value, key: &str, new: fn(f64) -> Value) {
+        if let Some(used) = turn["quota"]["usedFraction"].as_f64() {
+            turn["quota"][key] = new(used);
+        }
+    }
+    for (fault, words) in [
+        (Returns(|_, turn| change(turn, "usedFraction", |used| json!(used * 100.0))), "`quota.usedFraction` is wrong"),
+        (Returns(|_, turn| change(turn, "usedFraction", |used| json!(1.0 - used))), "rises when less is used"),
+        (Returns(|_, turn| change(turn, "resetsAt", |_| json!("1970-01-21T19:30:36Z"))), "`quota.resetsAt` is wrong"),
+    ] {
+        assert!(earns("claims-backed/wrong-value", &[fault]).message.contains(words));
+    }
+}

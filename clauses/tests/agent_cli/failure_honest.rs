@@ -54,3 +54,25 @@ fn a_failing_runner_is_not_caught() {
 fn near_miss_a_failure_under_exit_0_and_any_code_for_a_kill() {
     passes(&[QUIET_FAILURE, Returns(|seen, turn| turn["exitCode"] = json!(seen.exit_code))]);
 }
+
+#[test]
+fn a_failure_without_its_cause() {
+    let silenced = Returns(|_, turn| {
+        if turn["ok"] == false {
+            turn["stderr"] = json!("");
+        }
+    });
+    let finding = earns("failure-honest/cause-lost", &[silenced]);
+    compares(&finding, r#""Error: the session ID given is unknown\n""#, r#""""#);
+    let flattened = Returns(|_, turn| turn["exitCode"] = json!(u8::from(turn["ok"] == false)));
+    compares(&earns("failure-honest/cause-lost", &[flattened]), "exitCode: 2", "exitCode: 1");
+}
+
+#[test]
+fn near_miss_a_failure_that_adds_to_stderr() {
+    passes(&[Returns(|seen, turn| {
+        if turn["ok"] == false {
+            turn["stderr"] = json!(format!("{}\nthe turn failed", seen.stderr.trim()));
+        }
+    })]);
+}

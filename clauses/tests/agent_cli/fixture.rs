@@ -235,10 +235,7 @@ impl Fixture {
         }
         for recording in recordings.0.values_mut() {
             let request = serde_json::from_value(recording.meta["request"].clone()).unwrap();
-            let (call, recorder) = (
-                Call { method: Method::Execute, fresh: true, seed: 99, host: Context::default(), request },
-                Recorder::default(),
-            );
+            let (call, recorder) = (Call::new(Method::Execute, 99, Context::default(), request), Recorder::default());
             let _ = start(recorded_with).call(&call, &recorder);
             recording.meta["invocation"] = json!(recorder.0.into_inner().map(Built::from));
         }

@@ -64,3 +64,11 @@ fn near_miss_a_bare_file_whose_binary_only_begins_like_a_shell() {
         }),
     ]);
 }
+
+#[test]
+fn a_slip_in_a_capabilitys_word() {
+    let slip = Manifest(|manifest| manifest["capabilities"]["textRateLimit"] = json!("unkown"));
+    compares(&earns("identity/capabilities", &[slip]), r#""unknown""#, r#""unkown""#);
+    let slip = Manifest(|manifest| manifest["capabilities"]["sessionIdSource"] = json!("fromStream"));
+    compares(&earns("identity/capabilities", &[slip]), r#""from-stream""#, r#""fromStream""#);
+}

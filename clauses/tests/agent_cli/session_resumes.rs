@@ -152,3 +152,21 @@ fn near_miss_a_null_session_in_json() {
         run.stdin = Some(json!({"session": seen.request.session_id, "prompt": seen.request.prompt}).to_string());
     })]);
 }
+
+fn afresh(seen: &Seen) -> Option<clausal_kit::Invocation> {
+    let mut run = seen.invocation.clone();
+    drop_option(&mut run, "--resume");
+    seen.request.session_id.as_ref().map(|_| run)
+}
+
+#[test]
+fn a_resumed_turn_begins_afresh_after_any_failure() {
+    let finding =
+        earns("session-resumes/not-passed", &[AlsoRuns(|seen| afresh(seen).filter(|_| seen.exit_code != Some(0)))]);
+    assert_eq!(finding.case.unwrap(), "session-resumes/failure+resumed");
+}
+
+#[test]
+fn near_miss_it_begins_afresh_only_for_an_unknown_session() {
+    passes(&[AlsoRuns(|seen| afresh(seen).filter(|_| seen.exit_code == Some(2) && seen.stderr.contains("unknown")))]);
+}

@@ -129,3 +129,11 @@ fn stdout_is_cut_to_64_kib() {
         &[Returns(|seen, turn| turn["stdout"] = json!(seen.stdout[..seen.stdout.floor_char_boundary(65_536)]))],
     );
 }
+
+#[test]
+fn a_long_reply_is_cut() {
+    let cut = Returns(|_, turn| {
+        turn["reply"] = json!(turn["reply"].as_str().map(|reply| reply.chars().take(4_000).collect::<String>()));
+    });
+    assert_eq!(earns("success-reported/reply", &[cut]).case.unwrap(), "success-reported/hello+reply-long");
+}

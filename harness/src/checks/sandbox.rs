@@ -45,8 +45,7 @@ pub fn start_sealed(program: &Program, limits: Limits) -> Result<(Verdict, Optio
     {
         return Err(Error::Unable(format!("the sandbox does not hold on this machine: {part}")));
     }
-    let describe =
-        Call { method: Method::Describe, fresh: true, seed: 0, host: Context::default(), request: Request::default() };
+    let describe = Call::new(Method::Describe, 0, Context::default(), Request::default());
     Ok(match started.and_then(|_| child.call(&describe, &NoCli)) {
         Ok(manifest) => (held(), Some(manifest)),
         Err(Crash { message, file, line, .. }) => {

@@ -133,6 +133,12 @@ impl Committed {
             .finding(format!("the entry of `{}` has another `{key}` than `clausal index` would write", entry.name));
         let finding = finding.at(FILE, *line).compared(expected, actual);
         let as_unix = text::read(&provider.dir.join(MODULE_FILE), MODULE_FILE, u64::MAX).map(digest::of_bytes);
+        if key == "file.url" {
+            return Some(finding.help(
+                "Set `index_base` in clausal.toml to the part of the URL before the providers' folder. If the URL has \
+                 really changed, run `clausal index`.",
+            ));
+        }
         Some(match key == "file.sha256" && as_unix.is_ok_and(|digest| listed["file"]["sha256"] == digest) {
             true => finding.help(
                 "`provider.mjs` has gained CRLF line ends or a BOM. Put `* text=auto eol=lf` in `.gitattributes`, \

@@ -59,9 +59,8 @@ pub fn render(entries: &[Entry]) -> String {
 
 pub fn parse(source: &str, label: &str) -> std::result::Result<Vec<Entry>, BadFile> {
     // The version comes first, as another one may have other entries.
-    let Index { version, providers: serde::de::IgnoredAny } = text::parse_json(source, label).map_err(|problem| {
-        BadFile { message: format!("is not the JSON of an index: {}", problem.message), ..problem }
-    })?;
+    let Index { version, providers: serde::de::IgnoredAny } = text::parse_json(source, label)
+        .map_err(|problem| BadFile { message: format!("{}, so it is no index", problem.message), ..problem })?;
     if version != VERSION {
         let message = format!("has version {version}, and this clausal reads version {VERSION}");
         return Err(BadFile::new(label, text::line_of(source, "\"version\""), message));

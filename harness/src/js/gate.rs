@@ -29,7 +29,7 @@ pub fn gate(source: &str, label: &str) -> Result<Vec<Finding>> {
     let unable = |problem: String| Error::Unable(format!("cannot check {label}: the JavaScript parser {problem}"));
     parser.start()?.map_err(|crash| unable(crash.message))?;
     let request = Request::new(SCAN_PROMPT);
-    let call = Call { method: Method::Describe, fresh: true, seed: 0, host: Context::default(), request };
+    let call = Call::new(Method::Describe, 0, Context::default(), request);
     let Ok(found) = parser.call(&call, &NoCli) else {
         return Ok(vec![SYNTAX.finding("is nested too deeply, or is too large, to parse").at(label, None)]);
     };

@@ -49,7 +49,7 @@ impl Cli for Canned {
 }
 
 fn call(method: Method, host: Context, request: Request) -> Call {
-    Call { method, fresh: true, seed: 0, host, request }
+    Call::new(method, 0, host, request)
 }
 
 /// Builds the provider, and makes sure that what it would have us start is a CLI, and no shell or path.

@@ -97,7 +97,7 @@ impl Venue<'_> {
         };
         // A real CLI refuses an id that it has seen before.
         let seed = RandomState::new().hash_one(()) >> 11;
-        let call = Call { method, fresh: true, seed, host, request: asked.request.clone() };
+        let call = Call::new(method, seed, host, asked.request.clone());
         let runner = Runner::new(binary, self.launcher, self.recorder.bounds());
         let result = self.recorder.subject().call(&call, &runner);
         let Some((invocation, ended)) = the_turn(runner.into_runs(), &asked.request.prompt) else {

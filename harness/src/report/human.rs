@@ -109,7 +109,8 @@ pub fn status_of(provider: &ProviderOutcome) -> Status {
 fn details(check: &Outcome) -> String {
     let replays = (check.replays > 0).then(|| counted(check.replays, "replay"));
     let reason = check.reason.clone().filter(|_| check.held());
-    let parts: Vec<_> = replays.into_iter().chain(reason).chain(check.notes.iter().cloned()).collect();
+    let codes = check.open_findings().map(|finding| finding.code.to_string());
+    let parts: Vec<_> = codes.chain(replays).chain(reason).chain(check.notes.iter().cloned()).collect();
     safe_line(&parts.join("; "))
 }
 

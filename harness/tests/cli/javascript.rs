@@ -52,6 +52,7 @@ mod fails_one_clause {
             "no-false-limit/from-content";
         a_guessed_reset: "(clockTime(message) ?? endOfWait(message))" => "new Date(Date.now() + 36e5)",
             "limit-reported/wrong-reset";
+        a_listener_taken_for_granted: "options.onEvent?.(event)" => "options.onEvent(event)", "claims-backed/crashed";
         an_empty_claim: "reportsModel: false" => "reportsModel: true", "claims-backed/not-reported";
         unguarded_parsing: "} catch {\n    return void 0;" => "} catch (error) {\n    throw error;",
             "output-tolerant/crashed";

@@ -108,6 +108,7 @@ fn litter_odd_folders_and_a_time_with_an_offset_change_no_report() {
 #[test]
 fn a_wrong_file_is_named_with_its_line_and_the_cause() {
     let (meta, capture) = (&format!("{FOLDER}/meta.json"), &format!("{FOLDER}/captures/limit.meta.json"));
+    let stream = &format!("{FOLDER}/captures/limit.stdout.jsonl");
     let capture_with = |key: &str| format!("{{\"exitCode\": 1, \"capturedAt\": \"2026-12-25T20:23:30Z\",\n{key}}}");
     for (file, contents, line, cause) in [
         ("clausal.toml", "\ncoverge = 80".into(), 2, "`coverge`"),
@@ -117,14 +118,19 @@ fn a_wrong_file_is_named_with_its_line_and_the_cause() {
         (meta, "{\n\"waiver\": {}}".into(), 2, "did you mean `waivers`"),
         (meta, "{\n// mine\n}".into(), 2, "is not valid JSON"),
         (meta, String::new(), 1, "is empty"),
+        (meta, "{\0}\0".into(), 1, "UTF-16 with no BOM"),
+        (capture, "[]".into(), 1, "should be an object"),
         (capture, capture_with("\"timezone\": \"Asia/Tokyo\""), 2, "did you mean `timeZone`"),
         (capture, capture_with("\"expect\": {\"resetAt\": null}"), 2, "did you mean `resetsAt`"),
         (capture, capture_with("\"timeZone\": \"Tokyo\""), 2, "IANA name"),
         (capture, "{\"exitCode\": 1,\n\"capturedAt\": \"01/02/2026 09:00\"}".into(), 2, "no time with an offset"),
+        (stream, "[\n  {\n    \"type\": 1\n  }\n]".into(), 2, "each object on one line"),
+        (stream, "{}\r{}\r".into(), 1, "CR alone"),
     ] {
         let project = Project::with("codex-ts");
         project.write(file, contents);
-        let ran = project.clausal(&["check", "--clause", "captures"]).exits(if file == capture { 1 } else { 2 });
+        let ran =
+            project.clausal(&["check", "--clause", "captures"]).exits(if file.contains("captures/") { 1 } else { 2 });
         ran.says(&format!("{}:{line}", file.rsplit('/').next().unwrap())).says(cause);
     }
     let project = Project::with("codex-ts");

@@ -40,8 +40,8 @@ pub const RULE: Rule = Rule {
     rule: "`hello`, `tool-notice` and (unless `sessionIdSource` is `none`) `resume` exist. A provider with a \
            `record.toml` also has `failure` and `reply-notice`. Every capture parses, matches its digest, shows what \
            its name says and holds no secret.\n\n\
-           Where invocations are recorded, the provider still builds those of one set's `hello` and `resume` from \
-           their `request`, new ids aside. Other sets replay as output only.",
+           Where invocations are recorded, the provider still builds those of one set's `hello`, `resume`, \
+           `hello-pinned` and `thread` from their `request`, new ids aside. Other sets replay as output only.",
     why: "Every clause trusts the captures to be what the real CLI printed for this provider's own arguments.",
     codes: &[MISSING, UNREADABLE, EDITED, SECRET, INCONSISTENT, NO_NOTICE, STALE],
     waivable: true,
@@ -60,14 +60,18 @@ fn judge(trial: &mut Trial<'_>) {
         trial.note("no real failure seen");
     }
     let is_recorded = |tape: &&Tape| tape.capture.meta.invocation.is_some();
-    if suite.named("hello").any(|hello| is_recorded(&hello)) && suite.can_say_hello() {
+    if !suite.named("hello").any(|hello| is_recorded(&hello)) {
+        trial.note("they hold no invocation, so nothing shows that the CLI takes today's arguments");
+    } else if suite.can_say_hello() {
         trial.case("invocations", |trial| {
             let mut newest = None;
             let mut hellos: Vec<_> = suite.named("hello").filter(is_recorded).collect();
             hellos.sort_by_key(|hello| hello.capture.meta.captured_at);
             for hello in hellos {
                 let resume = suite.resume_of(hello).filter(|_| suite.manifest.has_sessions());
-                newest = Some([hello].into_iter().chain(resume).find_map(|tape| stale(trial, tape))?);
+                let thread = suite.beside(hello, "thread").filter(|_| suite.manifest.claims("threadTools"));
+                let tapes = [Some(hello), resume, suite.beside(hello, "hello-pinned"), thread];
+                newest = Some(tapes.into_iter().flatten().find_map(|tape| stale(trial, tape))?);
             }
             trial.unless_failing(&BUILDERS).and(newest)
         });

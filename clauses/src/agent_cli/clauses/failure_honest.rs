@@ -3,12 +3,13 @@
 use clausal_kit::protocol::Method;
 use serde_json::Value;
 
-use super::Check;
+use super::{Check, success_reported};
 use crate::agent_cli::modes::{Mode, PLATFORMS};
 use crate::agent_cli::replay::{Ending, Replay};
+use crate::agent_cli::tape::Tape;
 use crate::agent_cli::trial::Trial;
 use crate::contract::Rule;
-use crate::finding::Code;
+use crate::finding::{Code, Finding};
 use crate::text::shown;
 
 const EXIT_IGNORED: Code = Code::new(
@@ -23,6 +24,10 @@ const FAILURE_MISSED: Code = Code::new(
     "failure-honest/failure-missed",
     "This CLI can fail under exit 0, so also ask its output whether the turn ended well.",
 );
+const CAUSE_LOST: Code = Code::new(
+    "failure-honest/cause-lost",
+    "Return the runner's `stdout`, `stderr` and `exitCode` for a failure too. They are all that says what went wrong.",
+);
 const AVAILABLE: Code =
     Code::new("failure-honest/available", "Return true from `isAvailable` only when the CLI ran and exited 0.");
 const CRASHED: Code = Code::new(
@@ -34,10 +39,11 @@ pub const RULE: Rule = Rule {
     id: "failure-honest",
     summary: "A failure is never a success",
     rule: "The result is never `ok`, and there is always a result rather than a throw, for: any capture under a \
-           non-zero exit, a kill, a timeout, a runner that cannot start, and every recorded failure. `isAvailable` \
+           non-zero exit, a kill, a timeout, a runner that cannot start, and every recorded failure. A recorded \
+           failure's result still holds the CLI's output, and its exit code unless that was 0. `isAvailable` \
            is never true for a CLI that fails, though it may throw.",
     why: "A host that is told of success builds on work that was never done.",
-    codes: &[EXIT_IGNORED, RUNNER_IGNORED, FAILURE_MISSED, AVAILABLE, CRASHED],
+    codes: &[EXIT_IGNORED, RUNNER_IGNORED, FAILURE_MISSED, CAUSE_LOST, AVAILABLE, CRASHED],
     waivable: true,
 };
 
@@ -56,6 +62,12 @@ fn judge(trial: &mut Trial<'_>) {
             let code = if exit_code == 0 { &FAILURE_MISSED } else { &EXIT_IGNORED };
             let message = format!("`{tape}` failed with exit code {exit_code}, but the result is ok");
             Some(tape.at_end(played.finding(code, message).compared("ok: false", "ok: true")))
+        });
+    }
+    for tape in suite.bad() {
+        trial.case(format!("{tape}+cause"), |trial| {
+            let finding = lost_cause(trial, tape)?;
+            trial.unless_failing(&[&success_reported::RULE]).map(|()| finding)
         });
     }
     let hello = suite.hello();
@@ -85,6 +97,19 @@ fn judge(trial: &mut Trial<'_>) {
                 .then(|| finding.compared("false", shown(&played.result)))
         });
     }
+}
+
+fn lost_cause(trial: &mut Trial<'_>, tape: &Tape) -> Option<Finding> {
+    let played = trial.plain(tape).filter(|played| !played.is_ok())?;
+    if let Some(lost) = played.altered.as_ref().filter(|altered| altered.is_lost) {
+        let finding = played.finding(&CAUSE_LOST, format!("the result of `{tape}` lacks the CLI's `{}`", lost.stream));
+        return Some(tape.at_end(finding.compared(&lost.expected, &lost.actual)));
+    }
+    let exit_code = tape.capture.meta.exit_code;
+    (exit_code != 0 && played.result["exitCode"].as_f64() != Some(exit_code.into())).then(|| {
+        let finding = played.finding(&CAUSE_LOST, format!("the result of `{tape}` lacks the CLI's exit code"));
+        tape.at_key(finding.compared(format!("exitCode: {exit_code}"), played.shown("exitCode")), "exitCode")
+    })
 }
 
 fn never_ok(trial: &mut Trial<'_>, name: String, replay: Replay<'_>) {

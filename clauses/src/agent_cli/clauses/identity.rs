@@ -4,6 +4,7 @@ use clausal_kit::Capabilities;
 use serde_json::json;
 
 use super::Check;
+use crate::agent_cli::manifest::meant;
 use crate::agent_cli::tables;
 use crate::agent_cli::trial::Trial;
 use crate::contract::Rule;
@@ -32,7 +33,7 @@ pub const RULE: Rule = Rule {
     id: "identity",
     summary: "The provider says who it is and which CLI it drives",
     rule: "`apiVersion` is 1. The name is a lowercase tag and equals the folder's. `binary` is a bare program name, \
-           and no shell, interpreter or launcher. Capabilities have valid types, and `create` gives every method. \
+           and no shell, interpreter or launcher. Capabilities have valid types and no misspelt word, and `create` gives every method. \
            The folder's `meta.json` has a description and an author. A bare file has no folder to match.",
     why: "A host lists and loads a provider by these. A `binary` of `sh` or `npx` would let it run anything.",
     codes: &[API_VERSION, NAME, BINARY, CAPABILITIES, METHODS, META],
@@ -100,6 +101,11 @@ fn mistyped_capability(trial: &mut Trial<'_>) -> Option<Finding> {
             true => (value.is_string(), "a string"),
             false => (value.is_boolean(), "true or false"),
         };
-        (!fits).then(|| CAPABILITIES.finding(format!("`{name}` has the wrong type")).compared(wanted, shown(value)))
+        if !fits {
+            return Some(CAPABILITIES.finding(format!("`{name}` has the wrong type")).compared(wanted, shown(value)));
+        }
+        let word = meant(value).filter(|word| value != word)?;
+        let finding = CAPABILITIES.finding(format!("`{name}` is misspelt")).compared(shown(&word), shown(value));
+        Some(finding.help(format!("Write `{word}`.")))
     })
 }

@@ -106,7 +106,8 @@ fn lost(played: &Played, server: &McpServer, code: &Code) -> Option<Finding> {
         true => ("argument", server.args.iter().find(|arg| !rest.any(|reading| reading == *arg))?),
         false => ("command", &server.command),
     };
-    let message = format!("the MCP server's {part} {} does not reach the CLI whole", shown(value));
+    let how = if readings.contains(value) { "in its order" } else { "whole" };
+    let message = format!("the MCP server's {part} {} does not reach the CLI {how}", shown(value));
     Some(played.finding(code, message).excerpt(&played.shown_turn()))
 }
 

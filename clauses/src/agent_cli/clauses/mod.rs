@@ -22,6 +22,9 @@ use crate::subject::{Crash, CrashKind};
 const CRASH_HELP: &str = "Return a result whatever the request or the output holds. Treat every field as optional, \
                           and skip a line that does not parse.";
 
+const RUNAWAY_HELP: &str = "Make every loop and every wait end, whatever the output holds. Start the CLI once for a \
+                            turn, and keep no more than its output.";
+
 pub struct Check {
     pub rule: &'static Rule,
     pub judge: fn(&mut Trial<'_>),
@@ -61,7 +64,11 @@ impl Check {
     pub fn crash_finding(&self, crash: &Crash, context: Finding) -> Option<Finding> {
         let is_unsupported = crash.kind == CrashKind::Unsupported;
         let code = if is_unsupported { self.crash_codes().last()? } else { self.crashed? };
-        let help = if is_unsupported { success_reported::UNSUPPORTED.help } else { code.help };
+        let help = match crash.kind {
+            CrashKind::Unsupported => success_reported::UNSUPPORTED.help,
+            CrashKind::Runaway => RUNAWAY_HELP,
+            CrashKind::Threw => code.help,
+        };
         let message = format!("the provider gave no result: {}", context.message);
         Some(Finding { code: code.id, message, help: help.into(), ..context })
     }

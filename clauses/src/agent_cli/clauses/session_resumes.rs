@@ -43,7 +43,8 @@ pub const RULE: Rule = Rule {
     id: "session-resumes",
     summary: "The session id that comes back is the one that resumes",
     rule: "The id returned for `hello` is the one that `resume` was given, and follows when it is replaced \
-           throughout the output. A given id reaches the invocation and comes back. A fresh call carries none, even \
+           throughout the output. A given id reaches the invocation and comes back, and a \
+           resumed turn that meets a failure or a limit is not begun again without it. A fresh call carries none, even \
            after an earlier call. An id that a tool printed is not taken. `bad-session` returns no id, the given \
            one, or one that stands as a whole JSON string in its output.\n\n\
            With `sessionIdSource: \"assigned\"`, the id returned is the one in the invocation, and two fresh calls \
@@ -78,6 +79,7 @@ fn judge(trial: &mut Trial<'_>) {
         });
     }
     start_afresh(trial);
+    keep_after_failure(trial);
     for tape in suite.of(Scenario::BadSession) {
         trial.case(tape, |trial| {
             let played = trial.plain(tape)?;
@@ -169,6 +171,26 @@ fn resume_with(trial: &mut Trial<'_>, tape: &Tape, id: &str) {
         let replay = recorded.replacing(id, &decoy).asking(|request| request.session_id = Some(decoy.clone()));
         flaw(&trial.play(&replay.continuing().under("that id is given, after a call on the first one"))?, &decoy)
     });
+}
+
+/// Beginning afresh is a fair answer to an unknown session, and to nothing else.
+fn keep_after_failure(trial: &mut Trial<'_>) {
+    let suite = trial.suite;
+    let id = suite.session().1;
+    for tape in [Scenario::Failure, Scenario::Limit].into_iter().filter_map(|scenario| suite.of(scenario).next()) {
+        trial.case(format!("{tape}+resumed"), |trial| {
+            let replay = suite.replay(tape).asking(|request| request.session_id = Some(id.into()));
+            let played = trial.play(&replay.under("the call resumes a session"))?;
+            let has_prompt = |texts: &[String]| texts.iter().any(|text| text.contains(&played.prompt));
+            let afresh = played.runs().skip(1).find(|run| {
+                let texts = carried::texts(run);
+                has_prompt(&texts) && carried::find(&texts, id).is_none()
+            })?;
+            let finding =
+                played.finding(&NOT_PASSED, format!("after `{tape}`, the turn begins again in a new session"));
+            Some(tape.at_end(finding.compared(format!("an invocation with {id}"), carried::shown(afresh))))
+        });
+    }
 }
 
 fn assign(trial: &mut Trial<'_>) {

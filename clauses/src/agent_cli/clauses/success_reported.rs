@@ -167,7 +167,9 @@ fn wrong_reply(suite: &Suite, tape: &Tape, played: &Played) -> Option<Finding> {
 fn vary_reply(trial: &mut Trial<'_>, tape: &Tape) {
     let places = trial.suite.reply_places(tape);
     let Some(place) = places.last().filter(|_| tape.stdout.shape != Shape::Text) else { return };
-    for (name, reply) in OTHER_REPLIES {
+    // Whichever byte a provider cuts at, one of these has no boundary there.
+    let long = [("long", "語".repeat(8_000)), ("long-shifted", format!("A{}", "語".repeat(8_000)))];
+    for (name, reply) in OTHER_REPLIES.into_iter().chain(long.iter().map(|(name, reply)| (*name, reply.as_str()))) {
         trial.case(format!("{tape}+reply-{name}"), |trial| {
             let old = trial.succeeded(tape)?.reply()?;
             let replay = trial.suite.replay(tape).stdout(tape.stdout.planted(&places, reply));

@@ -4,7 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use clausal_kit::{Context, Invocation, Output, Request, Runner};
+use clausal_kit::protocol::Call;
+use clausal_kit::{Context, Invocation, Output, Runner};
 use rquickjs::function::Rest;
 use rquickjs::{Ctx, Error, Exception, Function, Object, Persistent, Promise, Result, Runtime, Value};
 use serde_json::json;
@@ -64,15 +65,17 @@ impl Host {
         Ok(host)
     }
 
-    pub fn options<'js>(self: &Rc<Self>, ctx: &Ctx<'js>, request: &Request) -> Result<Object<'js>> {
-        let options: Object = ctx.json_parse(json!(request).to_string())?.get()?;
+    pub fn options<'js>(self: &Rc<Self>, ctx: &Ctx<'js>, call: &Call) -> Result<Object<'js>> {
+        let options: Object = ctx.json_parse(json!(call.request).to_string())?.get()?;
         options.remove("prompt")?;
         let this = Rc::clone(self);
         let on_event = move |ctx: Ctx<'js>, args: Rest<Value<'js>>| {
             this.runner.emit(values::to_json(argument(&ctx, &args, 0), &this.meter)?);
             Ok::<_, Error>(())
         };
-        options.set("onEvent", Function::new(ctx.clone(), on_event)?)?;
+        if !call.no_listener {
+            options.set("onEvent", Function::new(ctx.clone(), on_event)?)?;
+        }
         Ok(options)
     }
 

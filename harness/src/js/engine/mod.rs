@@ -116,7 +116,7 @@ impl Engine {
         let returned = match call.method {
             Method::Describe => return self.describe(&export, &provider),
             Method::Execute => {
-                let options = self.host.options(ctx, &call.request)?;
+                let options = self.host.options(ctx, call)?;
                 state.enter(&provider, "execute", (this, call.request.prompt.as_str(), options))?
             }
             Method::IsAvailable => state.enter(&provider, "isAvailable", (this,))?,

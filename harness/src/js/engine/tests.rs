@@ -42,7 +42,7 @@ impl Runner for Echo {
 
 fn call() -> Call {
     let host = clausal_kit::Context { binary: "cli".into(), now: 1_798_230_213_660, ..Default::default() };
-    Call { method: Method::Execute, fresh: true, seed: 1, host, request: Request::new("hi") }
+    Call::new(Method::Execute, 1, host, Request::new("hi"))
 }
 
 /// A module whose `execute` begins on line 2, with `body` on line 3.

@@ -1,5 +1,6 @@
 //! Clause 11.
 
+mod amounts;
 mod edits;
 mod reported;
 mod requested;
@@ -25,8 +26,8 @@ const NOT_REPORTED: Code = Code::new(
 );
 const WRONG_VALUE: Code = Code::new(
     "claims-backed/wrong-value",
-    "Read the value from the CLI's output. `inputTokens` counts cached tokens once, and `cumulative` is true where \
-     the CLI gives only the session's total.",
+    "Read the value from the CLI's output, and add up a turn's steps. `inputTokens` counts cached tokens once. \
+     `cumulative` and `costCumulative` are true where the CLI gives only the session's total.",
 );
 const CONSTANT: Code = Code::new(
     "claims-backed/constant",
@@ -34,7 +35,7 @@ const CONSTANT: Code = Code::new(
 );
 const OPTION_IGNORED: Code = Code::new(
     "claims-backed/option-ignored",
-    "Pass the option and its value to the CLI, on resumed calls too. Or set the capability to false.",
+    "Pass the option and its value to the CLI on every call, resumed ones too. Or set the capability to false.",
 );
 const NOT_STRUCTURAL: Code = Code::new(
     "claims-backed/not-structural",
@@ -57,14 +58,18 @@ pub const RULE: Rule = Rule {
     rule: "Every capability that is not false, `none` or `unknown` needs the evidence below. A claim that has no rule \
            fails.\n\n\
            **Reported**: the result holds the value, it agrees with `expect` on every good capture that states it, \
-           and changing the capture changes it to another value. Input and output tokens each need a place.\n\n\
+           and changing the capture changes it to another value. Input and output tokens each need a place. \
+           No capture states a cost or a quota. A cost follows the tokens, or else the dollars that the CLI prints for \
+           each step whose tokens are counted, and `costCumulative` fits the tokens of `hello` and `resume`. A quota is a fraction \
+           that falls with the use.\n\n\
            **Requested**: the option changes the invocation, fresh and resumed (`fork` and `compact`: resumed only), \
-           and a capture of that scenario, recorded with that very invocation, has the effect in `observed`.\n\n\
+           also with a pin and a server, on each platform, and for `readOnly` beside each other option. A capture of \
+           that scenario, recorded with that very invocation, has the effect in `observed`.\n\n\
            | capability | evidence |\n|---|---|\n\
            | `tokenReporting`, `usdReporting`, `reportsModel`, `quotaReporting`, `inferenceCount`, \
            `contextPerInference` | reported: `usage`, `costUsd`, `model`, `quota`, `inferences`, `contextTokens` |\n\
            | `structuralCompaction` | `compacted` is true for `compact` and not for `hello` |\n\
-           | `authStatus` | `loggedIn` differs between two `auth` captures |\n\
+           | `authStatus` | `loggedIn` differs between two `auth` captures, and is not true when the CLI cannot start |\n\
            | `textRateLimit` | a `limit` capture |\n\
            | `structuralRateLimit` | a `limit` capture that still gives the limit with all its prose scrambled |\n\
            | `turnVerdict` | not `ok` under exit 0 for empty output, every recorded failure and limit, and `hello` \

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::edits::{OTHER_MODEL, doubled_lines, name_edits, number_edits};
-use super::{CONSTANT, NOT_REPORTED, WRONG_VALUE};
+use super::{CONSTANT, NOT_REPORTED, WRONG_VALUE, amounts};
 use crate::agent_cli::clauses::success_reported;
 use crate::agent_cli::modes::pin;
 use crate::agent_cli::played::Played;
@@ -35,6 +35,8 @@ const INPUT: &str = "/usage/inputTokens";
 const OUTPUT: &str = "/usage/outputTokens";
 const MODEL: &str = "/model";
 const INFERENCES: &str = "/inferences";
+const COST: &str = "/costUsd";
+const QUOTA: &str = "/quota/usedFraction";
 
 pub static FIGURES: [Figure; 6] = [
     Figure {
@@ -50,7 +52,7 @@ pub static FIGURES: [Figure; 6] = [
     },
     Figure {
         capability: "usdReporting",
-        parts: &[Part { path: "/costUsd", stated: |_| Vec::new(), hints: &["cost", "usd", "price", "dollar", "spen"] }],
+        parts: &[Part { path: COST, stated: |_| Vec::new(), hints: &["cost", "usd", "price", "dollar", "spen"] }],
     },
     Figure {
         capability: "reportsModel",
@@ -59,7 +61,7 @@ pub static FIGURES: [Figure; 6] = [
     Figure {
         capability: "quotaReporting",
         parts: &[Part {
-            path: "/quota/usedFraction",
+            path: QUOTA,
             stated: |_| Vec::new(),
             hints: &["quota", "utili", "percent", "fraction", "remaining"],
         }],
@@ -132,7 +134,11 @@ pub fn unbacked(trial: &mut Trial<'_>, figure: &Figure) -> Option<Finding> {
             None => return Some(not_reported(suite, capability, part)),
         }
     }
-    None
+    match figure.parts[0].path {
+        COST if is_ours => amounts::wrong_cost(trial, capability),
+        QUOTA if is_ours => amounts::wrong_quota(trial, capability),
+        _ => None,
+    }
 }
 
 /// The model that was asked for is not always the one that answers.

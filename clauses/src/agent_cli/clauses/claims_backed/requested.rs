@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use super::{OPTION_IGNORED, no_capture};
 use crate::agent_cli::clauses::{captures, session_resumes};
-use crate::agent_cli::modes::{Mode, Requested};
-use crate::agent_cli::played::Played;
+use crate::agent_cli::modes::{Mode, PLATFORMS, Requested};
+use crate::agent_cli::replay::Replay;
+use crate::agent_cli::suite::Suite;
 use crate::agent_cli::tape::Tape;
 use crate::agent_cli::trial::Trial;
 use crate::capture::Scenario;
@@ -17,29 +18,12 @@ pub fn unbacked(trial: &mut Trial<'_>, requested: &'static Requested) -> Option<
     for entry in suite.modes().iter().filter(|(mode, _)| mode.option.is_some_and(|other| other.option == option)) {
         trial.mode(entry)?;
     }
-    let modes = [Mode::FRESH, Mode::RESUMED].into_iter();
-    for mode in modes.filter(|mode| {
-        if requested.needs_session { mode.is_resumed } else { !mode.is_resumed || suite.manifest.has_sessions() }
-    }) {
-        let replay = Mode { option: Some(requested), ..mode }.replay(suite);
-        let with = trial.play(&replay)?;
-        let ignored = |other: &Played, what: &str| {
-            let message = format!("`{capability}` is claimed, but {what}`{option}` does not change the invocation");
-            (with.turn().is_none() || with.turn() == other.turn())
-                .then(|| with.finding(&OPTION_IGNORED, message).excerpt(&with.shown_turn()))
-        };
-        if let Some(finding) = ignored(&trial.play(&mode.replay(suite))?, "") {
-            // An option on a session goes missing with the session's id.
-            if requested.needs_session {
-                trial.unless_found(&session_resumes::RULE, |other| other.code == session_resumes::NOT_PASSED.id)?;
-            }
-            return Some(finding);
+    if let Some(finding) = surroundings(suite, requested).into_iter().find_map(|call| ignored(trial, requested, call)) {
+        // An option on a session goes missing with the session's id.
+        if requested.needs_session {
+            trial.unless_found(&session_resumes::RULE, |other| other.code == session_resumes::NOT_PASSED.id)?;
         }
-        if let Some(set_other) = requested.set_other
-            && let Some(finding) = ignored(&trial.play(&replay.asking(set_other))?, "the value of ")
-        {
-            return Some(finding);
-        }
+        return Some(finding);
     }
     let is_evidence = |tape: &&Tape| {
         has_effect(tape) && tape.capture.meta.invocation.is_some() && (requested.is_set)(&tape.capture.asked().request)
@@ -53,7 +37,7 @@ pub fn unbacked(trial: &mut Trial<'_>, requested: &'static Requested) -> Option<
         outdated = Some(stale);
     }
     let wanted = format!(
-        "a `{}` capture, recorded with today's invocation for `{option}`, {}",
+        "a capture `{}`, recorded with today's invocation for `{option}`, {}",
         scenario.name(),
         effect(scenario)
     );
@@ -61,7 +45,36 @@ pub fn unbacked(trial: &mut Trial<'_>, requested: &'static Requested) -> Option<
     let Some(stale) = outdated else { return Some(finding) };
     trial.unless_failing(&captures::BUILDERS)?;
     trial.unless_found(&captures::RULE, |other| other.code == captures::STALE.id)?;
-    Some(Finding { code: finding.code, message: finding.message, help: finding.help, ..stale })
+    let message = format!("`{capability}` is claimed, but {}", stale.message);
+    Some(Finding { code: finding.code, message, help: finding.help, ..stale })
+}
+
+/// The calls to which the option is added, the simplest first.
+fn surroundings<'s>(suite: &'s Suite, requested: &Requested) -> Vec<Replay<'s>> {
+    let plain: Vec<_> =
+        Mode::plain(&suite.manifest).filter(|mode| mode.is_resumed || !requested.needs_session).collect();
+    let mut modes = plain.clone();
+    for platform in PLATFORMS {
+        modes.extend(plain.iter().map(|mode| Mode { platform, has_pin: true, has_mcp: true, ..*mode }));
+    }
+    // Any other option may give way to read-only, but never the reverse.
+    if requested.scenario == Scenario::ReadOnly {
+        let with_options = suite.modes().iter().map(|(mode, _)| *mode).filter(|mode| !mode.is_compaction());
+        modes.extend(with_options.filter(|mode| mode.option.is_some_and(|other| other.option != requested.option)));
+    }
+    modes.into_iter().map(|mode| mode.replay(suite)).collect()
+}
+
+fn ignored(trial: &mut Trial<'_>, requested: &Requested, without: Replay<'_>) -> Option<Finding> {
+    let Requested { capability, option, .. } = *requested;
+    let replay = without.clone().asking(requested.set).under(format!("`{option}` is set"));
+    let with = trial.play(&replay)?;
+    let other_value = requested.set_other.map(|set_other| (replay.asking(set_other), "the value of "));
+    [(without, "")].into_iter().chain(other_value).find_map(|(other, what)| {
+        let message = format!("`{capability}` is claimed, but {what}`{option}` does not change the invocation");
+        (with.turn().is_none() || with.turn() == trial.play(&other)?.turn())
+            .then(|| with.finding(&OPTION_IGNORED, message).excerpt(&with.shown_turn()))
+    })
 }
 
 pub fn thread_tools(trial: &mut Trial<'_>, capability: &str) -> Option<Finding> {

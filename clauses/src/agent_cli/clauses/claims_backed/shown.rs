@@ -73,6 +73,11 @@ pub fn auth_status(trial: &mut Trial<'_>, capability: &str) -> Option<Finding> {
     else {
         return no_capture(trial, capability, "two `auth` captures between which `loggedIn` differs");
     };
+    let missing = trial.attempt(&suite.replay(logged_in.1).ending(Ending::NotFound))?;
+    if missing.result["loggedIn"] == true {
+        let message = format!("`{capability}` is claimed, but a CLI that cannot start counts as logged in");
+        return Some(missing.finding(&WRONG_VALUE, message).compared(r#"{"known":false}"#, shown(&missing.result)));
+    }
     for (_, tape) in [logged_in, logged_out] {
         trial.backed_by(tape.evidence(capability, &tape.capture.stdout_file));
     }
@@ -143,6 +148,8 @@ pub fn live_events(trial: &mut Trial<'_>, capability: &str) -> Option<Finding> {
         let mut replay = suite.replay(tape).under("the lines arrive while the CLI still runs");
         replay.early_bytes = replay.stdout.len();
         if trial.play(&replay)?.live_events > 0 {
+            replay.call.no_listener = true;
+            trial.play(&replay.under("the host passes no `onEvent`"))?;
             trial.backed_by(tape.evidence(capability, &tape.capture.stdout_file));
             return None;
         }
