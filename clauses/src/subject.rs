@@ -17,8 +17,8 @@ pub trait Cli {
     /// they are handled. The output then holds only the rest of stdout.
     fn run(&self, invocation: Invocation, stream: Option<&mut dyn FnMut(&str)>) -> Result<Output, RunError>;
 
-    /// Takes an event that the provider emitted.
-    fn event(&self, event: Value);
+    /// Notes that the provider emitted an event.
+    fn event(&self);
 }
 
 /// A call that gave no result.

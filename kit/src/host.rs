@@ -36,11 +36,7 @@ impl<'a> Host<'a> {
 
     /// As [`run`](Self::run), and emits each JSON event of stdout as it comes. This backs `live_events`.
     pub fn run_emitting(&self, invocation: &Invocation) -> Result<Output, RunError> {
-        self.run_live(invocation, |line| {
-            if let Some(event) = json::event(line) {
-                self.emit(event);
-            }
-        })
+        self.run_live(invocation, |line| self.runner.emit_line(line))
     }
 
     /// Tells the host of an event in the turn.
@@ -90,6 +86,12 @@ pub trait Runner {
     fn run(&self, invocation: &Invocation, on_line: Option<&mut dyn FnMut(&str)>) -> Result<Output, RunError>;
     /// Takes an event of the turn.
     fn emit(&self, event: Value);
+    /// Takes a line of stdout as an event, if it is a JSON object.
+    fn emit_line(&self, line: &str) {
+        if let Some(event) = json::event(line) {
+            self.emit(event);
+        }
+    }
     /// Makes a UUID.
     fn new_id(&self) -> String;
 }

@@ -1,10 +1,12 @@
 //! The messages between the harness and a provider. `docs/protocol.md` is the reference.
 
+use alloc::boxed::Box;
 use alloc::format;
 use alloc::string::String;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::{Context, Invocation, Output, Request, RunError};
 
@@ -34,8 +36,11 @@ pub enum FromProvider {
     },
     /// Every line so far is handled.
     More {},
-    Event(Value),
+    /// Left as text, since the harness only counts events.
+    Event(Box<RawValue>),
     Return(Value),
+    /// A `Return` without `stdout` and `stderr`, which are those of the last run. It saves sending them back.
+    Echo(serde_json::Map<String, Value>),
     Throw(Thrown),
 }
 

@@ -3,10 +3,11 @@
 use alloc::boxed::Box;
 use alloc::format;
 use alloc::string::String;
-use core::cell::RefCell;
+use core::cell::{Cell, RefCell};
 use std::io::{BufWriter, Stdout, Write};
 use std::panic::{self, AssertUnwindSafe};
 
+use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use crate::protocol::{Call, FromProvider, Method, Seeded, Thrown, ToProvider, VERSION};
@@ -47,11 +48,20 @@ pub fn answer(provider: &dyn Provider, call: &Call, runner: &dyn Runner) -> Valu
 pub struct Link {
     stdout: RefCell<BufWriter<Stdout>>,
     seeded: RefCell<Seeded>,
+    /// Of the last run in this call that exited.
+    last_output: RefCell<Option<Output>>,
+    /// Only an event that comes while the CLI runs shows anything, so the others are not sent.
+    is_running: Cell<bool>,
 }
 
 impl Default for Link {
     fn default() -> Self {
-        Self { stdout: RefCell::new(BufWriter::new(std::io::stdout())), seeded: RefCell::new(Seeded(0)) }
+        Self {
+            stdout: RefCell::new(BufWriter::new(std::io::stdout())),
+            seeded: RefCell::new(Seeded(0)),
+            last_output: RefCell::default(),
+            is_running: Cell::new(false),
+        }
     }
 }
 
@@ -63,8 +73,22 @@ impl Link {
             // Anything else is the rest of a run that the provider left by a panic.
             if let ToProvider::Call(call) = self.receive() {
                 self.seeded.replace(Seeded(call.seed));
-                self.send(&answer(&call).map_or_else(FromProvider::Throw, FromProvider::Return));
+                self.last_output.take();
+                self.is_running.set(false);
+                self.send(&answer(&call).map_or_else(FromProvider::Throw, |result| self.returning(result)));
             }
+        }
+    }
+
+    fn returning(&self, result: Value) -> FromProvider {
+        let is_echo = |output: Output| result["stdout"] == output.stdout && result["stderr"] == output.stderr;
+        match (self.last_output.take().is_some_and(is_echo), result) {
+            (true, Value::Object(mut fields)) => {
+                fields.remove("stdout");
+                fields.remove("stderr");
+                FromProvider::Echo(fields)
+            }
+            (_, result) => FromProvider::Return(result),
         }
     }
 
@@ -96,13 +120,16 @@ impl Runner for Link {
         loop {
             match self.receive() {
                 ToProvider::Stdout(text) => {
+                    self.is_running.set(true);
                     deliver(&text);
+                    self.is_running.set(false);
                     stdout += &text;
                     self.send(&FromProvider::More {});
                 }
                 ToProvider::Exit(mut output) => {
                     deliver(&output.stdout);
                     output.stdout.insert_str(0, &stdout);
+                    self.last_output.replace(Some(output.clone()));
                     return Ok(output);
                 }
                 ToProvider::Failed(error) => return Err(error),
@@ -112,7 +139,18 @@ impl Runner for Link {
     }
 
     fn emit(&self, event: Value) {
-        self.send(&FromProvider::Event(event));
+        if self.is_running.get() {
+            self.send(&FromProvider::Event(to_raw_value(&event).expect("a value is JSON")));
+        }
+    }
+
+    fn emit_line(&self, line: &str) {
+        if self.is_running.get()
+            && let Ok(event) = serde_json::from_str::<Box<RawValue>>(line)
+            && event.get().starts_with('{')
+        {
+            self.send(&FromProvider::Event(event));
+        }
     }
 
     fn new_id(&self) -> String {

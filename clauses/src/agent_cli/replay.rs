@@ -6,7 +6,6 @@ use std::fmt;
 
 use clausal_kit::protocol::{Call, Method};
 use clausal_kit::{Context, Invocation, McpServer, Output, Pin, Request, RunError};
-use serde_json::Value;
 
 use super::carried;
 use super::played::Played;
@@ -253,7 +252,7 @@ impl Cli for StandIn<'_> {
         }
     }
 
-    fn event(&self, _event: Value) {
+    fn event(&self) {
         let mut seen = self.seen.borrow_mut();
         seen.live_events += usize::from(seen.is_feeding);
     }

@@ -150,8 +150,8 @@ impl Runner for Between<'_> {
         outcome
     }
 
-    fn emit(&self, event: Value) {
-        self.cli.event(event);
+    fn emit(&self, _: Value) {
+        self.cli.event();
     }
 
     fn new_id(&self) -> String {
@@ -216,7 +216,7 @@ impl Cli for Recorder {
         Err(RunError::new("only the invocation is wanted"))
     }
 
-    fn event(&self, _: Value) {}
+    fn event(&self) {}
 }
 
 pub struct Fixture {

@@ -69,7 +69,7 @@ impl Subject for Parrot {
                 FromProvider::Run { invocation, live } => {
                     _ = cli.run(invocation.clone(), live.then_some(&mut |_: &str| ()));
                 }
-                FromProvider::Event(event) => cli.event(event.clone()),
+                FromProvider::Event(_) => cli.event(),
                 FromProvider::Return(result) if result.is_boolean() == (call.method == Method::IsAvailable) => {
                     return Ok(result.clone());
                 }

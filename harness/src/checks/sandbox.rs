@@ -62,5 +62,5 @@ impl Cli for NoCli {
         Err(RunError::new("no CLI runs while a provider describes itself"))
     }
 
-    fn event(&self, _: Value) {}
+    fn event(&self) {}
 }

@@ -7,8 +7,8 @@ use std::process::Command;
 
 use clausal_clauses::subject::{Cli, Crash, CrashKind, Subject};
 use clausal_clauses::text;
-use clausal_kit::Invocation;
 use clausal_kit::protocol::{Call, FromProvider, Thrown, ToProvider, VERSION};
+use clausal_kit::{Invocation, Output};
 use serde_json::{Value, json};
 
 pub use self::pipes::Pipes;
@@ -83,19 +83,33 @@ impl Subject for Child {
 fn converse(pipes: &mut Pipes, call: &Call, cli: &dyn Cli) -> std::result::Result<Value, Crash> {
     pipes.renew_allowance();
     pipes.send(&ToProvider::Call(call.clone()))?;
+    let mut last_output = None;
     for _ in 0..=MOST_RUNS_IN_A_CALL {
-        match next_request(pipes, cli)? {
-            FromProvider::Run { invocation, live } => run(pipes, cli, invocation, live)?,
-            FromProvider::Return(result) => return Ok(result),
-            other => return Err(out_of_turn(&other)),
+        match (next_request(pipes, cli)?, last_output.take()) {
+            (FromProvider::Run { invocation, live }, earlier) => {
+                last_output = run(pipes, cli, invocation, live)?.or(earlier);
+            }
+            (FromProvider::Return(result), _) => return Ok(result),
+            (FromProvider::Echo(mut fields), Some(Output { stdout, stderr, .. })) => {
+                fields.extend([("stdout".into(), stdout.into()), ("stderr".into(), stderr.into())]);
+                return Ok(fields.into());
+            }
+            (other, _) => return Err(out_of_turn(&other)),
         }
     }
     Err(runaway(format!("started its CLI more than {MOST_RUNS_IN_A_CALL} times in one call")))
 }
 
-fn run(pipes: &mut Pipes, cli: &dyn Cli, invocation: Invocation, live: bool) -> std::result::Result<(), Crash> {
-    let mut streamed = Ok(());
+/// Gives the CLI's whole output, if it exited.
+fn run(
+    pipes: &mut Pipes,
+    cli: &dyn Cli,
+    invocation: Invocation,
+    live: bool,
+) -> std::result::Result<Option<Output>, Crash> {
+    let (mut streamed, mut early) = (Ok(()), String::new());
     let mut stream = |lines: &str| {
+        early += lines;
         if streamed.is_ok() {
             streamed = pipes.send(&ToProvider::Stdout(lines.into())).and_then(|()| match next_request(pipes, cli)? {
                 FromProvider::More {} => Ok(()),
@@ -105,14 +119,18 @@ fn run(pipes: &mut Pipes, cli: &dyn Cli, invocation: Invocation, live: bool) -> 
     };
     let ended = cli.run(invocation, live.then_some(&mut stream));
     streamed?;
-    pipes.send(&ended.map_or_else(ToProvider::Failed, ToProvider::Exit))
+    let ending = ended.map_or_else(ToProvider::Failed, ToProvider::Exit);
+    pipes.send(&ending)?;
+    let ToProvider::Exit(mut output) = ending else { return Ok(None) };
+    output.stdout.insert_str(0, &early);
+    Ok(Some(output))
 }
 
 /// The next message that is neither an event nor a throw.
 fn next_request(pipes: &mut Pipes, cli: &dyn Cli) -> std::result::Result<FromProvider, Crash> {
     loop {
         match pipes.receive()? {
-            FromProvider::Event(event) => cli.event(event),
+            FromProvider::Event(_) => cli.event(),
             FromProvider::Throw(thrown) => return Err(crash_of(thrown)),
             request => return Ok(request),
         }

@@ -75,13 +75,6 @@ impl Pipes {
             let start = pipes.stdout.fill_buf().map(|bytes| bytes[..bytes.len().min(200)].to_vec());
             (jsonl::read(&mut pipes.stdout), start.unwrap_or_default())
         });
-        // An event at a capture's limit is one level deeper in its message. That it came is what counts.
-        if let Err(ReadError::Deserialize(error)) = &message
-            && start.starts_with(b"{\"event\"")
-            && text::json_problem(error) == "recursion limit exceeded"
-        {
-            return Ok(FromProvider::Event(serde_json::Value::Null));
-        }
         message.map_err(|error| match error {
             _ if self.stdout.limit() == 0 => runaway(FLOODED),
             ReadError::Deserialize(error) if !error.is_eof() => {

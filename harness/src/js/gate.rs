@@ -7,7 +7,6 @@ use clausal_clauses::subject::{Cli, Subject};
 use clausal_clauses::text;
 use clausal_kit::protocol::{Call, Method};
 use clausal_kit::{Context, Invocation, Output, Request, RunError};
-use serde_json::Value;
 
 use super::scan::{Fault, Found};
 use super::worker::SCAN_PROMPT;
@@ -71,5 +70,5 @@ impl Cli for NoCli {
         Err(RunError::new("the gate runs nothing"))
     }
 
-    fn event(&self, _: Value) {}
+    fn event(&self) {}
 }

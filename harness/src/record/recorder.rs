@@ -45,7 +45,7 @@ impl Cli for Canned {
         self.0.clone()
     }
 
-    fn event(&self, _event: Value) {}
+    fn event(&self) {}
 }
 
 fn call(method: Method, host: Context, request: Request) -> Call {

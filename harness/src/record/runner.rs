@@ -10,7 +10,6 @@ use std::time::{Duration, Instant};
 use clausal_clauses::subject::Cli;
 use clausal_clauses::text::{self, MIB};
 use clausal_kit::{Invocation, Output, RunError};
-use serde_json::Value;
 
 use crate::process::Group;
 
@@ -99,7 +98,7 @@ impl Cli for Runner<'_> {
         output
     }
 
-    fn event(&self, _event: Value) {}
+    fn event(&self) {}
 }
 
 /// The CLI as an ordinary child process.
