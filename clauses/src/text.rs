@@ -59,6 +59,14 @@ pub fn read(path: &Path, label: &str, limit: u64) -> Result<String, BadFile> {
 /// UTF-8, or what a BOM announces, with LF line ends.
 pub fn decode(bytes: &[u8], label: &str) -> Result<String, BadFile> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    // A CLI may print a NUL, but not one on each side of a letter. Read on, such text would hide its secrets.
+    let is_wide = |bytes: &[u8]| matches!(bytes, [0, 1..=u8::MAX, 0]);
+    if text.contains('\0')
+        && let Some(offset) = text.as_bytes().windows(3).position(is_wide)
+    {
+        let problem = "holds NUL bytes, as UTF-16 with no BOM does: save it as UTF-8";
+        return Err(BadFile::new(label, line_at(&text, offset), problem));
+    }
     if malformed {
         let line = text.find('\u{fffd}').map(|offset| line_at(&text, offset));
         return Err(BadFile::new(label, line, "is not UTF-8, nor UTF-16 with a BOM: save it as UTF-8"));

@@ -22,7 +22,8 @@ const COMMON_NAMES: &str = "admin again agent app assistant build code default d
     success system test text thread tmp tool true ubuntu user work";
 
 static EMAIL: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?-u)(\\[nrt]|\\u[0-9a-fA-F]{4})?[\w.+-]+@(?:[\w-]+\.)+[A-Za-z]{2,}\b"));
+    LazyLock::new(|| pattern(&format!(r"(?-u)({})?[\w.+-]+@(?:[\w-]+\.)+[A-Za-z]{{2,}}\b", secrets::escape_pattern())));
+static ENDS_IN_AN_ESCAPE: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("(?-u){}$", secrets::escape_pattern())));
 /// Also those of other machines, as in a log or an older capture.
 static ANY_HOME: LazyLock<Regex> = LazyLock::new(|| {
     let home = r"(?:/home/|(?:[A-Za-z]:)?/Users/)([\w.-]*\w)|[A-Za-z]:\\+Users\\+(?:([\w. -]+)\\|([\w.-]*\w))";
@@ -162,8 +163,8 @@ fn replace_whole(text: &str, old: &str, new: &str, fits: impl Fn(&str) -> bool) 
     let mut done = 0;
     for (start, _) in text.match_indices(old) {
         let (before, after) = (&text[..start], &text[start + old.len()..]);
-        let follows_an_escape = [r"\n", r"\r", r"\t"].iter().any(|escape| before.ends_with(escape));
-        if (follows_an_escape || !before.ends_with(is_wordy)) && !after.starts_with(is_wordy) && fits(after) {
+        let starts_a_word = !before.ends_with(is_wordy) || ENDS_IN_AN_ESCAPE.is_match(before);
+        if starts_a_word && !after.starts_with(is_wordy) && fits(after) {
             replaced.extend([&text[done..start], new]);
             done = start + old.len();
         }
@@ -195,6 +196,8 @@ mod tests {
             ("projects/-srv-login7-app", "projects/-home-user-app"),
             (r"\nlogin7 on box-12", r"\nuser on host"),
             (r"to\nfirst.last+x@mail.example.org.", r"to\nuser@example.com."),
+            ("\x1b[1mbob@corp.example\x1b[0m", "\x1b[1muser@example.com\x1b[0m"),
+            (r"\u001b[1mlogin7 \u001b[2m/srv/login7 on%3Dbox-12", r"\u001b[1muser \u001b[2m/home/user on%3Dhost"),
             ("key plainpassphrase", "key [redacted]"),
             ("/Users/login8/x -Users-login8-x", "/Users/user/x -Users-user-x"),
             (r#""C:\\Users\\Login Nine\\x""#, r#""C:\\Users\\user\\x""#),
