@@ -118,11 +118,28 @@ impl Config {
     pub fn parse(source: &str, label: &str) -> Result<Self> {
         let config: Self = text::parse_toml(source, label)?;
         if !(0.0..=100.0).contains(&config.coverage) {
-            let line = text::line_of(source, "coverage");
+            let line = line_of_key(source, "coverage");
             return Err(BadFile::new(label, line, "`coverage` must be a percentage from 0 to 100").into());
+        }
+        if config.index_base.as_deref().map(str::trim).is_some_and(|base| !base.is_empty() && !is_base_url(base)) {
+            let problem = "`index_base` must be a URL that a path can follow, such as https://HOST/FOLDER";
+            return Err(BadFile::new(label, line_of_key(source, "index_base"), problem).into());
         }
         Ok(config)
     }
+}
+
+/// A comment above it may name the key too.
+fn line_of_key(source: &str, key: &str) -> Option<usize> {
+    source.lines().position(|line| line.trim_start_matches([' ', '\t', '"', '\'']).starts_with(key)).map(|at| at + 1)
+}
+
+fn is_base_url(text: &str) -> bool {
+    text.split_once("://").is_some_and(|(scheme, rest)| {
+        ["http", "https"].iter().any(|known| scheme.eq_ignore_ascii_case(known))
+            && rest.starts_with(|first| first != '/')
+            && !rest.contains(|letter: char| letter.is_whitespace() || "?#".contains(letter))
+    })
 }
 
 impl Registry {

@@ -17,7 +17,7 @@ use crate::git::Commit;
 use crate::outcome::Outcome;
 use crate::plan::{Check, Job, Options};
 use crate::report::human;
-use crate::review::{self, Review, Row, Section, render};
+use crate::review::{self, Change, Review, Row, Section, render};
 
 /// Show every invocation that a provider builds, and the evidence for each claim
 #[derive(clap::Args)]
@@ -152,7 +152,10 @@ impl Fork {
             notes.push(format!("No invocation, claim or waiver has changed since {name}."));
         }
         let place = |file: &str| if file.starts_with("captures/") { "captures" } else { "others" };
-        rows.extend(files.into_iter().map(|file| Row::new(Section::Files, place(file), file)));
+        let change = |file: &str| dir.join(file).symlink_metadata().is_err().then_some(Change::Removed);
+        rows.extend(
+            files.into_iter().map(|file| Row { change: change(file), ..Row::new(Section::Files, place(file), file) }),
+        );
         Ok(rows)
     }
 

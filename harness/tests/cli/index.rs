@@ -154,6 +154,10 @@ fn a_provider_that_cannot_be_listed_leaves_the_index_as_it_was() {
     project.clausal(&["index"]).exits(1).says("other");
     project.write("clausal.toml", "index_base = ");
     project.clausal(&["index"]).exits(2).says("clausal.toml:1");
+    for base in ["not a url", "example.com/main", "https://", "https://example.com/a b", "https://example.com?raw"] {
+        project.write("clausal.toml", format!("# index_base\nindex_base = '{base}'"));
+        project.clausal(&["index"]).exits(2).says("clausal.toml:2: `index_base` must be a URL");
+    }
     assert_eq!(project.read("index.json"), before);
 }
 

@@ -108,3 +108,14 @@ fn a_providers_words_stay_text_and_whole() {
         ran.never_says("\n::error").never_says("##[").never_says("\u{1b}");
     }
 }
+
+#[test]
+fn against_marks_a_deleted_file() {
+    let project = Project::with("codex-ts");
+    project.write("providers-under-test/codex-ts/notes.txt", "old");
+    project.git(&["init", "-qb", "main"]);
+    project.commit();
+    std::fs::remove_file(project.path("providers-under-test/codex-ts/notes.txt")).unwrap();
+    project.write(META, project.read(META) + "\n");
+    project.clausal(&["review", "--against", "main"]).exits(0).says("  others  meta.json\n- others  notes.txt\n");
+}
