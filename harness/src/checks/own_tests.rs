@@ -16,10 +16,10 @@ use crate::provider::Provider;
 use crate::sources::Sources;
 use crate::stage::{PROFILE, Package, Stage};
 
-const NONE: Code = Code::new(
-    "tests/none",
-    "Add tests in `tests/` (JavaScript: `test/`). `clausal_kit::testing::TestHost` replays a capture.",
-);
+const NONE: Code = Code::new("tests/none", "Add tests: a crate's in `tests/`, and a JavaScript provider's in `test/`.");
+const CRATE_HELP: &str = "Add tests in `tests/`. `clausal_kit::testing::TestHost` replays a capture.";
+const SCRIPT_HELP: &str =
+    "Add tests in `test/`, such as `test/provider.test.ts`. Give `create` a runner that returns a capture.";
 const FAILED: Code = Code::new("tests/failed", "Run the provider's tests in its folder, and mend what fails.");
 const COMPILE: Code = Code::new("tests/compile", "Mend what the compiler names.");
 
@@ -75,7 +75,7 @@ fn of_crate(provider: &Provider, package: &Package, limits: Limits) -> Result<Ve
     }
     let count = |line: &str| line.strip_prefix("test result: ok. ")?.split(' ').next()?.parse::<usize>().ok();
     let note = match ran.stdout.lines().filter_map(count).sum() {
-        0 => return Ok(Verdict::of([NONE.finding("the crate has no test that runs")])),
+        0 => return Ok(Verdict::of([NONE.finding("the crate has no test that runs").help(CRATE_HELP)])),
         1 => "1 test".into(),
         passed => format!("{passed} tests"),
     };
@@ -87,7 +87,7 @@ fn of_crate(provider: &Provider, package: &Package, limits: Limits) -> Result<Ve
 fn of_script(provider: &Provider, registry: &Registry) -> Result<std::result::Result<Scratch, Finding>> {
     let files = Sources::all(&provider.dir, registry.config.limits.capture_bytes())?;
     if !files.0.keys().any(|path| script::is_test(path)) {
-        return Ok(Err(NONE.finding("the folder has no `test/`, and no file named `*.test.*`")));
+        return Ok(Err(NONE.finding("the folder has no `test/`, and no file named `*.test.*`").help(SCRIPT_HELP)));
     }
     let out = Scratch::new()?;
     let ran = Script::test(registry, &provider.dir).run(&registry.root, out.path(), |_| {})?;

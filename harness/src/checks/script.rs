@@ -10,6 +10,7 @@ use crate::config::{self, Registry};
 use crate::error::{Error, IoContext, Result};
 use crate::hosted;
 use crate::process::{self, Finished};
+use crate::provider::MODULE_FILE;
 
 const NPX: [&str; 4] = ["npx", "--no", "--offline", "--"];
 const BUILD: &str =
@@ -30,7 +31,10 @@ impl Script {
     }
 
     pub fn test(registry: &Registry, dir: &Path) -> Self {
-        Self::new(registry.config.javascript.test.as_deref(), TEST, registry, dir)
+        // With no `src/`, the module is its own source.
+        let is_bare = !dir.join("src").is_dir() && dir.join(MODULE_FILE).is_file();
+        let usual = if is_bare { TEST.replace("src/**", MODULE_FILE) } else { TEST.into() };
+        Self::new(registry.config.javascript.test.as_deref(), &usual, registry, dir)
     }
 
     fn new(configured: Option<&[String]>, usual: &str, registry: &Registry, dir: &Path) -> Self {
@@ -53,8 +57,13 @@ impl Script {
         let finished = process::run(&mut command, self.time).cannot("start", &program)?;
         let signs = ["ENOTCACHED", "npx canceled due to missing packages", "MISSING DEPENDENCY"];
         if !finished.succeeded() && signs.iter().any(|sign| finished.stderr.contains(sign)) {
+            let listed = match (root.join("package-lock.json").exists(), root.join("package.json").exists()) {
+                (true, _) => "`npm ci`, or else ",
+                (false, true) => "`npm install`, or else ",
+                (false, false) => "",
+            };
             return Err(Error::Unable(format!(
-                "a package that `{}` needs is not installed: run `npm ci` in {}, or `npm install --save-dev esbuild vitest @vitest/coverage-v8`",
+                "a package that `{}` needs is not installed: in {}, run {listed}`npm install --save-dev esbuild vitest @vitest/coverage-v8`",
                 words.iter().take(NPX.len() + 1).cloned().collect::<Vec<_>>().join(" "),
                 root.display()
             )));

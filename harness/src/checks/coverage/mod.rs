@@ -56,13 +56,13 @@ pub fn check(
             Some(lines) => (package.sources.clone(), lines),
             None => return Ok(Verdict::of([NO_TESTS.finding("the crate has no test in tests/")])),
         },
-        (None, Some(out)) => of_script(provider, registry, out)?,
+        (None, Some(out)) => return of_script(provider, registry, out),
         (None, None) => return Ok(Verdict::skip("a built file has no tests: name its folder")),
     };
     Ok(judge(&sources, &lines, registry.config.coverage))
 }
 
-fn of_script(provider: &Provider, registry: &Registry, out: &Scratch) -> Result<(Sources, Lines)> {
+fn of_script(provider: &Provider, registry: &Registry, out: &Scratch) -> Result<Verdict> {
     let limit = registry.config.limits.capture_bytes();
     let report = text::read(&out.path().join("lcov.info"), "lcov.info", limit).map_err(|problem| {
         Error::Input(format!("{problem}. The `[javascript] test` command of {} must write it in {{out}}", config::FILE))
@@ -73,11 +73,18 @@ fn of_script(provider: &Provider, registry: &Registry, out: &Scratch) -> Result<
     let mut lines = Lines::parse(&report, |file| Some(text::label(&registry.root.join(file), &provider.dir)));
     // Outside `src/` lie settings too, which count only if the test command measured them.
     let is_expected = |path: &&String| path.starts_with("src/") || path.as_str() == MODULE_FILE;
-    for path in sources.0.keys().filter(is_expected) {
+    let unmeasured: Vec<_> =
+        sources.0.keys().filter(is_expected).filter(|path| !lines.0.contains_key(*path)).map(String::as_str).collect();
+    for path in &unmeasured {
         let written = (1..).zip(sources.text(path).unwrap_or("").lines()).filter(|(_, line)| !line.trim().is_empty());
-        lines.0.entry(path.clone()).or_insert_with(|| written.map(|(number, _)| (number, false)).collect());
+        lines.0.insert((*path).into(), written.map(|(number, _)| (number, false)).collect());
     }
-    Ok((sources, lines))
+    let mut verdict = judge(&sources, &lines, registry.config.coverage);
+    for finding in verdict.findings.iter_mut().filter(|finding| finding.code == BELOW.id && !unmeasured.is_empty()) {
+        let files = text::clip(&unmeasured.join(", "), 200);
+        finding.message += &format!(". The test command does not measure {files}, which counts as missed");
+    }
+    Ok(verdict)
 }
 
 fn judge(sources: &Sources, lines: &Lines, threshold: f64) -> Verdict {
