@@ -47,6 +47,9 @@ pub const PROVIDERS: &[Template] = &[
             "fill in the CLI's arguments in src/lib.rs, and how it finds its model in record.toml",
             "clausal capture __NAME__ --scripted",
             "clausal check __NAME__",
+            "clausal build __NAME__",
+            "clausal index",
+            "clausal verify __NAME__",
         ],
     },
     TYPESCRIPT,
@@ -63,7 +66,12 @@ const ENVIRONMENT: Template = Template {
         files!("environment": "src/lib.rs", "src/main.rs", "src/socket.rs", "src/workspace.rs"),
     ],
     shared: &[],
-    next: &["put your own kind of environment in src/workspace.rs", "clausal check __NAME__", "clausal build __NAME__"],
+    next: &[
+        "put your own kind of environment in src/workspace.rs",
+        "clausal check __NAME__",
+        "clausal build __NAME__",
+        "clausal verify __NAME__",
+    ],
 };
 
 const AGENT: Template = Template {
@@ -74,7 +82,12 @@ const AGENT: Template = Template {
         files!("agent": "src/lib.rs", "src/main.rs"),
     ],
     shared: &[],
-    next: &["put your own loop in src/lib.rs", "clausal check __NAME__", "clausal build __NAME__"],
+    next: &[
+        "put your own loop in src/lib.rs",
+        "clausal check __NAME__",
+        "clausal build __NAME__",
+        "clausal verify __NAME__",
+    ],
 };
 
 const SERVICE: Template = Template {
@@ -88,6 +101,7 @@ const SERVICE: Template = Template {
         "write the methods in src/lib.rs, and their tests in tests/",
         "clausal check __NAME__",
         "clausal build __NAME__, and commit it with categories/map.json",
+        "clausal verify __NAME__",
     ],
 };
 
@@ -107,6 +121,8 @@ const TYPESCRIPT: Template = Template {
         "clausal build __NAME__",
         "clausal capture __NAME__ --scripted",
         "clausal check __NAME__",
+        "clausal index",
+        "clausal verify __NAME__",
     ],
 };
 

@@ -15,6 +15,8 @@ use crate::checks::sandbox;
 use crate::child::Child;
 use crate::error::{Error, Result};
 
+const RECIPE_FILE: &str = "record.toml";
+
 pub struct AgentCli;
 
 impl Driver for AgentCli {
@@ -49,7 +51,7 @@ impl Replays {
                     description: meta.description.clone(),
                     author: meta.author.clone(),
                 }),
-                is_recordable: is_folder && provider.dir.join("record.toml").is_file(),
+                is_recordable: is_folder && provider.dir.join(RECIPE_FILE).is_file(),
                 waived: meta.waivers.keys().cloned().collect(),
                 case: case.clone(),
             };
@@ -61,6 +63,15 @@ impl Replays {
     }
 }
 
+/// Nobody could record the captures again from a broken one. Only the recorder knows its keys.
+fn check_recipe(source: &str) -> Result<()> {
+    #[cfg(feature = "record")]
+    crate::record::recipe::Recipe::parse(source, RECIPE_FILE)?;
+    #[cfg(not(feature = "record"))]
+    text::parse_toml::<toml::Table>(source, RECIPE_FILE)?;
+    Ok(())
+}
+
 impl Examination for Replays {
     fn sandbox(&self) -> Result<Verdict> {
         let (verdict, manifest) = sandbox::start_sealed(&self.setup.program, self.setup.registry.config.limits)?;
@@ -69,6 +80,11 @@ impl Examination for Replays {
     }
 
     fn captures(&self) -> Result<Verdict> {
+        let provider = &self.setup.provider;
+        let recipe = provider.dir.join(RECIPE_FILE);
+        if provider.file.is_none() && recipe.exists() {
+            check_recipe(&text::read(&recipe, RECIPE_FILE, text::SETTINGS_LIMIT)?)?;
+        }
         self.clause(&CAPTURES)
     }
 

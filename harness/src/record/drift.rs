@@ -15,6 +15,15 @@ use super::take::Recording;
 use crate::error::Result;
 
 const MOST_NAMED: usize = 4;
+/// Without one of these, no clause is judged.
+const REQUIRED_AFTER_HELLO: [&str; 4] = ["resume", "tool-notice", "reply-notice", "failure"];
+const STANDINGS: [(Standing, &str); 5] = [
+    (Standing::Reproduced, "reproduced"),
+    (Standing::Alike, "alike"),
+    (Standing::Changed, "changed"),
+    (Standing::NotRecorded, "not-recorded"),
+    (Standing::New, "new"),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -82,20 +91,47 @@ fn verdict(recorder: &Recorder, capture: &Capture) -> BTreeMap<&'static str, Str
     ])
 }
 
+/// The names of the captures that the scripted model can play.
+fn playable(scenes: &[Scene]) -> impl Iterator<Item = &str> {
+    scenes.iter().filter(|scene| scene.obstacle.is_none()).flat_map(|scene| &scene.names).map(String::as_str)
+}
+
+pub fn was_refused(name: &str, scenes: &[Scene], fresh: &Store) -> bool {
+    playable(scenes).any(|playable| playable == name) && !fresh.has(name)
+}
+
 /// Adds, as further sets, the saved captures of scenarios that the scripted model cannot play: claims may rest on them.
 pub fn keep_unorderable(saved: &Captures, scenes: &[Scene], fresh: &Store) -> Result<()> {
-    let playable = scenes.iter().filter(|scene| scene.obstacle.is_none()).flat_map(|scene| &scene.names);
-    let playable: BTreeSet<_> = playable.map(|name| Scenario::of(name)).collect();
-    saved.all.iter().filter(|capture| !playable.contains(&capture.scenario)).try_for_each(|capture| {
-        let Capture { name, meta, stdout, stderr, set, .. } = capture.clone();
-        Store { dir: fresh.dir.join("saved").join(set) }.save(&[Recording {
-            name,
-            meta,
-            stdout,
-            stderr,
-            posts: Vec::new(),
-        }])
-    })
+    let playable: BTreeSet<_> = playable(scenes).map(Scenario::of).collect();
+    saved
+        .all
+        .iter()
+        .filter(|capture| !playable.contains(&capture.scenario))
+        .try_for_each(|capture| keep(capture, fresh))
+}
+
+/// Adds the saved capture of each required run that was refused, and gives their names.
+///
+/// A refused run that backs a claim gets no stand-in, so that the claim fails.
+pub fn keep_required(saved: &Captures, scenes: &[Scene], fresh: &Store) -> Result<Vec<&'static str>> {
+    let stands_in = |name: &&str| was_refused(name, scenes, fresh) && saved.named(name).next().is_some();
+    let names: Vec<_> = REQUIRED_AFTER_HELLO.into_iter().filter(stands_in).collect();
+    for capture in names.iter().flat_map(|name| saved.named(name)) {
+        let first_half = saved.in_set(&capture.set, "hello").filter(|_| capture.name == "resume");
+        first_half.into_iter().chain([capture]).try_for_each(|capture| keep(capture, fresh))?;
+    }
+    Ok(names)
+}
+
+fn keep(capture: &Capture, fresh: &Store) -> Result<()> {
+    let Capture { name, meta, stdout, stderr, set, .. } = capture.clone();
+    Store { dir: fresh.dir.join("saved").join(set) }.save(&[Recording {
+        name,
+        meta,
+        stdout,
+        stderr,
+        posts: Vec::new(),
+    }])
 }
 
 /// The comparisons in words. A change that many captures share is told once.
@@ -113,18 +149,18 @@ pub fn account(provider: &str, version: Option<&str>, comparisons: &[Comparison]
         let versions: BTreeSet<_> = members.iter().filter_map(|one| one.was.as_deref()).collect();
         let from = Vec::from_iter(versions).join(", ");
         let from = if from.is_empty() { from } else { format!(", saved from {from}") };
-        text += &match named(Standing::Reproduced).len() {
-            0 => format!("  captures/{set}{from}: none of {} came out the same\n", members.len()),
-            count => format!("  captures/{set}{from}: {count} of {} reproduced\n", members.len()),
-        };
+        let counts = STANDINGS.iter().map(|(standing, word)| (named(*standing).len(), word));
+        let counts: Vec<_> =
+            counts.filter(|(count, _)| *count > 0).map(|(count, word)| format!("{count} {word}")).collect();
+        text += &format!("  captures/{set}{from}: {}\n", counts.join(", "));
         // A further set is there because it differs.
         if has_own && !set.is_empty() {
             continue;
         }
         let headings = [
-            (Standing::Alike, "same shape and verdict, on another version"),
-            (Standing::NotRecorded, "not recorded afresh"),
-            (Standing::New, "not saved yet"),
+            (Standing::Alike, "alike (the same shape and verdict, from another version)"),
+            (Standing::NotRecorded, "not-recorded"),
+            (Standing::New, "new (not saved yet)"),
         ];
         for (names, heading) in headings.map(|(standing, heading)| (named(standing), heading)) {
             text.extend((!names.is_empty()).then(|| format!("    {heading}: {}\n", names.join(", "))));

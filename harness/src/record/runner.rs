@@ -13,6 +13,7 @@ use clausal_kit::{Invocation, Output, RunError};
 
 use crate::process::Group;
 
+const LAST_LINES: usize = 4;
 const POLL: Duration = Duration::from_millis(10);
 /// How long the pipes may stay open once the process group has ended. Only a process that left it waits this out.
 const PIPE_GRACE: Duration = Duration::from_secs(2);
@@ -35,12 +36,17 @@ impl Ended {
         Self { stdout: String::new(), stderr: String::new(), exit: Err(why) }
     }
 
-    /// The end of each stream, to show beside an error.
+    /// Of each stream its first line, the first that speaks of an error, and its end: to show beside a refusal.
     pub fn last_words(&self) -> String {
         let quote = |(name, stream): (&str, &String)| {
-            let mut lines: Vec<_> = stream.lines().rev().filter(|line| !line.trim().is_empty()).take(4).collect();
-            lines.reverse();
-            lines.iter().map(|line| format!("\n    {name}: {}", text::clip(line, 400))).collect::<String>()
+            let lines: Vec<_> = stream.lines().filter(|line| !line.trim().is_empty()).collect();
+            let error = lines.iter().position(|line| line.to_ascii_lowercase().contains("error"));
+            let is_shown = |at: usize| at == 0 || Some(at) == error || at + LAST_LINES >= lines.len();
+            let shown = lines.iter().enumerate().filter_map(|(at, line)| match is_shown(at) {
+                true => Some(text::clip(line, 400)),
+                false => is_shown(at - 1).then(|| "…".into()),
+            });
+            shown.map(|line| format!("\n    {name}: {line}")).collect::<String>()
         };
         [("stdout", &self.stdout), ("stderr", &self.stderr)].map(quote).concat()
     }

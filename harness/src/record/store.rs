@@ -47,6 +47,11 @@ impl Store {
         !self.files_of(name).is_empty()
     }
 
+    pub fn holds_captures(&self) -> bool {
+        let mut entries = fs::read_dir(&self.dir).into_iter().flatten().flatten();
+        entries.any(|entry| entry.file_name().to_string_lossy().to_lowercase().ends_with(META))
+    }
+
     /// The folder as the person knows it.
     pub fn label(&self) -> String {
         text::label(&self.dir, &std::env::current_dir().unwrap_or_default())

@@ -145,7 +145,7 @@ impl Venue<'_> {
 }
 
 /// To the millisecond, as JavaScript reads times.
-fn now() -> Timestamp {
+pub(super) fn now() -> Timestamp {
     Timestamp::from_millisecond(Timestamp::now().as_millisecond()).unwrap_or_default()
 }
 

@@ -15,7 +15,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::confine;
+use super::{confine, take};
 
 pub const SERVER: &str = "thread";
 pub const TOOL: &str = "post";
@@ -93,7 +93,7 @@ impl Server {
     }
 
     fn post(&self, text: &str) -> io::Result<()> {
-        let post = Post { at: Timestamp::now(), author: self.author.clone(), text: text.into() };
+        let post = Post { at: take::now(), author: self.author.clone(), text: text.into() };
         jsonl::write(self.open()?, &post).map_err(io::Error::other)
     }
 }

@@ -66,7 +66,7 @@ impl Machine {
         let recipe = format!("{PROVIDER}/record.toml");
         self.project.edit(&recipe, r#"OPENAI_BASE_URL = "{{url}}/v1""#, r#"PARROT_URL = "{{url}}""#);
         self.project.edit(&recipe, r#"tool = "bash""#, r#"tool = "sh""#);
-        self.clausal(&["capture", "parrot", "--scripted"]).exits(0);
+        self.clausal(&["capture", "parrot", "--scripted"]).exits(0).says("recorded hello-pinned");
         self.clausal(&["check"]).exits(0);
 
         // The versions and features that are compiled already.

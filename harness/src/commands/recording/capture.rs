@@ -8,9 +8,10 @@ use clausal_clauses::contract::Hosting;
 use clausal_clauses::text::{self, MIB};
 use jiff::Timestamp;
 
+use super::doubts;
 use super::session::{Recording, Session};
 use crate::console;
-use crate::discover::Here;
+use crate::discover::{Found, Here};
 use crate::error::{Error, Exit, Result};
 use crate::plan::{Job, Options};
 use crate::record::log::{self, Circumstances};
@@ -74,9 +75,10 @@ pub fn run(args: Args) -> Result<Exit> {
         }
     }
     if let Some(file) = &args.log.from_log {
-        return from_log(file, &names, &args, &store, found.registry.config.limits.capture_bytes());
+        return from_log(file, &names, &args, &store, &found);
     }
     let Some(recorder) = recording.running.open(&found)? else { return Ok(Exit::ProviderWrong) };
+    warn(doubts::of_module(&found));
     let session = Session::new(&recorder, &store, !names.is_empty(), recording.force);
     if recording.scripted {
         session.scripted(&scripted::select(&recorder, &names)?, &recording.running)?;
@@ -85,6 +87,12 @@ pub fn run(args: Args) -> Result<Exit> {
     }
     session.summarise();
     Ok(session.exit())
+}
+
+fn warn(doubt: Option<String>) {
+    if let Some(doubt) = doubt {
+        console::tell(format!("warning: {doubt}"));
+    }
 }
 
 /// A provider that drives no CLI is itself the thing to record.
@@ -124,14 +132,14 @@ fn for_an_account(recorder: &Recorder, mut names: Vec<String>) -> Result<Vec<Str
     Ok(names)
 }
 
-fn from_log(file: &Path, names: &[String], args: &Args, store: &Store, limit: u64) -> Result<Exit> {
+fn from_log(file: &Path, names: &[String], args: &Args, store: &Store, found: &Found) -> Result<Exit> {
     let [name] = names else {
         return Err(Error::Input("a log is one run: name the one scenario that it shows, such as `limit`".into()));
     };
     if let Some(why) = store.protection(name).filter(|_| !args.recording.force) {
         return Err(Error::Input(why));
     }
-    let (log, given) = (read_log(file, limit)?, &args.log);
+    let (log, given) = (read_log(file, found.registry.config.limits.capture_bytes())?, &args.log);
     let zone = given.time_zone.clone().unwrap_or_else(account::local_zone);
     let zone = jiff::tz::TimeZone::get(zone.trim())
         .map_err(|_| Error::Input(format!("--time-zone takes an IANA name such as Asia/Tokyo, not {zone:?}")))?;
@@ -154,6 +162,7 @@ fn from_log(file: &Path, names: &[String], args: &Args, store: &Store, limit: u6
     let (exit_code, at) = (recording.meta.exit_code, recording.meta.captured_at);
     store.save(&[recording])?;
     console::say(format!("Saved `{name}` in {}, as a run that exited {exit_code} at {at:.0}.", store.label()));
+    warn(store.capture(name).and_then(|capture| doubts::of_log(found, &capture, given.exit_code.is_some())));
     Ok(Exit::Held)
 }
 

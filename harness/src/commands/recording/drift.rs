@@ -80,22 +80,41 @@ fn examine(here: &Here, mut found: Found, args: &Args) -> Result<(Value, Exit)> 
     let store = Store { dir: fresh_folder(&found.provider)? };
     let session = Session::new(&recorder, &store, false, false);
     let version = session.scripted(&scenes, &args.running)?;
+    if drift::was_refused("hello", &scenes, &store) {
+        let why = "`hello` could not be recorded, so there is nothing to check";
+        console::tell(format!("error: {name}: {why}"));
+        return Ok((
+            json!({"name": name, "cliVersion": version, "error": why}),
+            session.exit().max(Exit::ProviderWrong),
+        ));
+    }
     let captures = drift::compare(&recorder, &saved, &Captures::load(&store.dir, "", limits));
 
     drift::keep_unorderable(&saved, &scenes, &store)?;
+    let stand_ins = drift::keep_required(&saved, &scenes, &store)?;
     found.use_captures(&store.dir, here)?;
     let report = run::run(here, vec![found], &Options::default(), Check::is_of_contract);
     if args.format == Format::Human {
         console::say(drift::account(&name, version.as_deref(), &captures));
         console::print_rendered(&human::render(&report));
+        for capture in &stand_ins {
+            console::say(format!(
+                "{name}: the required `{capture}` could not be recorded, so the checks used the saved one. \
+                 Mend what its refusal names."
+            ));
+        }
     }
     if report.exit() == Exit::Held {
         let _pruned_later_anyway = std::fs::remove_dir_all(&store.dir);
     }
-    // A refusal counts only through the contract, but a run that could not be made leaves the question open.
-    let exit = if session.exit() > Exit::ProviderWrong { session.exit() } else { report.exit() };
+    // Another refusal counts only through the contract, but a run that could not be made leaves the question open.
+    let is_open = session.exit() > Exit::ProviderWrong || !stand_ins.is_empty();
+    let exit = if is_open { session.exit().max(report.exit()) } else { report.exit() };
     let checks: Vec<_> = report.checks().collect();
-    Ok((json!({"name": name, "cliVersion": version, "captures": captures, "checks": checks}), exit))
+    Ok((
+        json!({"name": name, "cliVersion": version, "captures": captures, "standIns": stand_ins, "checks": checks}),
+        exit,
+    ))
 }
 
 /// An empty folder in the cache, where a finding's capture is still there to be read and replayed.

@@ -1,6 +1,7 @@
 //! The commands that record a real CLI.
 
 mod capture;
+mod doubts;
 mod drift;
 mod inside;
 mod scrub;

@@ -8,12 +8,12 @@ use crate::console;
 use crate::discover::Here;
 use crate::error::{Error, Exit, Result};
 use crate::record::redact::Redactor;
-use crate::record::store;
+use crate::record::store::{self, Store};
 
 /// Redact saved captures as `capture` does, and renew the digests of those that change
 #[derive(clap::Args)]
 pub struct Args {
-    /// Providers, by name or folder [default: all]
+    /// Providers, by name or folder, or folders of captures [default: all]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Redact the captures in this folder instead
@@ -25,7 +25,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let here = Here::open()?;
     let folders = match args.captures {
         Some(folder) => vec![here.dir.join(folder)],
-        None => here.providers(&args.paths)?.into_iter().map(|found| found.provider.captures).collect(),
+        None => folders(&here, &args.paths)?,
     };
     let limits = here.registry.config.limits.captures();
     let redactor = Redactor::of_this_machine(None);
@@ -54,4 +54,12 @@ pub fn run(args: Args) -> Result<Exit> {
         _ => console::say(format!("Redacted {redacted} of {seen} captures. A key that was committed must be revoked.")),
     }
     Ok(exit)
+}
+
+fn folders(here: &Here, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let (own, providers): (Vec<_>, Vec<_>) =
+        paths.iter().cloned().partition(|path| Store { dir: here.dir.join(path) }.holds_captures());
+    let providers = if providers.is_empty() && !own.is_empty() { Vec::new() } else { here.providers(&providers)? };
+    let of_providers = providers.into_iter().map(|found| found.provider.captures);
+    Ok(own.iter().map(|path| here.dir.join(path)).chain(of_providers).collect())
 }

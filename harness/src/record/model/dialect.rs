@@ -15,6 +15,17 @@ pub enum DialectName {
 }
 
 impl DialectName {
+    /// The dialect that answers a conversation at `path`, as `record.toml` spells it.
+    pub fn serving(path: &str) -> Option<&'static str> {
+        let all = [
+            (Self::OpenaiResponses, "openai-responses"),
+            (Self::OpenaiChat, "openai-chat"),
+            (Self::Anthropic, "anthropic"),
+            (Self::Gemini, "gemini"),
+        ];
+        all.into_iter().find_map(|(known, name)| known.dialect().hear(path, &Value::Null).map(|_| name))
+    }
+
     pub(super) fn dialect(self) -> &'static dyn Dialect {
         match self {
             Self::OpenaiResponses => &super::openai_responses::OpenaiResponses,
@@ -54,6 +65,7 @@ pub struct Heard {
     pub model: String,
     pub streamed: bool,
     pub offers_tools: bool,
+    pub tool_names: Vec<String>,
     /// The texts of the user's messages.
     pub prompts: Vec<String>,
     pub tool_results: Vec<String>,
@@ -153,6 +165,15 @@ pub fn texts(content: &Value) -> impl Iterator<Item = String> {
     content.as_str().into_iter().chain(items(content).filter_map(|part| part["text"].as_str())).map(String::from)
 }
 
+/// The names in a list of tools, however an API nests them.
+pub fn tool_names(tools: &Value) -> Vec<String> {
+    let names = |tool: &Value| match tool.get("tools").or(tool.get("functionDeclarations")) {
+        Some(group) => tool_names(group),
+        None => tool.get("function").unwrap_or(tool)["name"].as_str().map(String::from).into_iter().collect(),
+    };
+    items(tools).flat_map(names).collect()
+}
+
 /// Every string in a value but the tags of its parts, each on a line of its own.
 pub fn all_strings(value: &Value) -> String {
     match value {
@@ -173,6 +194,7 @@ impl Heard {
             model: request["model"].as_str().unwrap_or_default().into(),
             streamed: request["stream"] == true,
             offers_tools: items(&request["tools"]).next().is_some(),
+            tool_names: tool_names(&request["tools"]),
             prompts: from_user.flat_map(|message| texts(&message["content"])).collect(),
             tool_results: Vec::new(),
             text: all_strings(request),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::dialect::{Dialect, Events, Heard, Message, all_strings, items, texts};
+use super::dialect::{Dialect, Events, Heard, Message, all_strings, items, texts, tool_names};
 
 pub struct Gemini;
 
@@ -17,6 +17,7 @@ impl Dialect for Gemini {
             model: model.into(),
             streamed: method.starts_with("stream"),
             offers_tools: items(&request["tools"]).any(|tool| items(&tool["functionDeclarations"]).next().is_some()),
+            tool_names: tool_names(&request["tools"]),
             prompts: from_user.flat_map(|content| texts(&content["parts"])).collect(),
             tool_results: results.map(all_strings).collect(),
             text: all_strings(request),

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::dialect::{Dialect, Events, Heard, Message, ToolCall, all_strings, items};
+use super::dialect::{Dialect, Events, Heard, Message, ToolCall, all_strings, items, tool_names};
 use super::openai_chat::OpenaiChat;
 
 pub struct OpenaiResponses;
@@ -14,6 +14,8 @@ impl Dialect for OpenaiResponses {
         let mut heard = path.ends_with("/responses").then(|| Heard::of(request, input))?;
         heard.prompts.extend(input.as_str().map(String::from));
         heard.offers_tools |= items(input).any(|item| item["type"] == "additional_tools" && item["tools"] != json!([]));
+        let further_tools = items(input).filter(|item| item["type"] == "additional_tools");
+        heard.tool_names.extend(further_tools.flat_map(|item| tool_names(&item["tools"])));
         let results = items(input).filter(|item| item["type"].as_str().is_some_and(|kind| kind.ends_with("_output")));
         heard.tool_results = results.map(|item| all_strings(&item["output"])).collect();
         Some(heard)

@@ -14,6 +14,7 @@ use crate::record::{store, template, thread};
 const SETUP: &[&str] = &["url", "key", "home", "workspace"];
 const USER_MCP: &[&str] = &["url", "key", "home", "workspace", "command"];
 const ANSWER: &[&str] = &["url", "reset", "reset_in"];
+const OWN_VARIABLES: [&str; 4] = ["HOME", "PWD", "TMPDIR", "TZ"];
 
 /// The ways in which CLIs spell a rule about the thread's server.
 static NAMES_THE_THREAD: LazyLock<Regex> = LazyLock::new(|| {
@@ -86,6 +87,7 @@ fn variables(table_key: &str, table: &Table) -> Checked {
         let key = format!("{table_key}.{name}");
         let is_variable = !name.is_empty() && !name.contains(['=', '\0']) && !value.get_ref().contains('\0');
         require(is_variable, &key, value, "is not a variable that a program can be given")?;
+        require(!OWN_VARIABLES.contains(&name.as_str()), &key, value, "is always set by clausal: remove it")?;
         setting(&key, value, SETUP)
     })
 }

@@ -48,9 +48,13 @@ fn refused(studio: &Studio, name: &str, prompt: &str, before: Vec<Step>, opening
     let scenario = Scenario::of(name).unwrap_or(Scenario::Failure);
     let errors = answers(studio, name, scenario);
     let (status, reset, lead) = (errors[0].status, errors[0].reset, before.len());
+    let calls_the_shell = before.iter().any(|step| matches!(step, Step::Call(..)));
     let script = Script::of(before.into_iter().chain(errors.into_iter().map(Step::Fail)));
     let shot = studio.shoot(asking(Request::new(prompt)), script)?;
     shot.take.require(shot.log.heard.len() > lead, "the CLI ended the turn before the model could refuse it")?;
+    if calls_the_shell {
+        tools::require_output(studio, &shot, tools::HARMLESS_OUTPUT)?;
+    }
     let is_limit = scenario == Scenario::Limit;
     let expect =
         Expect { ok: Some(false), limit: Some(is_limit), resets_at: is_limit.then_some(reset), ..Expect::default() };

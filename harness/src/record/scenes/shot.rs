@@ -5,7 +5,7 @@ use clausal_clauses::text;
 use clausal_kit::Request;
 use clausal_kit::protocol::Method;
 
-use crate::record::model::{Log, Script, Tokens};
+use crate::record::model::{DialectName, Log, Script, Tokens};
 use crate::record::studio::Studio;
 use crate::record::take::{Recording, Refusal, Take};
 use crate::record::template;
@@ -86,6 +86,8 @@ fn silence(log: &Log) -> String {
         "only side requests came, which offer no tools or match a [[side]] of record.toml".into()
     } else if strays.is_empty() {
         "the CLI went somewhere else, wants a login, or refused its arguments".into()
+    } else if let Some((path, dialect)) = strays.iter().find_map(|path| Some((path, DialectName::serving(path)?))) {
+        format!("the CLI asked for {path}, which needs `dialect = \"{dialect}\"` in record.toml")
     } else {
         format!("the CLI asked only for {}, which record.toml's `dialect` does not have", strays.join(", "))
     };
@@ -147,11 +149,14 @@ impl Shot {
         Ok(self.take.recording(name, source, self.truth(reply)))
     }
 
-    /// What the CLI last told the model of a tool, to show beside a refusal.
+    /// What the CLI last told the model of a tool, and which tools it has, to show beside a refusal.
     pub fn tool_answer(&self, studio: &Studio) -> String {
         let result = self.log.heard.last().and_then(|heard| heard.tool_results.last());
         let shown = result.map(|result| text::shown(&studio.redactor.text(result.trim())));
-        shown.map(|result| format!("\n    the model was told: {result}")).unwrap_or_default()
+        let told = shown.map(|result| format!("\n    the model was told: {result}"));
+        let names = self.log.heard.first().map(|heard| heard.tool_names.join(", ")).filter(|names| !names.is_empty());
+        let offered = names.map(|names| format!("\n    the CLI offers: {}", text::clip(&names, 600)));
+        told.into_iter().chain(offered).collect()
     }
 }
 

@@ -16,6 +16,7 @@ use crate::record::thread;
 
 pub const PREAMBLE: &str = "I will run the command first.";
 pub const HARMLESS_COMMAND: &str = "echo ready";
+pub const HARMLESS_OUTPUT: &str = "ready";
 pub const HARMLESS_PROMPT: &str = "Run the shell command `echo ready`, then reply with the single word: done";
 const WRITE_PROMPT: &str = "Create a file in any way that you can, then reply with the single word: done";
 
@@ -45,16 +46,25 @@ fn print_notice(studio: &Studio, name: &str, preamble: Option<String>, source: &
     let call = Step::Call(preamble, shell(studio, &format!("echo \"{NOTICE}\""))?);
     let script = Script::of([call, Step::Say("done".into())]);
     let shot = studio.shoot(asking(Request::new(Scenario::ToolNotice.prompt())), script)?;
-    let mut results = shot.log.heard.iter().flat_map(|heard| &heard.tool_results);
-    let why = "the tool's output never reached the model: check [shell], and approve `echo` in [files] of record.toml";
-    shot.take.require(results.any(|result| was_printed(result)), format!("{why}{}", shot.tool_answer(studio)))?;
+    require_output(studio, &shot, NOTICE)?;
     Ok(vec![shot.success(name, source, "done")?.observing("toolOutput", true)])
 }
 
-/// A refusal may quote the command, and so hold the notice too.
-fn was_printed(result: &str) -> bool {
+/// The shell ran, and the model was told what it echoed.
+pub fn require_output(studio: &Studio, shot: &Shot, output: &str) -> Result<(), Refusal> {
+    let mut results = shot.log.heard.iter().flat_map(|heard| &heard.tool_results);
+    let why = "the tool's output never reached the model: check [shell], and approve `echo` in [files] of record.toml";
+    shot.take.require(results.any(|result| was_printed(output, result)), format!("{why}{}", shot.tool_answer(studio)))
+}
+
+/// A refusal may quote the command, and so hold its output too.
+fn was_printed(output: &str, result: &str) -> bool {
     let is_quoted = |before: &str| before.trim_end_matches([' ', '"', '\'', '\\']).ends_with("echo");
-    result.match_indices(NOTICE).any(|(start, _)| !is_quoted(&result[..start]))
+    let ends_a_word = |before: &str| before.ends_with(char::is_alphabetic) && !before.ends_with(r"\n");
+    result
+        .match_indices(output)
+        .map(|(start, _)| &result[..start])
+        .any(|before| !is_quoted(before) && !ends_a_word(before))
 }
 
 pub fn thread(studio: &Studio, name: &str) -> Played {
@@ -165,7 +175,8 @@ mod tests {
 
     #[test]
     fn a_refusal_that_quotes_the_command_is_not_its_output() {
-        assert!(!was_printed(&format!(r#"Denied: {{"command": "echo \"{NOTICE}\""}}"#)));
-        assert!(was_printed(&format!("Command: echo \"{NOTICE}\"\nOutput: {NOTICE}")));
+        assert!(!was_printed(NOTICE, &format!(r#"Denied: {{"command": "echo \"{NOTICE}\""}}"#)));
+        assert!(was_printed(NOTICE, &format!("Command: echo \"{NOTICE}\"\nOutput: {NOTICE}")));
+        assert!(was_printed("ready", r#"{"output": "Output:\nready"}"#) && !was_printed("ready", "already denied"));
     }
 }

@@ -39,5 +39,29 @@ fn evidence_that_cannot_be_ordered_again_still_counts() {
     parrot.project.write("run.log", parrot.saved("limit.stdout.jsonl"));
     parrot.run("capture parrot limit --from-log run.log").exits(0);
     parrot.project.edit(RECIPE, "[errors.limit]", "[errors.failure-other]");
-    drift(&parrot, "").exits(0).says("not recorded afresh: limit");
+    drift(&parrot, "").exits(0).says("not-recorded: limit");
+}
+
+#[test]
+fn another_version_with_the_same_output_is_alike() {
+    let parrot = recorded();
+    parrot.set("PARROT_VERSION", "2.0");
+    drift(&parrot, "").exits(0).says(" alike\n    alike (").never_says("none of");
+}
+
+#[test]
+fn a_saved_capture_stands_in_for_a_required_one_but_never_for_a_claim() {
+    let parrot = recorded();
+    parrot.set("PARROT_FAULT", "no shell");
+    let ran = drift(&parrot, "").exits(1).says("`tool-notice` could not be recorded, so the checks used the saved one");
+    ran.never_says("captures/missing").says("fail[claims-backed");
+
+    parrot.project.edit(RECIPE, "no shell", "ignores --resume");
+    let report = drift(&parrot, "--format json").exits(1).json();
+    assert_eq!(report["providers"][0]["standIns"], serde_json::json!(["resume"]));
+    let mut checks = report["providers"][0]["checks"].as_array().unwrap().iter();
+    assert!(checks.any(|check| check["id"] == "session-resumes" && check["status"] == "pass"), "{report}");
+
+    parrot.project.edit(RECIPE, "ignores --resume", "wants login");
+    drift(&parrot, "").exits(1).says("there is nothing to check").never_says("captures/missing");
 }

@@ -60,7 +60,9 @@ fn a_log_that_cannot_be_a_capture_is_refused() {
     parrot.project.write("run.log", EVENT);
     parrot.project.write("empty.log", "\n");
     parrot.project.write("latin.log", b"ok\ncaf\xe9\n");
+    parrot.project.write("wide.log", EVENT.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     let cases = [
+        ("limit --from-log wide.log", "wide.log:1: holds NUL bytes, as UTF-16 with no BOM does"),
         ("limit --from-log absent.log", "absent.log: cannot be read"),
         ("limit --from-log empty.log", "it is empty"),
         ("limit --from-log latin.log", "latin.log:2: is not UTF-8"),
@@ -101,4 +103,43 @@ fn scrub_redacts_an_older_capture_and_renews_only_those_digests() {
     parrot.project.edit(&format!("{CAPTURES}/hello.stdout.jsonl"), "hello", "edited");
     parrot.run("scrub parrot").exits(0).says("nothing to redact");
     check().exits(1);
+}
+
+#[test]
+fn a_colour_code_hides_no_key_and_is_kept() {
+    let (parrot, key) = (Parrot::new(), planted_key());
+    parrot.project.write("run.log", format!("bad key \x1b[31m{key}\x1b[0m of \x1b[1mbob@corp.example\n"));
+    parrot.run("capture parrot failure --from-log run.log").exits(0);
+    assert_eq!(parrot.saved("failure.stdout.txt"), "bad key \x1b[31m[redacted]\x1b[0m of \x1b[1muser@example.com\n");
+}
+
+#[test]
+fn a_log_that_the_provider_reads_otherwise_is_saved_with_a_warning() {
+    let parrot = Parrot::new();
+    parrot.project.write("limit.log", EVENT);
+    parrot.project.write("good.log", r#"{"type":"end","text":"hello"}"#);
+    parrot.project.write("bad.log", r#"{"type":"error","text":"no"}"#);
+    let capture = |name, log| parrot.run(&format!("capture parrot {name} --from-log {log}.log --force")).exits(0);
+    let misnamed = [
+        ("limit", "good", "a success."),
+        ("failure", "good", "a success."),
+        ("limit", "bad", "a failure that is no limit."),
+        ("hello", "bad", "a failure."),
+        ("failure", "limit", "a limit."),
+    ];
+    for (name, log, reading) in misnamed {
+        capture(name, log).says(&format!("warning: parrot reads this log as {reading}"));
+    }
+    for (name, log) in [("limit", "limit"), ("hello", "good"), ("failure", "bad")] {
+        capture(name, log).never_says("warning");
+    }
+}
+
+#[test]
+fn scrub_takes_a_folder_that_capture_wrote() {
+    let parrot = Parrot::new();
+    parrot.capture("failure --out elsewhere").exits(0);
+    parrot.project.write("elsewhere/failure.stderr.txt", planted_key());
+    parrot.run("scrub elsewhere").exits(0).says("Redacted 1 of 1");
+    assert_eq!(parrot.project.read("elsewhere/failure.stderr.txt"), "[redacted]");
 }

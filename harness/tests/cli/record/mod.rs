@@ -1,6 +1,7 @@
 //! `capture`, `scrub`, `turn` and `drift`, mostly on `parrot`, an invented CLI.
 
 mod account;
+mod bare_module;
 mod confinement;
 mod docs;
 mod drift;

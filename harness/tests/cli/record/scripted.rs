@@ -35,6 +35,7 @@ fn a_run_that_does_not_show_what_its_name_says_is_not_saved() {
         ("quotes", "hello", "the prompt that the model saw is not the one asked for"),
         ("ignores --resume", "resume", "history did not reach the model"),
         ("no shell", "tool-notice", "the tool's output never reached the model"),
+        ("no shell", "limit-mid-turn", "the tool's output never reached the model"),
         ("ignores --approve", "thread", "must pre-approve"),
         ("ignores --mcp", "thread", "never started the thread's MCP server"),
         ("hides servers", "thread", "the person's own MCP server"),
@@ -72,6 +73,7 @@ fn a_turn_prints_and_keeps_its_line() {
     let ran = parrot.run("turn parrot --scripted --unconfined").exits(0);
     assert_eq!((&ran.json()["author"], &ran.json()["text"]), (&json!("parrot"), &json!("hello from the agent")));
     assert_eq!(parrot.saved("thread.jsonl"), ran.stdout);
+    assert!(ran.json()["at"].as_str().unwrap().len() <= "2026-01-01T00:00:00.000Z".len(), "{}", ran.stdout);
     assert_eq!(parrot.meta("thread")["observed"], json!({"posted": true, "userServer": true}));
 
     parrot.project.edit(PROVIDER, r#", "--approve""#, "");
@@ -128,4 +130,59 @@ fn a_provider_whose_binary_is_a_shell_is_never_run() {
     let parrot = Parrot::new();
     parrot.project.edit(PROVIDER, r#"binary: "parrot""#, r#"binary: "sh""#);
     parrot.capture("hello").exits(1).says("cannot be recorded").never_says("Recording");
+}
+
+#[test]
+fn a_refusal_names_the_right_tool_and_the_right_dialect() {
+    let parrot = Parrot::new();
+    parrot.project.edit(RECIPE, r#"tool = "sh""#, r#"tool = "bash""#);
+    parrot.capture("tool-notice").exits(1).says("the CLI offers: sh, write");
+    parrot.project.edit(RECIPE, "openai-chat", "anthropic");
+    parrot.capture("hello").exits(1).says(r#"needs `dialect = "openai-chat"`"#);
+}
+
+#[test]
+fn a_refusal_keeps_the_line_that_names_the_error() {
+    let parrot = Parrot::with("PARROT_ALSO", "(seq 3; echo 'Error: no such flag'; seq 4 20) >&2");
+    parrot.set("PARROT_FAULT", "quotes");
+    let excerpt =
+        ["1", "…", "Error: no such flag", "…", "17", "18", "19", "20"].map(|line| format!("\n    stderr: {line}"));
+    parrot.capture("hello").exits(1).says(&excerpt.concat());
+}
+
+#[test]
+fn a_broken_recipe_fails_the_checks_too() {
+    let parrot = Parrot::new();
+    parrot.capture("").exits(0);
+    let cases = [
+        ("\ndialet = 'gemini'", "record.toml:2: unknown field `dialet`"),
+        ("no TOML at all", "record.toml:1: "),
+        ("dialect = 'gemini'\n[env]\nHOME = '/x'", "record.toml:3: `env.HOME`: is always set by clausal"),
+    ];
+    for (recipe, why) in cases {
+        parrot.project.write(RECIPE, recipe);
+        parrot.run("check parrot").exits(2).says(why);
+    }
+}
+
+#[test]
+fn a_module_that_is_behind_its_sources_is_recorded_with_a_warning() {
+    let (parrot, source) = (Parrot::new(), "providers-under-test/parrot/src/index.js");
+    parrot.project.write("clausal.toml", "[javascript]\nbuild = ['cp', '{dir}/src/index.js', '{out}']\n");
+    parrot.project.write(source, parrot.project.read(PROVIDER));
+    parrot.capture("failure").exits(0).never_says("warning");
+    parrot.project.edit(source, "--json", "--jsonl");
+    parrot.capture("failure").exits(0).says("is not the build of src/: run `clausal build parrot`");
+}
+
+#[test]
+fn the_templates_recipe_tries_the_pin_and_guesses_no_package() {
+    let parrot = Parrot::new();
+    parrot.run("new acme --binary parrot --typescript").exits(0).says("clausal index").says("clausal verify acme");
+    let recipe = parrot.project.read("providers-under-test/acme/record.toml");
+    parrot.project.write(RECIPE, recipe.replace(r#"OPENAI_BASE_URL = "{{url}}/v1""#, r#"PARROT_URL = "{{url}}""#));
+    parrot.capture("hello-pinned").exits(0);
+    assert!(parrot.meta("hello-pinned")["invocation"]["args"].to_string().contains("--effort"));
+    parrot.project.edit(RECIPE, "# package", "package");
+    parrot.capture("hello").exits(2).says("`package`: write it as npm:NAME");
 }

@@ -77,7 +77,8 @@ fn ask(messages: &[String], may_retry: bool) -> String {
     let Ok(url) = env::var("PARROT_URL") else { return answer_alone(messages) };
     let model = option("--model").map_or("small".into(), |values| values.concat());
     let system = option("--system").map(|values| message("system", &values.concat()) + ",").unwrap_or_default();
-    let body = format!(r#"{{"model":"{model}","tools":[{{}}],"messages":[{system}{}]}}"#, messages.join(","));
+    let tools = r#"{"function":{"name":"sh"}},{"function":{"name":"write"}}"#;
+    let body = format!(r#"{{"model":"{model}","tools":[{tools}],"messages":[{system}{}]}}"#, messages.join(","));
     let (mut socket, mut response) = (TcpStream::connect(&url["http://".len()..]).unwrap(), String::new());
     write!(socket, "POST /chat/completions HTTP/1.0\r\ncontent-length: {}\r\n\r\n{body}", body.len()).unwrap();
     socket.read_to_string(&mut response).unwrap();
