@@ -82,6 +82,10 @@ impl Meta {
             return Ok(Self::default());
         }
         let source = text::read(&path, META_FILE, text::SETTINGS_LIMIT)?;
+        if let Some(words) = unsplit_command(&source, dir) {
+            let message = format!("`command` runs with no shell, so split it into words: {}", text::shown(&words));
+            return Err(BadFile::new(META_FILE, text::line_of(&source, "\"command\""), message));
+        }
         let meta = Self { source: source.clone(), ..text::parse_json(&source, META_FILE)? };
         match meta.others.keys().find_map(|key| Some((key, text::closest(key, META_KEYS)?))) {
             Some((key, meant)) => {
@@ -94,4 +98,16 @@ impl Meta {
     pub fn line_of(&self, key: &str) -> Option<usize> {
         text::line_of(&self.source, &format!("\"{key}\""))
     }
+}
+
+/// The words of a `command` that is written as for a shell. The path of a program may hold a space all the same.
+fn unsplit_command(source: &str, dir: &Path) -> Option<Vec<String>> {
+    let meta: Value = serde_json::from_str(source).ok()?;
+    let command = &meta["command"];
+    let line = command.as_str().or(command[0].as_str())?;
+    let words: Vec<_> = line.split_whitespace().collect();
+    let is_program = |word: &str| !word.contains(['/', '\\']) || dir.join(word).is_file();
+    let is_unsplit = command.is_string() || (words.len() > 1 && is_program(words[0]) && !dir.join(line).is_file());
+    let rest = command.as_array().into_iter().flatten().skip(1).filter_map(Value::as_str);
+    is_unsplit.then(|| words.into_iter().chain(rest).map(String::from).collect())
 }
