@@ -140,9 +140,9 @@ impl Job {
     }
 
     /// Has a provider that passes the gate answer its captures.
-    pub fn record(&self, captures: &[String], out: Option<&Path>) -> Result<Vec<PathBuf>> {
+    pub fn record(&self, captures: &[String], out: Option<&Path>, force: bool) -> Result<Vec<PathBuf>> {
         match self.admitted()? {
-            Ok(admitted) => self.examination(admitted).record(captures, out),
+            Ok(admitted) => self.examination(admitted).record(captures, out, force),
             Err(_) => Err(Error::Input(format!("`gate` did not pass: run `clausal check {}`", self.provider.name))),
         }
     }

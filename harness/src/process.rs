@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, Read};
+use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -15,6 +16,7 @@ const PIPE_GRACE: Duration = Duration::from_millis(200);
 const TOOL_OUTPUT: usize = 16 << 20;
 
 static LIVE_GROUPS: Mutex<BTreeSet<u32>> = Mutex::new(BTreeSet::new());
+static LIVE_HOMES: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
 /// A panic in one check must not stop the others from cleaning up.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -27,6 +29,7 @@ pub fn end_children_on_interrupt() {
         // Held to the end, so that nothing new starts.
         let groups = lock(&LIVE_GROUPS);
         groups.iter().copied().for_each(os::kill_group);
+        lock(&LIVE_HOMES).iter().for_each(|home| os::kill_by_home(home));
         crate::files::remove_scratch_folders();
         std::process::exit(130);
     });
@@ -77,6 +80,24 @@ impl Drop for Group {
         os::kill_group(self.child.id());
         let _reaped = self.child.wait();
         lock(&LIVE_GROUPS).remove(&self.child.id());
+    }
+}
+
+/// The descendants of a subject that have left its group. Dropping it kills them.
+pub struct Strays(PathBuf);
+
+impl Strays {
+    /// They are known by the `HOME` that they inherit, which is a scratch folder of that one subject.
+    pub fn with_home(home: PathBuf) -> Self {
+        lock(&LIVE_HOMES).insert(home.clone());
+        Self(home)
+    }
+}
+
+impl Drop for Strays {
+    fn drop(&mut self) {
+        os::kill_by_home(&self.0);
+        lock(&LIVE_HOMES).remove(&self.0);
     }
 }
 

@@ -11,7 +11,7 @@ use crate::contract::Rule;
 use crate::finding::{Code, Finding};
 use crate::text;
 
-const DIFFERS: Code = Code::new(
+pub(super) const DIFFERS: Code = Code::new(
     "answers-captures/differs",
     "Answer as the capture does. If implementations may differ here, say so in category.toml with `varies` or \
      `unordered`. If the answer is computed from a text, make that argument a `string`, which is never replaced.",

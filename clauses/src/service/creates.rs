@@ -16,6 +16,7 @@ const UNCLEAR: Code = Code::new(
     "creates/unclear-error",
     "Check for the dependency in `create`, and fail with an error that names it and says how to supply it.",
 );
+const LOAD_HELP: &str = "Mend the module so that Node can import it, and install the packages that it imports.";
 const NO_ANSWER: Code = Code::new("creates/no-answer", NO_ANSWER_HELP);
 
 pub const RULE: Rule = Rule {
@@ -46,7 +47,11 @@ pub(super) fn fault(call: &Call) -> Option<Finding> {
     match &call.outcome {
         _ if call.name != "create" && call.without.is_none() => None,
         Outcome::Error(error) if had_everything => {
-            Some(FAILED.finding(format!("{} failed: {}", call.shown(), text::clip(error, 600))))
+            let finding = FAILED.finding(format!("{} failed: {}", call.shown(), text::clip(error, 600)));
+            Some(match unloadable(error) {
+                Some((file, line)) => finding.at(file, line).help(LOAD_HELP),
+                None => finding,
+            })
         }
         Outcome::Error(error) if is_accidental(error) => {
             let lack = call.without.map(|name| format!(" without `{name}`")).unwrap_or_default();
@@ -62,4 +67,13 @@ pub(super) fn fault(call: &Call) -> Option<Finding> {
         }
         _ => None,
     }
+}
+
+/// The place in the Node bridge's `cannot load FILE[:LINE]: …`.
+fn unloadable(error: &str) -> Option<(&str, Option<usize>)> {
+    let (place, _) = error.strip_prefix("cannot load ")?.split_once(": ")?;
+    let with_line = place.rsplit_once(':').and_then(|(file, line)| Some((file, Some(line.parse().ok()?))));
+    let (file, line) = with_line.unwrap_or((place, None));
+    // A provider's own error may begin alike.
+    file.rsplit_once('.').filter(|(_, ending)| ending.ends_with("js") || ending.ends_with("ts")).map(|_| (file, line))
 }

@@ -88,6 +88,19 @@ pub fn judge(
     Ok(verdicts.into())
 }
 
+/// A store that garbles plain keys or texts garbles odd ones too. That is told once, unless a waiver would hide it.
+pub fn drop_echoes(verdicts: &mut BTreeMap<&'static str, Verdict>, is_waived: impl Fn(&str) -> bool) {
+    let cause = answers_captures::DIFFERS.id;
+    let garbles = verdicts.values().flat_map(|verdict| &verdict.findings).any(|finding| finding.code == cause);
+    let echoes = [paths_contained::SHARED.id, paths_contained::NO_ANSWER.id];
+    if let Some(verdict) = verdicts.get_mut(paths_contained::RULE.id).filter(|_| garbles && !is_waived(cause))
+        && !verdict.findings.is_empty()
+        && verdict.findings.iter().all(|finding| echoes.contains(&finding.code))
+    {
+        *verdict = Verdict::blocked(format!("`{}` did not pass", answers_captures::RULE.id));
+    }
+}
+
 /// Whether a provider that gives up in this scenario is past trying in those that follow.
 pub fn is_essential(scenario: &str) -> bool {
     scenario == creates::RULE.id || scenario.starts_with(variation::SCENARIO_PREFIX)

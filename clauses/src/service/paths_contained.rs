@@ -16,12 +16,12 @@ const ESCAPED: Code = Code::new(
     "Never join a caller's text to a path. Encode it, as `clausal_kit::service::safe_path` does, or refuse it.",
 );
 const DENIED: Code = Code::new("paths-contained/denied", "Keep every file under `config.dir`.");
-const SHARED: Code = Code::new(
+pub(super) const SHARED: Code = Code::new(
     "paths-contained/shared",
     "Replacing or dropping characters makes two names one. Encode them, as `clausal_kit::service::safe_path` does, or \
      refuse the name.",
 );
-const NO_ANSWER: Code = Code::new("paths-contained/no-answer", NO_ANSWER_HELP);
+pub(super) const NO_ANSWER: Code = Code::new("paths-contained/no-answer", NO_ANSWER_HELP);
 
 pub const RULE: Rule = Rule {
     id: "paths-contained",

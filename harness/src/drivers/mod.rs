@@ -87,7 +87,7 @@ pub trait Examination: Send + Sync {
     }
 
     /// Writes the provider's own answers into these captures, or all, and returns their files.
-    fn record(&self, _captures: &[String], _out: Option<&Path>) -> Result<Vec<PathBuf>> {
+    fn record(&self, _captures: &[String], _out: Option<&Path>, _force: bool) -> Result<Vec<PathBuf>> {
         Err(Error::Input("this contract has no captures to record: `check --save DIR` keeps its conversations".into()))
     }
 }

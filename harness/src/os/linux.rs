@@ -3,7 +3,9 @@
 //! Both layers are needed. Landlock leaves sockets, `fork` and signals open, and seccomp must let the
 //! loader call `execve` and `openat`.
 
+use std::collections::BTreeSet;
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -146,4 +148,28 @@ pub fn unconfined_part(process_id: u32) -> Option<&'static str> {
     ]
     .into_iter()
     .find_map(|(open, part)| open.then_some(part))
+}
+
+/// Kills every process that was started with this `HOME`, which must be a scratch folder of ours.
+pub fn kill_by_home(home: &Path) {
+    let mark = [b"HOME=", home.as_os_str().as_bytes()].concat();
+    let is_marked = |id: &libc::pid_t| {
+        let environment = std::fs::read(format!("/proc/{id}/environ")).unwrap_or_default();
+        environment.split(|byte| *byte == 0).any(|variable| variable == mark)
+    };
+    let mut killed = BTreeSet::new();
+    // One may fork between the look and the kill.
+    for _ in 0..16 {
+        let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+        let ids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        let known = killed.len();
+        for id in ids.filter(is_marked) {
+            // SAFETY: a system call with no pointers.
+            unsafe { libc::kill(id, libc::SIGKILL) };
+            killed.insert(id);
+        }
+        if killed.len() == known {
+            break;
+        }
+    }
 }

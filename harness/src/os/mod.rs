@@ -12,9 +12,9 @@ mod unix;
 mod windows;
 
 #[cfg(target_os = "linux")]
-pub use linux::{confine, sandbox_gap, unconfined_part};
+pub use linux::{confine, kill_by_home, sandbox_gap, unconfined_part};
 #[cfg(not(target_os = "linux"))]
-pub use no_sandbox::{confine, sandbox_gap, unconfined_part};
+pub use no_sandbox::{confine, kill_by_home, sandbox_gap, unconfined_part};
 #[cfg(all(unix, feature = "record"))]
 pub use unix::host_name;
 #[cfg(unix)]

@@ -14,3 +14,5 @@ pub fn confine(_command: &mut Command, _policy: super::Policy) -> io::Result<()>
 pub fn unconfined_part(_process_id: u32) -> Option<&'static str> {
     None
 }
+
+pub fn kill_by_home(_home: &std::path::Path) {}

@@ -82,6 +82,9 @@ fn each_fault_fails_one_clause() {
         ("never-overwrites", "answers-captures/differs"),
         ("trims-secrets", "answers-captures/differs"),
         ("cuts-at-newline", "answers-captures/differs"),
+        ("cuts-long-secrets", "answers-captures/differs"),
+        ("deletes-by-prefix", "answers-captures/differs"),
+        ("folds-case", "answers-captures/differs"),
         ("empty-is-absent", "answers-captures/differs"),
         ("knows-the-capture", "answers-captures/differs"),
         ("list-throws", "answers-captures/threw"),
@@ -291,16 +294,37 @@ fn capture_records_one_implementation_and_the_other_answers_alike() {
     check(&project, &["memory-sqlite", "--clause", "answers-captures"]).exits(0);
     project.edit(file, r#""scope":"s"}}"#, r#""scope":"t"}}"#);
     check(&project, &["memory-sqlite", "--clause", "answers-captures"]).exits(1);
+
+    let edited = project.read(file);
+    project.clausal(&["capture", "memory-files"]).exits(2).says("new.jsonl:2").says("--force");
+    project.clausal(&["capture", "memory-files", "--out=categories/memory/captures"]).exits(2).says("--force");
+    assert_eq!(project.read(file), edited);
+    project.clausal(&["capture", "memory-files", "--force"]).exits(0);
+    assert_ne!(project.read(file), edited);
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn a_module_that_does_not_load_is_found_at_its_line() {
+    let project = Project::empty();
+    add_module(&project, "broken", "credentials", "import './inner.mjs';", json!({}));
+    for source in ["\nconst a = = 1;", "\nnull.a;"] {
+        project.write("providers-under-test/broken/inner.mjs", source);
+        let found = findings(&check(&project, &[]).exits(1).never_says("Export `create"));
+        assert_eq!((&found[0]["file"], &found[0]["line"]), (&json!("inner.mjs"), &json!(2)));
+    }
 }
 
 #[test]
 fn a_new_service_passes_or_has_its_methods_to_fill_in() {
     let project = Project::empty();
-    project.clausal(&["new", "vault", "--contract", "service"]).exits(0);
-    project.clausal(&["new", "memory-redis", "--contract", "service"]).exits(0);
+    project.clausal(&["new", "vault", "--contract", "service"]).exits(0).says("`credentials`, as `vault` begins");
+    project.clausal(&["new", "memory-redis", "--contract", "service"]).exits(0).says("category is `memory`");
     let blank = check(&project, &["memory-redis"]).exits(1);
     assert_eq!(blank.with_status("fail"), ["answers-captures", "tests-mirrored"]);
     blank.says("this method is not written yet");
+    project.clausal(&["capture", "memory-redis", "--out=stub", "--force"]).exits(2).says("every call with an error");
+    assert!(!project.path("stub").exists());
     assert!(check(&project, &["vault"]).exits(0).with_status("pass").contains(&"allowlisted".into()));
 }
 

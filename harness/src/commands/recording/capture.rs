@@ -100,7 +100,7 @@ fn from_the_provider(here: &Here, job: &Job, args: &Args) -> Result<Exit> {
     if args.recording.scripted || args.log.from_log.is_some() {
         return Err(Error::Input("--scripted and --from-log are for a provider that drives an agent CLI".into()));
     }
-    for file in job.record(&args.scenarios, args.recording.out.as_deref())? {
+    for file in job.record(&args.scenarios, args.recording.out.as_deref(), args.recording.force)? {
         console::say(format!("Recorded {}", here.label(&file)));
     }
     Ok(Exit::Held)

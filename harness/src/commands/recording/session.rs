@@ -45,7 +45,7 @@ pub struct Recording {
     /// The folder to write to [default: the provider's captures]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// Also replace captures that came from an account or a log
+    /// Also replace captures that came from an account or a log, and a service's answers
     #[arg(long)]
     pub force: bool,
     #[command(flatten)]

@@ -1,7 +1,8 @@
 // Serves an ES module that exports `create(config)` over clausal's service protocol:  node bridge.mjs MODULE
+import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import { createRequire, syncBuiltinESMExports } from "node:module";
-import { resolve } from "node:path";
+import { relative, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
@@ -60,8 +61,24 @@ syncBuiltinESMExports();
 /** @param {unknown} error */
 const describe = (error) => (error instanceof Error ? error.message : String(error));
 
+/** Node tells where a syntax error is only when it dies of it, so a second one is made to. @param {string} url */
+function dyingWords(url) {
+  const args = [...process.execArgv, "--input-type=module", "--eval", `import ${JSON.stringify(url)}`];
+  return spawnSync(process.execPath, args, { encoding: "utf8", timeout: 3000 }).stderr ?? "";
+}
+
 /** @param {string} file @returns {Promise<Members>} */
-const load = (file) => import(pathToFileURL(resolve(file)).href);
+async function load(file) {
+  const url = pathToFileURL(resolve(file)).href;
+  try {
+    return await import(url);
+  } catch (error) {
+    const trace = error instanceof SyntaxError ? dyingWords(url) : String(Object(error).stack);
+    const [, source, line] = /(file:\/\/\S+?):(\d+)/.exec(trace) ?? [];
+    const place = source && source !== import.meta.url ? `${relative(".", fileURLToPath(source))}:${line}` : file;
+    throw new Error(`cannot load ${place}: ${String(error)}`, { cause: error });
+  }
+}
 
 /** @param {string} file @param {unknown[]} args @returns {Promise<Members>} */
 async function createFrom(file, args) {

@@ -13,8 +13,25 @@ use super::{categories, scenarios};
 use crate::error::{Error, Result};
 use crate::files;
 
+/// A capture with one implementation's answers.
+struct Recorded<'a> {
+    capture: &'a Capture,
+    steps: Vec<Step>,
+    rows: String,
+}
+
+impl Recorded<'_> {
+    /// The first row that had an answer, and now has another.
+    fn first_change(&self) -> Option<&Step> {
+        let is_changed = |(old, new): &(&Step, &Step)| {
+            old.is_answered() && (old.result != new.result || old.callbacks != new.callbacks)
+        };
+        self.capture.steps.iter().zip(&self.steps).find(is_changed).map(|(_, new)| new)
+    }
+}
+
 /// Records the captures that are `wanted`, or all. It writes either all of them or none.
-pub fn record(subject: &Subject, wanted: &[String], out: Option<&Path>) -> Result<Vec<PathBuf>> {
+pub fn record(subject: &Subject, wanted: &[String], out: Option<&Path>, force: bool) -> Result<Vec<PathBuf>> {
     let setup = &subject.setup;
     let folder = categories::folder(&setup.registry, &subject.settings.category);
     if out.is_none() && !folder.is_dir() {
@@ -31,16 +48,47 @@ pub fn record(subject: &Subject, wanted: &[String], out: Option<&Path>) -> Resul
         )));
     }
     let chosen = captures.iter().filter(|capture| wanted.is_empty() || wanted.contains(&capture.name));
-    let recorded = chosen.map(|capture| Ok((capture, answered(subject, capture)?))).collect::<Result<Vec<_>>>()?;
-    let write = |(capture, rows): (&Capture, String)| {
+    let recorded = chosen.map(|capture| answered(subject, capture)).collect::<Result<Vec<_>>>()?;
+    refuse_only_errors(subject, &recorded)?;
+    let path_of = |Recorded { capture, .. }: &Recorded| {
         let own_name = Path::new(&capture.file).file_name().filter(|_| out.is_none());
-        let path = out.unwrap_or(&folder).join(own_name.unwrap_or(format!("{}.jsonl", capture.name).as_ref()));
-        files::write_atomically(&path, rows).map(|()| path)
+        out.unwrap_or(&folder).join(own_name.unwrap_or(format!("{}.jsonl", capture.name).as_ref()))
     };
-    recorded.into_iter().map(write).collect()
+    for one in recorded.iter().filter(|_| !force) {
+        refuse_changes(subject, one, &path_of(one), out.is_none())?;
+    }
+    recorded.iter().map(|one| files::write_atomically(&path_of(one), &one.rows).map(|()| path_of(one))).collect()
 }
 
-fn answered(subject: &Subject, capture: &Capture) -> Result<String> {
+/// Such a capture would hold every other implementation to a stub.
+fn refuse_only_errors(subject: &Subject, recorded: &[Recorded]) -> Result<()> {
+    let mut steps = recorded.iter().flat_map(|one| &one.steps);
+    match steps.clone().find_map(|step| step.error.as_ref()) {
+        Some(error) if steps.all(|step| step.result.is_none()) => Err(Error::Input(format!(
+            "{} answered every call with an error, the first with {}. Nothing is recorded: write its methods first, \
+             or add a call that succeeds",
+            subject.id(),
+            text::shown(error)
+        ))),
+        _ => Ok(()),
+    }
+}
+
+fn refuse_changes(subject: &Subject, recorded: &Recorded, path: &Path, is_in_place: bool) -> Result<()> {
+    let file = text::label(path, &subject.setup.registry.root);
+    let problem = match recorded.first_change() {
+        _ if !is_in_place && std::fs::read(path).is_ok_and(|old| old != recorded.rows.as_bytes()) => {
+            format!("{file} exists, and holds something else")
+        }
+        Some(step) if is_in_place => {
+            format!("{file}:{}: {} gives another answer, {}", step.line, subject.id(), text::shown(step))
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::Input(format!("{problem}. Nothing is recorded: add --force to replace the answers")))
+}
+
+fn answered<'a>(subject: &Subject, capture: &'a Capture) -> Result<Recorded<'a>> {
     let mut host = Host::new(subject, "capture")?;
     let mut steps = capture.steps.clone();
     let mut calls = steps.iter_mut().filter(|step| step.call.is_some());
@@ -67,10 +115,10 @@ fn answered(subject: &Subject, capture: &Capture) -> Result<String> {
     }
     let scratch = text::label(host.scratch(), Path::new(""));
     let mut rows = String::new();
-    for mut step in steps {
-        step.error = step.error.map(|error| error.replace(&scratch, "/scratch"));
+    for step in &mut steps {
+        step.error = step.error.take().map(|error| error.replace(&scratch, "/scratch"));
         let row = serde_json::to_string(&step).expect("a step holds only JSON");
-        let method = subject.category.method_of(&step).filter(|_| step.result.is_some());
+        let method = subject.category.method_of(step).filter(|_| step.result.is_some());
         if let Some(problem) = method.and_then(|method| method.malformed(&step.args)) {
             return refuse(step.line, &format!("the provider accepted this call, though {problem}"));
         }
@@ -82,7 +130,7 @@ fn answered(subject: &Subject, capture: &Capture) -> Result<String> {
         }
         rows.extend([&row, "\n"]);
     }
-    Ok(rows)
+    Ok(Recorded { capture, steps, rows })
 }
 
 /// An answer that is alike stays as it was, so that recording again changes only what has changed.

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use crate::child::Pipes;
 use crate::drivers::Setup;
 use crate::error::{IoContext, Result};
+use crate::process::Strays;
 use crate::provider::Program;
 use crate::{files, hosted, os};
 
@@ -35,6 +36,7 @@ pub fn canaries() -> BTreeMap<String, String> {
 /// A running provider.
 pub struct Link {
     pipes: Pipes,
+    _strays: Strays,
     call_time: Duration,
     last_id: u64,
 }
@@ -74,7 +76,7 @@ impl Link {
         let call_time = setup.registry.config.limits.replay_time();
         let pipes =
             Pipes::open(&mut command, call_time * CALLS_PER_START).cannot("start", Path::new(command.get_program()))?;
-        let mut link = Self { pipes, call_time, last_id: 0 };
+        let mut link = Self { pipes, _strays: Strays::with_home(home.clone()), call_time, last_id: 0 };
         Ok(match link.receive().outcome {
             Outcome::Result(greeting) if greeting["protocol"] == PROTOCOL => Ok(link),
             Outcome::Crash(crash) => Err(crash),

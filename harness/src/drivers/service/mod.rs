@@ -101,8 +101,8 @@ impl Examination for Exam {
         Ok(verdicts.get(clause.id).cloned().unwrap_or_default())
     }
 
-    fn record(&self, captures: &[String], out: Option<&Path>) -> Result<Vec<PathBuf>> {
-        capture::record(self.subject.as_ref().map_err(BadFile::clone)?, captures, out)
+    fn record(&self, captures: &[String], out: Option<&Path>, force: bool) -> Result<Vec<PathBuf>> {
+        capture::record(self.subject.as_ref().map_err(BadFile::clone)?, captures, out, force)
     }
 }
 
@@ -115,7 +115,9 @@ fn judge(subject: &Subject) -> Result<BTreeMap<&'static str, Verdict>> {
         )?;
     }
     let categories = BTreeMap::from([(subject.settings.category.clone(), subject.category.clone())]);
-    Ok(service::judge(&Conversation::of("", rows), &categories)?)
+    let mut verdicts = service::judge(&Conversation::of("", rows), &categories)?;
+    service::drop_echoes(&mut verdicts, |code| subject.setup.meta.waivers.contains_key(code));
+    Ok(verdicts)
 }
 
 fn play(subject: &Subject) -> Result<Vec<Value>> {

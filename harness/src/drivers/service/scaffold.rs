@@ -7,8 +7,8 @@ use clausal_clauses::text;
 use super::{categories, map};
 use crate::config::Registry;
 use crate::error::{IoContext, Result};
-use crate::files;
 use crate::provider::META_FILE;
+use crate::{console, files};
 
 /// The one that the template implements.
 const TEMPLATE_CATEGORY: &str = "credentials";
@@ -24,6 +24,13 @@ pub fn finish(registry: &Registry, name: &str, dir: &Path) -> Result<()> {
     if category != TEMPLATE_CATEGORY {
         blank(registry, category, dir)?;
     }
+    console::say(match named {
+        Some(_) => format!("Its category is `{category}`."),
+        None => format!(
+            "Its category is `{category}`, as `{name}` begins with none of {}. For another, name it CATEGORY-NAME.",
+            Vec::from_iter(known.iter().map(String::as_str)).join(", ")
+        ),
+    });
     let path = registry.root.join(map::FILE);
     let mut entries: map::Entries = match path.exists() {
         true => text::parse_json(&text::read(&path, map::FILE, text::SETTINGS_LIMIT)?, map::FILE)?,
