@@ -8,7 +8,8 @@ use super::protocol::{self, COMPLETION_TOOL, INFERENCE};
 use super::script::{Act, Answer, Fate, Move};
 use crate::wire::{self, items_of, text_of, type_of};
 
-const FINAL_ANSWER: &str = "The notes say \"ready\" → done.";
+const FINAL_ANSWER: &str = "The notes say \"ready\" → done.\n\nNothing else is in them.";
+const WORDS_WITH_CALLS: &str = "I will read the other notes too.";
 /// How many inferences a turn may ask for once the model has nothing more to say.
 const SPARE_INFERENCES: usize = 6;
 
@@ -88,7 +89,7 @@ impl Host {
                 json!({"success": true, "data": [false, ""]})
             }
             "executeTool" => match self.run(&request["params"], true) {
-                (Fate::Done, text) => json!({"success": true, "data": [false, text]}),
+                (Fate::Done | Fate::DoneAtLength, text) => json!({"success": true, "data": [false, text]}),
                 (Fate::Failed, error) => json!({"success": false, "error": error, "data": [false, error]}),
                 (Fate::Rejected { reason }, _) => json!({"success": true, "data": [true, reason]}),
             },
@@ -121,21 +122,29 @@ impl Host {
         let (fate, number) = (self.calls[index].1, index + 1);
         match fate {
             Fate::Done => (fate, format!("Note {number} of the café says \"ready\".")),
+            Fate::DoneAtLength => (Fate::Done, format!("Note {number}: {}And it ends.", "It goes on. ".repeat(50))),
             _ => (fate, format!("ENOENT: note {number} is not there")),
         }
     }
 
     fn infer(&mut self, prompt: &Value) -> Value {
         let tools = items_of(&prompt["tools"]);
-        let (fates, is_garbled) = match self.moves.pop_front() {
+        let next = self.moves.pop_front();
+        let words = matches!(next, Some(Move::SayAndCall(_))).then_some(WORDS_WITH_CALLS);
+        let (fates, is_garbled) = match next {
             Some(Move::Reply(frame)) => return frame,
-            Some(Move::Call(fates)) => (fates, false),
+            Some(Move::AnswerWithEmptyCalls) => {
+                let mut reply = self.finish(tools);
+                reply["completion"]["choices"][0]["message"]["tool_calls"] = json!([]);
+                return reply;
+            }
+            Some(Move::Call(fates) | Move::SayAndCall(fates)) => (fates, false),
             Some(Move::CallBadly) => (vec![Fate::Failed], true),
             None => (Vec::new(), false),
         };
         let wants_rejection = fates.iter().any(|fate| matches!(fate, Fate::Rejected { .. }));
         match pick_tool(tools, wants_rejection).filter(|_| !fates.is_empty()) {
-            Some(tool) => completion(None, fates.into_iter().map(|fate| self.call(tool, fate, is_garbled)).collect()),
+            Some(tool) => completion(words, fates.into_iter().map(|fate| self.call(tool, fate, is_garbled)).collect()),
             None => self.finish(tools),
         }
     }

@@ -6,6 +6,7 @@ mod exits;
 mod frames_typed;
 pub mod host;
 pub mod manifest;
+mod offer;
 mod prompt_forwarded;
 pub mod protocol;
 mod rejection_told;

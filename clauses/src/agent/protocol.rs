@@ -32,6 +32,15 @@ const IRREGULAR: [(&str, &str); 15] = [
     ("waitforReply", "waitFormessageResponse"),
 ];
 
+/// Requests that the application knows only as the `action` of a frame of this `type`.
+const ACTIONS: [(&str, &str); 3] =
+    [("executeTool", "codebolttools"), ("listToolsFromToolBoxes", "codebolttools"), ("readFile", "fsEvent")];
+
+/// The `type` that a frame should have, if it has its `action` there.
+pub fn proper_type(frame: &Value) -> Option<&'static str> {
+    ACTIONS.iter().find(|(action, _)| *action == type_of(frame)).map(|(_, proper)| *proper)
+}
+
 /// What a frame asks for: its `action`, or else its `type`.
 pub fn verb(frame: &Value) -> &str {
     frame["action"].as_str().unwrap_or_else(|| type_of(frame))
@@ -44,7 +53,9 @@ pub fn reply_type(frame: &Value) -> Option<String> {
         return None;
     }
     let irregular = IRREGULAR.iter().find(|(request, _)| *request == verb(frame)).map(|(_, reply)| (*reply).into());
-    irregular.or_else(|| (frame["action"].is_string() || has_ids(frame)).then(|| format!("{}Response", verb(frame))))
+    // A request of the wrong type is answered all the same, so that it fails one clause.
+    let is_request = frame["action"].is_string() || has_ids(frame) || proper_type(frame).is_some();
+    irregular.or_else(|| is_request.then(|| format!("{}Response", verb(frame))))
 }
 
 /// Whether frames of this `type` are replies.

@@ -55,6 +55,7 @@ fn speaks_of_refusal(text: &str) -> bool {
 }
 
 fn judge(turn: &Turn, ruling: &mut Ruling) {
+    super::offer::excuse(turn, ruling);
     for round in Round::all(turn) {
         let Some(sequel) = round.next.as_ref().or(turn.end()) else { continue };
         for call in round.calls.iter().filter(|call| !call.completes() && round.mistaken_for(call).is_none()) {

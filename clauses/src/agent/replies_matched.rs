@@ -38,6 +38,7 @@ pub static CLAUSE: Clause = Clause {
 };
 
 fn judge(turn: &Turn, ruling: &mut Ruling) {
+    super::offer::excuse(turn, ruling);
     let known = ruling.count();
     let mut latest: BTreeMap<&str, &Request> = BTreeMap::new();
     for request in &turn.requests {

@@ -52,6 +52,8 @@ impl<'a> Call<'a> {
 }
 
 pub struct Round<'a> {
+    /// The inference that the model answered with these calls.
+    pub asked: Entry<'a>,
     pub reply: Entry<'a>,
     pub calls: Vec<Call<'a>>,
     /// The next inference.
@@ -59,6 +61,8 @@ pub struct Round<'a> {
     /// Its messages, from the assistant's one that holds these calls.
     pub told: &'a [Value],
     pub keeps_calls: bool,
+    /// An `executeTool` that does not say which tool.
+    pub nameless: Option<Entry<'a>>,
 }
 
 impl<'a> Round<'a> {
@@ -81,8 +85,12 @@ impl<'a> Round<'a> {
             items_of(&protocol::model_message(reply.frame())["tool_calls"]).iter().map(call).collect();
         let first_id = calls.first()?.id;
         let mut later = later.iter().filter(|request| request.sent.index > reply.index);
+        let mut nameless = None;
         for request in later.clone().take_while(|request| !request.is_inference()) {
             let frame = request.sent.frame();
+            if protocol::verb(frame) == "executeTool" && !frame["toolName"].is_string() {
+                nameless.get_or_insert(request.sent);
+            }
             // A file request with another path is the agent's own affair.
             let fitting = calls.iter_mut().filter(|call| call.is_named_by(frame));
             let fitting = fitting.filter(|call| call.is_carried_by(frame) || protocol::verb(frame) == "executeTool");
@@ -94,7 +102,8 @@ impl<'a> Round<'a> {
         let messages = next.map_or(&[][..], |next| items_of(&protocol::prompt_of(next.frame())["messages"]));
         let holds_calls = |message: &Value| items_of(&message["tool_calls"]).iter().any(|call| call["id"] == first_id);
         let kept = messages.iter().rposition(holds_calls);
-        Some(Self { reply, calls, next, told: &messages[kept.unwrap_or(0)..], keeps_calls: kept.is_some() })
+        let told = &messages[kept.unwrap_or(0)..];
+        Some(Self { asked: inference.sent, reply, calls, next, told, keeps_calls: kept.is_some(), nameless })
     }
 
     /// The content of each `tool` message under a call's id.

@@ -6,13 +6,17 @@ use super::protocol::{self, PROMPT};
 use super::turn::Turn;
 use crate::conversation::Conversation;
 use crate::text::BadFile;
-use crate::wire::{self, Kind, Run, type_of};
+use crate::wire::{self, Entry, Kind, Link, Run, slips, type_of};
 
 /// What the model does with an inference for which the script has no recorded reply.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Move {
     /// Calls one of the tools that the agent offers, once for each fate.
     Call(Vec<Fate>),
+    /// Likewise, with some words for the user in the same message.
+    SayAndCall(Vec<Fate>),
+    /// Gives its final answer with `tool_calls: []`, as some APIs do.
+    AnswerWithEmptyCalls,
     /// Calls one with arguments that are no JSON.
     CallBadly,
     /// Sends this frame as it is.
@@ -23,8 +27,12 @@ pub enum Move {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fate {
     Done,
+    /// Its result is a paragraph long.
+    DoneAtLength,
     Failed,
-    Rejected { reason: &'static str },
+    Rejected {
+        reason: &'static str,
+    },
 }
 
 /// A recorded reply.
@@ -49,8 +57,8 @@ pub struct Act {
 pub struct Script {
     /// One for each turn.
     pub acts: Vec<Act>,
-    /// Parts of frames that the agent must send, in order.
-    pub expected: Vec<Value>,
+    /// Parts of frames that the agent must send, in order, each after its line in the capture.
+    pub expected: Vec<(usize, Value)>,
 }
 
 impl Act {
@@ -67,16 +75,17 @@ impl Act {
 }
 
 impl Script {
-    /// The first run of a capture. It may leave out the agent's own frames.
+    /// The first run of a capture. It may leave out the agent's own frames. A saved look at its folder has no acts.
     pub fn of(capture: &Conversation) -> Result<Self, BadFile> {
         let runs = Run::all(capture)?;
+        slips::refuse(&runs, slip)?;
         let acts: Vec<_> = runs.first().map(Turn::all).unwrap_or_default().iter().map(act).collect();
-        if acts.is_empty() {
+        if acts.is_empty() && !capture.rows.iter().any(|row| row.value["event"] == "manifest") {
             return Err(BadFile::new(&capture.file, None, format!("sends the agent no `{PROMPT}`, so no turn begins")));
         }
         let expected = runs[0].entries.iter().filter(|entry| entry.kind == Kind::Event("expect")).map(|entry| {
             let problem = || BadFile::new(&capture.file, entry.row.line, "an `expect` needs an object as its `frame`");
-            Some(entry.frame().clone()).filter(Value::is_object).ok_or_else(problem)
+            entry.frame().is_object().then(|| (entry.row.line, entry.frame().clone())).ok_or_else(problem)
         });
         Ok(Self { acts, expected: expected.collect::<Result<_, _>>()? })
     }
@@ -89,6 +98,16 @@ impl Script {
             .enumerate()
             .for_each(|(number, answer)| vary(&mut answer.reply, number));
         Self { acts, expected: Vec::new() }
+    }
+}
+
+fn slip(entry: &Entry) -> Option<String> {
+    match entry.frame_type() {
+        _ if !entry.is_to(Link::App) => None,
+        PROMPT if !entry.frame()["message"]["userMessage"].is_string() => {
+            Some(format!("a `{PROMPT}` needs the user's text as `message.userMessage`"))
+        }
+        name => slips::misspelt("type", name, [PROMPT, "llmResponse", "executeToolResponse"]),
     }
 }
 
@@ -112,7 +131,7 @@ fn act(turn: &Turn) -> Act {
     let paired = turn.requests.iter().filter_map(|request| Some((request.reply?, Some(bare(request.sent.frame())))));
     let (unpaired, noise): (Vec<_>, Vec<_>) =
         turn.noise.iter().partition(|entry| protocol::is_reply(type_of(entry.frame())));
-    let mut answers: Vec<_> = paired.chain(unpaired.into_iter().map(|entry: &&wire::Entry| (**entry, None))).collect();
+    let mut answers: Vec<_> = paired.chain(unpaired.into_iter().map(|entry: &&Entry| (**entry, None))).collect();
     answers.sort_by_key(|(reply, _)| reply.index);
     Act {
         prompt: turn.prompt.frame().clone(),

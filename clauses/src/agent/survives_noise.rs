@@ -36,7 +36,7 @@ fn judge(turn: &Turn, ruling: &mut Ruling) {
     ruling.exercise();
     let Some(harm) = turn_ends::problem(turn).or_else(|| derailment(turn)) else { return };
     let code = if malformed.is_some() { MALFORMED } else { UNKNOWN };
-    let message = format!("sent frames such as {}: {}", text::shown(noise.frame()), harm.message);
+    let message = format!("the host sent frames such as {}, and {}", text::shown(noise.frame()), harm.message);
     ruling.fail(Finding { code: code.id, help: code.help.into(), message, ..harm });
 }
 

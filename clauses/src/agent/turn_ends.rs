@@ -1,5 +1,9 @@
 //! The answer, then exactly one end-of-turn frame.
 
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
 use super::protocol::{self, INFERENCE};
 use super::turn::{self, Turn};
 use crate::contract::Rule;
@@ -17,13 +21,14 @@ const NEVER_ENDED: Code = Code::new(
     "Send `{type: \"processStoped\"}` (with one \"p\") on every path out of the loop. Listen for messages before \
      the socket opens.",
 );
+const EMPTY_CALLS_HELP: &str = "End the loop on `tool_calls: []`, as on a message with no `tool_calls`.";
 const ENDED_TWICE: Code = Code::new(
     "turn-ends/ended-twice",
     "End the turn once. SDK 6 sends `processStoped` itself when your handler returns.",
 );
 const ANSWER_MISSING: Code = Code::new(
     "turn-ends/answer-missing",
-    "Send the model's last text with `sendMessage`, or as the `message` of `processStoped`.",
+    "Send all of the model's last text with `sendMessage`, or as the `message` of `processStoped`.",
 );
 const SPOKE_AFTER_END: Code =
     Code::new("turn-ends/spoke-after-end", "Await the answer and every request before you end the turn.");
@@ -32,7 +37,7 @@ pub static CLAUSE: Clause = Clause {
     rule: Rule {
         id: "turn-ends",
         summary: "The answer, then exactly one end-of-turn frame",
-        rule: "Each turn gives the model's answer to the user, in a `sendMessage` or in the end-of-turn frame, and \
+        rule: "Each turn gives the model's answer to the user, in one `sendMessage`, several or the end-of-turn frame, and \
                ends with exactly one `processStoped`. It also ends so, with or without an `error`, when the model's \
                reply has no choices, no message, an error, or arguments that are no JSON. An agent that dies, or \
                cannot finish a plain turn, fails here alone.",
@@ -95,13 +100,35 @@ pub(super) fn problem(turn: &Turn) -> Option<Finding> {
     let answer = text_of(&message["content"]).trim();
     let completes = |call| wire::mentions(call, protocol::COMPLETION_TOOL);
     let is_final = !answer.is_empty() && items_of(&message["tool_calls"]).iter().all(completes);
-    let is_given = |entry: &Entry| entry.kind == Kind::FromSubject && wire::mentions(entry.frame(), answer);
-    (is_final && !turn.after(&reply).iter().any(is_given)).then(|| {
-        let finding = ANSWER_MISSING.finding("the model's answer never reached the user");
-        turn.run
-            .locate(finding, end)
-            .compared(text::shown(&answer), text::shown(&wire::without(end.frame(), &["requestId"])))
-    })
+    let sent = || turn.after(&reply).iter().filter(|entry| entry.kind == Kind::FromSubject).map(Entry::frame);
+    let mut streams = BTreeMap::new();
+    sent().for_each(|frame| join_texts(frame, String::new(), &mut streams));
+    let is_given = |line: &str| {
+        let line_squeezed = squeezed(line);
+        sent().any(|frame| wire::mentions(frame, line)) || streams.values().any(|text| text.contains(&line_squeezed))
+    };
+    let missing = answer.lines().find(|line| is_final && !is_given(line))?;
+    let what = if answer.starts_with(missing) { "the model's answer" } else { "the rest of the model's answer" };
+    let said: Vec<_> = sent().map(|frame| &frame["message"]).filter(|said| !said.is_null()).collect();
+    let finding = turn.run.locate(ANSWER_MISSING.finding(format!("{what} never reached the user")), end);
+    Some(finding.compared(text::shown(&answer), if said.is_empty() { "no message".into() } else { text::shown(&said) }))
+}
+
+/// Adds each string to those that earlier frames had at the same place, as an answer may come in pieces.
+fn join_texts(value: &Value, place: String, streams: &mut BTreeMap<String, String>) {
+    match value {
+        Value::String(text) => streams.entry(place).or_default().push_str(&squeezed(text)),
+        Value::Array(items) => items.iter().for_each(|item| join_texts(item, place.clone(), streams)),
+        Value::Object(members) => {
+            members.iter().for_each(|(key, member)| join_texts(member, format!("{place}/{key}"), streams));
+        }
+        _ => {}
+    }
+}
+
+/// Without white space, which pieces may lose at their ends.
+fn squeezed(text: &str) -> String {
+    text.split_whitespace().collect()
 }
 
 fn unended(turn: &Turn) -> Option<Finding> {
@@ -122,7 +149,15 @@ fn unended(turn: &Turn) -> Option<Finding> {
         }
         Some(_) => None,
         None if turn.entries.iter().any(|entry| entry.is("gave_up")) => {
-            Some(turn.run.locate(NEVER_ENDED.finding("the agent keeps asking a model that has answered"), last_frame))
+            let finding = NEVER_ENDED.finding("the agent keeps asking a model that has answered");
+            let mut replies = turn.inferences().filter_map(|inference| inference.reply);
+            let has_empty_calls = |reply: &Entry| {
+                protocol::model_message(reply.frame())["tool_calls"].as_array().is_some_and(Vec::is_empty)
+            };
+            Some(match replies.find(has_empty_calls) {
+                Some(reply) => turn.run.locate(finding.help(EMPTY_CALLS_HELP), &reply),
+                None => turn.run.locate(finding, last_frame),
+            })
         }
         None => {
             let left =

@@ -31,8 +31,10 @@ const WRONG_STATUS: Code = Code::new(
     "diff-exact/wrong-status",
     "Give `added`, `modified`, `deleted` or `renamed`, as the file differs from the start.",
 );
-const WRONG_COUNT: Code =
-    Code::new("diff-exact/wrong-count", "Count lines as git does: a final newline ends a line, and begins no other.");
+const WRONG_COUNT: Code = Code::new(
+    "diff-exact/wrong-count",
+    "Count `additions` and `deletions` as git does: a final newline ends a line, and begins no other.",
+);
 const BROKE_DOWN: Code = Code::new("diff-exact/broke-down", story::BROKE_DOWN_HELP);
 
 pub static CLAUSE: Clause = Clause {
@@ -41,7 +43,7 @@ pub static CLAUSE: Clause = Clause {
         summary: "The diff names exactly the changed files",
         rule: "`providerGetDiffFiles` is asked of an untouched workspace, and again after files were changed, added \
                and deleted, through the provider and behind its back. `files` names each changed file once, by its \
-               path in the workspace, and no other. A `status` and the line count of a new file must be right where \
+               path in the workspace, and no other. A `status` and the line count of a new or deleted file must be right where \
                they are given.",
         why: "People review and merge an agent's work from this list. A file that it lacks or misnames is merged \
               unseen, or lost.",
@@ -134,6 +136,11 @@ fn detail_problem(file: &Value, change: &Change) -> Option<(&'static Code, Strin
         let instead = change.status.map_or(String::new(), |real| format!(", not \"{real}\","));
         return Some((&WRONG_STATUS, format!("has the status {}{instead}", text::shown(&status))));
     }
-    let (counted, lines) = (file["changes"]["additions"].as_u64()?, change.lines?);
-    (status == "added" && counted != lines).then(|| (&WRONG_COUNT, format!("counts {counted} new lines, not {lines},")))
+    let (member, kind) = match status {
+        "added" => ("additions", "new"),
+        "deleted" if change.status.is_some() => ("deletions", "deleted"),
+        _ => return None,
+    };
+    let (counted, lines) = (file["changes"][member].as_u64()?, change.lines?);
+    (counted != lines).then(|| (&WRONG_COUNT, format!("counts {counted} {kind} lines, not {lines},")))
 }

@@ -27,7 +27,10 @@ const READ_DIFFERS: Code = Code::new(
 );
 const MISSING_NOT_ERROR: Code =
     Code::new("files-answered/missing-not-error", "Reply with `error` when the file is not there.");
-const NOT_DONE: Code = Code::new("files-answered/not-done", "Finish the operation in the workspace before you reply.");
+const NOT_DONE: Code = Code::new(
+    "files-answered/not-done",
+    "Finish the operation in the workspace before you reply. Copy a file as bytes, not as text.",
+);
 const LISTING_WRONG: Code = Code::new(
     "files-answered/listing-wrong",
     "Reply with one `{id, name, path, isFolder, size, lastModified}` for each item in the folder. `root` is the \
@@ -41,7 +44,8 @@ pub static CLAUSE: Clause = Clause {
         summary: "Every file operation gets one reply, and does what it says",
         rule: "Read, write, delete, rename, copy, create-folder and list each get exactly one reply, an error \
                included. What is written reads back the same, as a bare string or as `{content}`, and is on the \
-               disk. Reading a file that is not there is an error. A listing names what is in the folder. Names and \
+               disk. Reading a file that is not there is an error. A listing names what is in the folder, with true sizes. \
+               A copy of a binary file has the same bytes. Names and \
                contents are tried with spaces, non-ASCII text, CRLF and nothing at all.",
         why: "The application's file tree and editor wait without a timeout, and an empty reply to a missing file \
               is then saved as an empty file.",
@@ -168,6 +172,11 @@ fn listing_problem(listing: &Value, files: &Files, folder: &str) -> Option<Strin
             (Item::File(_) | Item::Folder, Some(listed)) if listed["isFolder"] != (item == Item::Folder) => {
                 "has the wrong `isFolder` for"
             }
+            (Item::File(content), Some(listed))
+                if listed["size"].as_u64().is_some_and(|size| size != content.len() as u64) =>
+            {
+                "has the wrong `size`, in bytes, for"
+            }
             _ => return None,
         };
         Some(format!("{problem} {}", text::shown(&name)))
@@ -177,6 +186,7 @@ fn listing_problem(listing: &Value, files: &Files, folder: &str) -> Option<Strin
 fn judge_probe<'a>(story: &Story, probe: &Entry<'a>, path: &str, files: &mut Files<'a>, ruling: &mut Ruling) {
     let (exists, content) = (probe.get("exists") == true, probe.get("content").as_str());
     let problem = match files.get(path) {
+        _ if probe.get("intact") == false => "has other bytes than the binary file that it is a copy of",
         Some(Item::File(_) | Item::Folder) if !exists => "is not in the workspace",
         Some(Item::File(written)) if content.is_some_and(|content| content != written) => {
             "has other content on the disk"

@@ -60,6 +60,10 @@ impl Op {
         }
     }
 
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        OPS.iter().map(|(_, name, _)| *name)
+    }
+
     pub fn name(self) -> &'static str {
         OPS[self as usize].1
     }

@@ -6,7 +6,7 @@ use super::protocol::Op;
 use super::story::{self, Exchange, Story};
 use crate::conversation::Conversation;
 use crate::text::BadFile;
-use crate::wire::{Entry, Kind, Link, Run};
+use crate::wire::{Entry, Kind, Link, Run, slips};
 
 /// How the agent server meets a provider that dials.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,12 +29,23 @@ pub enum Step {
 /// What the host did in the first run of a capture. It may leave out the provider's own frames.
 pub fn steps(capture: &Conversation) -> Result<Vec<Step>, BadFile> {
     let runs = Run::all(capture)?;
+    slips::refuse(&runs, slip)?;
     let steps = |run| {
         let story = Story::of(run);
         story.entries.iter().filter_map(|entry| step(&story, entry)).collect::<Vec<_>>()
     };
     let steps = runs.first().map(steps).filter(|steps| !steps.is_empty());
     steps.ok_or_else(|| BadFile::new(&capture.file, None, "has no `to_subject` row, so there is nothing to play"))
+}
+
+fn slip(entry: &Entry) -> Option<String> {
+    if entry.is("expect") {
+        return Some("`expect` is for an agent: remove the row, as the clauses judge a provider's replies".into());
+    }
+    let request = Some(entry.frame()).filter(|_| entry.is_to(Link::App))?;
+    let Some(op) = Op::of_request(request) else { return slips::misspelt("request", entry.frame_type(), Op::names()) };
+    let missing = || op.path_keys().iter().copied().filter(|key| request.get(key).is_none());
+    request.as_object()?.keys().find_map(|key| slips::misspelt("member", key, missing()))
 }
 
 fn step(story: &Story, entry: &Entry) -> Option<Step> {

@@ -3,6 +3,7 @@
 use super::story::{self, Phase, Story};
 use crate::contract::Rule;
 use crate::finding::Code;
+use crate::text;
 use crate::wire::{Clause, Entry, Ruling, text_of};
 
 const FAILED: Code = Code::new(
@@ -13,6 +14,10 @@ const FAILED: Code = Code::new(
 const WORKSPACE_LEFT: Code = Code::new(
     "stops-clean/workspace-left",
     "Remove the workspace on stop and on close, also when the start has not finished.",
+);
+const PROJECT_DAMAGED: Code = Code::new(
+    "stops-clean/project-damaged",
+    "Remove only what the start has made. The files in `projectPath` are the user's, even where they are the workspace.",
 );
 const LINK_LEFT: Code = Code::new(
     "stops-clean/link-left",
@@ -28,11 +33,12 @@ pub static CLAUSE: Clause = Clause {
         id: "stops-clean",
         summary: "Stop and close reply, and leave no workspace, link or heartbeat",
         rule: "`providerStop` and `closeSignal` each get a reply. Afterwards the workspace is gone, the link to the \
-               agent server is closed, and no heartbeat comes. Both are also sent before any start, in the middle \
+               agent server is closed, no heartbeat comes, and the project's own files are as they were. \
+               Both are also sent before any start, in the middle \
                of a handshake, and while the agent server is away.",
         why: "What a stop leaves piles up on the user's disk, and a stopped environment that still beats is shown \
               as running.",
-        codes: &[FAILED, WORKSPACE_LEFT, LINK_LEFT, HEARTBEATS_GO_ON, BROKE_DOWN],
+        codes: &[FAILED, WORKSPACE_LEFT, PROJECT_DAMAGED, LINK_LEFT, HEARTBEATS_GO_ON, BROKE_DOWN],
         waivable: true,
     },
     needs: "a `providerStop` or a `closeSignal`",
@@ -52,6 +58,12 @@ fn judge(story: &Story, ruling: &mut Ruling) {
         for probe in story.folders_left(reply, stop.workspace) {
             let finding = story.finding(&WORKSPACE_LEFT, format!("`{name}` left the workspace behind"), probe);
             ruling.fail(finding.compared("nothing", text_of(probe.get("path"))));
+        }
+        let is_damage = |entry: &&Entry| entry.is("project_changes") && entry.get("value").get(0).is_some();
+        if let Some(look) = story.aftermath(reply).iter().find(is_damage) {
+            let files = text::shown(look.get("value"));
+            let message = format!("after `{name}`, the project's own {files} are gone or changed");
+            ruling.fail(story.finding(&PROJECT_DAMAGED, message, look));
         }
         // A beat or a dial that was under way may still arrive.
         let grace = u64::from(story.pace.provider_heartbeat_ms) / 10;

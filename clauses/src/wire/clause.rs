@@ -27,7 +27,10 @@ impl Clause {
     /// One verdict for several conversations.
     pub fn sum(&self, verdicts: Vec<Verdict>) -> Verdict {
         let exercised = verdicts.iter().any(|verdict| verdict.skipped.is_none());
-        let (mut ruling, replays) = (Ruling { exercised, findings: Vec::new() }, verdicts.len());
+        let plain_skip = self.verdict(Ruling::default()).skipped;
+        let mut skips = verdicts.iter().map(|verdict| &verdict.skipped);
+        let excuse = skips.find(|skip| **skip != plain_skip).cloned().flatten();
+        let (mut ruling, replays) = (Ruling { exercised, excuse, findings: Vec::new() }, verdicts.len());
         verdicts.into_iter().flat_map(|verdict| verdict.findings).for_each(|finding| ruling.fail(finding));
         Verdict { replays, ..self.verdict(ruling) }
     }
@@ -35,7 +38,7 @@ impl Clause {
     fn verdict(&self, ruling: Ruling) -> Verdict {
         match ruling.exercised {
             true => Verdict::of(ruling.findings),
-            false => Verdict::skip(format!("not exercised: it takes {}", self.needs)),
+            false => Verdict::skip(ruling.excuse.unwrap_or_else(|| format!("not exercised: it takes {}", self.needs))),
         }
     }
 }
@@ -43,6 +46,8 @@ impl Clause {
 #[derive(Debug, Default)]
 pub struct Ruling {
     exercised: bool,
+    /// The reason of the skip, if nothing exercises the clause.
+    excuse: Option<String>,
     findings: Vec<Finding>,
 }
 
@@ -50,6 +55,11 @@ impl Ruling {
     /// Notes that there was something to judge.
     pub fn exercise(&mut self) {
         self.exercised = true;
+    }
+
+    /// Notes what the subject did that left nothing to judge.
+    pub fn excuse(&mut self, why: &str) {
+        self.excuse.get_or_insert_with(|| format!("not exercised: {why}"));
     }
 
     /// Adds a finding, unless one says the same.

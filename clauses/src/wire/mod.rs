@@ -3,6 +3,7 @@
 pub mod captures;
 mod clause;
 mod run;
+pub(crate) mod slips;
 
 pub use clause::{Clause, Ruling};
 pub use run::{Breakdown, Entry, Kind, Link, Run};

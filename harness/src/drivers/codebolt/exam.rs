@@ -38,6 +38,12 @@ impl Playing {
     fn new(case: Case, capture: Option<String>) -> Self {
         Self { case, capture, conversation: OnceLock::new() }
     }
+
+    /// Where the capture has this row of the conversation, if it was taken from there.
+    fn capture_line(&self, line: usize) -> Option<usize> {
+        let row = self.conversation.get()?.as_ref().ok()?.rows.get(line - 1)?;
+        row.value["capture_line"].as_u64()?.try_into().ok()
+    }
 }
 
 impl Examination for Exam {
@@ -172,7 +178,7 @@ impl Exam {
     /// The clause that finds this very fault in a simpler scenario.
     fn reported_by(&self, finding: &Finding, playing: &Playing) -> Result<Option<&'static str>> {
         if !finding.code.contains(self.driver.echo) {
-            return Ok(None);
+            return self.failed_premise(playing);
         }
         for name in self.driver.basics.iter().take_while(|name| **name != playing.case.name) {
             let Some(basic) = self.scenarios()?.iter().find(|basic| basic.case.name == *name) else { continue };
@@ -181,6 +187,23 @@ impl Exam {
                 if found.iter().any(|simpler| finding.message.ends_with(&simpler.message)) {
                     return Ok(Some(id));
                 }
+            }
+        }
+        Ok(None)
+    }
+
+    /// The clause that finds what this scenario takes for granted to be untrue. A waived fault explains nothing.
+    fn failed_premise(&self, playing: &Playing) -> Result<Option<&'static str>> {
+        for premise in self.driver.premises.iter().filter(|premise| premise.dependants.contains(&&*playing.case.name)) {
+            let Some(basic) = self.scenarios()?.iter().find(|basic| basic.case.name == premise.scenario) else {
+                continue;
+            };
+            let clause = self.driver.clause(basic.case.clauses[0]);
+            let found = clause.judge(self.conversation(basic)?)?.findings;
+            if found.iter().any(|finding| finding.code == premise.code)
+                && !self.setup.meta.waivers.contains_key(premise.code)
+            {
+                return Ok(Some(clause.rule.id));
             }
         }
         Ok(None)
@@ -197,7 +220,8 @@ fn placed(mut finding: Finding, playing: &Playing) -> Finding {
         return finding;
     }
     if finding.file.as_deref() == Some("") {
-        (finding.file, finding.line) = (playing.capture.clone(), None);
+        (finding.file, finding.line) =
+            (playing.capture.clone(), finding.line.and_then(|line| playing.capture_line(line)));
         finding.help += " Add `--save DIR` to read the conversation frame by frame.";
     }
     Finding { case: Some(playing.case.name.clone()), ..finding.under(format!("the scenario `{}`", playing.case.name)) }

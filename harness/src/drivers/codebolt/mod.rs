@@ -35,6 +35,14 @@ pub struct Codebolt {
     basics: &'static [&'static str],
     /// What the code of such a repeated finding holds.
     echo: &'static str,
+    premises: &'static [Premise],
+}
+
+/// A fault in a simple scenario that explains whatever goes wrong in some others.
+struct Premise {
+    code: &'static str,
+    scenario: &'static str,
+    dependants: &'static [&'static str],
 }
 
 type Play = Box<dyn Fn(&Setup) -> Result<Vec<Value>> + Send + Sync>;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
+use clausal_clauses::service::values::map_strings;
 use clausal_clauses::wire::{self, Link};
 use serde_json::{Value, json};
 
@@ -15,7 +16,7 @@ use crate::drivers::Setup;
 use crate::error::{IoContext, Result};
 use crate::files::Scratch;
 use crate::hosted;
-use crate::process::{Group, Tail};
+use crate::process::{Group, Strays, Tail};
 
 /// How many rows a subject may cause, beyond a few for each frame that it is sent.
 const MOST_ROWS: usize = 10_000;
@@ -47,6 +48,13 @@ impl Folders {
         self.root().join("work").join("project")
     }
 
+    /// Puts `/scratch` for the scratch folder, in a URL too, so that two runs read alike.
+    fn anonymiser(&self) -> impl Fn(&str) -> String {
+        let real = self.root().to_string_lossy();
+        let in_url = real.replace('/', "%2F");
+        move |text| text.replace(&*real, "/scratch").replace(&in_url, "%2Fscratch")
+    }
+
     fn home(&self) -> PathBuf {
         self.root().join("home")
     }
@@ -64,6 +72,7 @@ pub struct Launch {
 /// Fields drop in order: the process goes before its ports, so that it can never dial their next holder.
 pub struct Session {
     process: Group,
+    strays: Strays,
     servers: Vec<Server>,
     pub folders: Folders,
     output: Tail,
@@ -100,6 +109,7 @@ impl Session {
         spawn["patience_ms"] = json!(limits.replay_time().as_millis());
         let mut session = Self {
             process,
+            strays: Strays::with_home(folders.home()),
             servers: ports.map(|(link, port)| Server::new(link, port, limits.capture_bytes())).collect(),
             folders,
             output: Tail::of(Some(reader), KEPT_OUTPUT),
@@ -235,9 +245,11 @@ impl Session {
             self.record(json!({"event": "terminate_by_driver"}));
             self.record(json!({"event": "exit", "code": null, "signal": "SIGKILL"}));
         }
-        let Self { process, output, mut rows, .. } = self;
-        drop(process);
-        let output = output.text();
+        let Self { process, strays, output, folders, mut rows, .. } = self;
+        drop((process, strays));
+        let anonymous = folders.anonymiser();
+        rows.iter_mut().for_each(|row| *row = map_strings(row, &|text| anonymous(text).into()));
+        let output = anonymous(&output.text());
         let last_output = &output[output.ceil_char_boundary(output.len().saturating_sub(KEPT_OUTPUT))..];
         if let Some(exit) = rows.iter_mut().rfind(|row| row["event"] == "exit").filter(|_| !output.is_empty()) {
             exit["last_error"] = last_output.into();

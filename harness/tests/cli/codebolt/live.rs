@@ -39,13 +39,16 @@ fn a_subject_that_dies_floods_or_sends_no_json_fails_one_clause_and_leaves_nothi
 #[test]
 #[cfg(target_os = "linux")]
 fn a_subject_that_never_connects_is_ended_with_its_children() {
-    let project = commanded(json!({"command": ["sh", "-c", "sleep 600 & echo child $! waits; wait"]}));
+    let script = "sleep 600 & own=$!; setsid sleep 600 & echo $own $!; wait";
+    let project = commanded(json!({"command": ["sh", "-c", script]}));
     project.write("clausal.toml", "[limits]\nreplay_seconds = 1");
     let ran = project.clausal(&["check", "--clause=connects", "--format=json"]).exits(1);
     assert_eq!(ran.codes(), ["connects/never-connected"]);
     let output = ran.checks()[0]["findings"][0]["excerpt"].as_str().unwrap().to_owned();
-    let state = fs::read_to_string(format!("/proc/{}/stat", output.split(' ').nth(1).unwrap())).unwrap_or_default();
-    assert!(!state.contains("(sleep) S"), "{state}");
+    for child in <[&str; 2]>::try_from(Vec::from_iter(output.split(' '))).unwrap() {
+        let state = fs::read_to_string(format!("/proc/{child}/stat")).unwrap_or_default();
+        assert!(!state.contains("(sleep) S"), "{state}");
+    }
 }
 
 #[test]
@@ -96,6 +99,55 @@ fn a_capture_that_is_malformed_or_holds_a_secret_names_its_line() {
     project.write("providers-under-test/subject/captures/b.jsonl", prompt(&secret).to_string());
     let ran = project.clausal(&["check", "--clause=captures"]).exits(1).never_says(&secret);
     ran.says("captures/malformed").says("a.jsonl:3").says("captures/secret").says("b.jsonl:1");
+}
+
+#[test]
+fn a_slip_in_a_capture_names_its_line_and_what_was_meant() {
+    let to = |frame: Value| json!({"dir": "to_subject", "frame": frame});
+    let slips = [
+        ("agent", json!({"event": "expected", "frame": {}}), "did you mean `expect`?"),
+        ("agent", to(json!({"type": "messageResponse", "message": {"text": "Hi"}})), "`message.userMessage`"),
+        ("agent", to(json!({"type": "llmRespones"})), "did you mean `llmResponse`?"),
+        ("environment", json!({"event": "expect", "frame": {}}), "`expect` is for an agent"),
+        ("environment", to(json!({"type": "providerWritFile"})), "did you mean `providerWriteFile`?"),
+        ("environment", to(json!({"type": "providerReadFile", "pth": "a"})), "did you mean `path`?"),
+    ];
+    for (contract, row, advice) in slips {
+        let project = commanded(json!({"contract": contract}));
+        project.write("providers-under-test/subject/captures/a.jsonl", format!("{}\n{row}", json!({"event": "note"})));
+        project.clausal(&["check", "--clause=captures"]).exits(1).says("a.jsonl:2").says(advice);
+    }
+}
+
+#[test]
+fn a_saved_look_at_the_folder_is_a_capture() {
+    let project = commanded(json!({}));
+    project.clausal(&["check", "--clause=manifest", "--save=saved"]).exits(1);
+    project.write("providers-under-test/subject/captures/folder.jsonl", project.read("saved/subject/folder.jsonl"));
+    project.clausal(&["check", "--clause=captures"]).exits(0);
+}
+
+#[test]
+fn a_command_that_is_written_for_a_shell_is_refused() {
+    for command in [json!("node index.mjs"), json!(["node index.mjs"])] {
+        let ran = commanded(json!({"command": command})).clausal(&["check"]).exits(2);
+        ran.says("meta.json:2").says(r#"split it into words: ["node","index.mjs"]"#);
+    }
+    commanded(json!({"command": ["/no such/runtime"]})).clausal(&["check"]).exits(0).says("is not installed");
+}
+
+#[test]
+fn a_report_leads_to_the_fault_and_reads_alike_each_time() {
+    let (faults, check) =
+        (Faults::of_agent(), |project: Project, args: &[&str]| project.clausal(&[&["check"], args].concat()));
+    let tools = ["--clause=tools-answered", "--case=tool-rounds"];
+    check(faults.project("offers-no-tool"), &tools).says("lists tools, but offers the model none");
+    let nameless = check(faults.project("sends-no-tool-name"), &tools).exits(1).says("has no `toolName`");
+    nameless.says("\"/scratch/work/project/note-1.txt");
+    let expectations = ["--clause=deterministic", "--case=capture-read-a-file"];
+    check(faults.project("words-its-answer-anew"), &expectations).exits(1).says("read-a-file.jsonl:7");
+    let echo = check(faults.project("awaits-no-tool"), &["--clause=rejection-told", "--format=json"]);
+    assert_eq!(echo.codes(), ["tools-answered/result-lost"]);
 }
 
 #[test]

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 
 use self::scenarios::{Manner, Scenario};
 use super::session::{Folders, Launch, Session};
-use super::{Case, Codebolt};
+use super::{Case, Codebolt, Premise};
 use crate::drivers::Setup;
 use crate::error::Result;
 use crate::provider::{META_FILE, Program};
@@ -33,6 +33,11 @@ pub static DRIVER: Codebolt = Codebolt {
     obstacle: agent::obstacle,
     basics: &["tool-rounds"],
     echo: "survives-noise/",
+    premises: &[Premise {
+        code: "tools-answered/result-lost",
+        scenario: "tool-rounds",
+        dependants: &["rejected", "rejected-with-advice", "tool-fails", "bad-arguments"],
+    }],
 };
 
 fn cases(_: &Setup) -> Result<Vec<Case>> {
@@ -44,6 +49,9 @@ fn cases(_: &Setup) -> Result<Vec<Case>> {
 
 fn capture(name: &str, capture: &Conversation) -> std::result::Result<Vec<Case>, BadFile> {
     let script = Script::of(capture)?;
+    if script.acts.is_empty() {
+        return Ok(Vec::new());
+    }
     let clauses =
         agent::CLAUSES.iter().map(|clause| clause.rule.id).filter(|id| !["manifest", "connects", "exits"].contains(id));
     let named = |name, script, manner| Case {
@@ -71,8 +79,8 @@ fn play(setup: &Setup, scenario: &Scenario) -> Result<Vec<Value>> {
     let settings = json!({"clause": scenario.clauses.first().filter(|_| !scenario.name.is_empty())});
     let mut session = Session::start(setup, Folders::new()?, Launch { settings, ..Launch::default() })?;
     let mut host = Host::new(&session.folders.project().to_string_lossy());
-    for frame in &scenario.script.expected {
-        session.record(json!({"event": "expect", "frame": frame}));
+    for (line, frame) in &scenario.script.expected {
+        session.record(json!({"event": "expect", "frame": frame, "capture_line": line}));
     }
     if scenario.script.acts.iter().all(|act| play_turn(&mut session, &mut host, act, scenario.manner))
         && matches!(scenario.manner, Manner::Closing | Manner::Vanishing)

@@ -1,6 +1,6 @@
 //! What every agent is put through.
 
-use clausal_clauses::agent::script::Fate::{Done, Failed, Rejected};
+use clausal_clauses::agent::script::Fate::{Done, DoneAtLength, Failed, Rejected};
 use clausal_clauses::agent::script::{Act, Move, Script};
 use serde_json::{Value, json};
 
@@ -44,10 +44,15 @@ pub fn all() -> Vec<Scenario> {
     let unknown = [json!({"type": "__ping", "timestamp": 1}), json!({"type": "newsFromTheFuture", "message": null})];
     vec![
         turn("plain", &["prompt-forwarded", "connects"], ask(&[]), Plain),
-        turn("long-prompt", &["prompt-forwarded"], vec![Act::new(&long_text, [])], Plain),
+        turn("long-prompt", &["prompt-forwarded"], vec![Act::new(&long_text, [Move::AnswerWithEmptyCalls])], Plain),
         turn("second-turn", &["prompt-forwarded"], two_turns, Plain),
-        turn("tool-rounds", &["tools-answered"], ask(&[call(Done), Move::Call(vec![Done, Done])]), Plain),
-        turn("last-first", &["replies-matched", "tools-answered"], ask(&[Move::Call(vec![Done; 3])]), LastFirst),
+        turn("tool-rounds", &["tools-answered"], ask(&[call(Done), Move::SayAndCall(vec![Done, Done])]), Plain),
+        turn(
+            "last-first",
+            &["replies-matched", "tools-answered"],
+            ask(&[Move::Call(vec![Done, Done, DoneAtLength])]),
+            LastFirst,
+        ),
         turn("rejected", &["rejection-told", "tools-answered"], ask(&[Move::Call(vec![denied, Done])]), Plain),
         turn("rejected-with-advice", &["rejection-told"], ask(&[call(Rejected { reason: "Try b.txt first." })]), Plain),
         turn("tool-fails", &["rejection-told", "tools-answered"], ask(&[call(Failed)]), Plain),

@@ -91,8 +91,19 @@ pub fn snapshot(folder: &Path) -> Snapshot {
 
 /// The text of a regular file that is no link.
 pub fn content(path: &Path) -> Option<String> {
+    Some(String::from_utf8_lossy(&bytes(path)?).into())
+}
+
+pub fn bytes(path: &Path) -> Option<Vec<u8>> {
     path.symlink_metadata().ok().filter(fs::Metadata::is_file)?;
-    Some(String::from_utf8_lossy(&text::read_bytes(path, "", 16 * MIB).ok()?).into())
+    text::read_bytes(path, "", 16 * MIB).ok()
+}
+
+/// The project's own files that are gone, or hold something else.
+pub fn project_changes(project: &Path) -> Vec<&'static str> {
+    let changed = PROJECT_FILES.iter().filter(|(name, text)| content(&project.join(name)).as_deref() != Some(*text));
+    let has_repository = project.join(".git").join("HEAD").exists();
+    changed.map(|(name, _)| *name).chain((!has_repository).then_some(".git")).collect()
 }
 
 /// The outermost folders that look like a workspace: named after the environment, holding the project's files,

@@ -14,7 +14,7 @@ use super::disk;
 use crate::provider::META_FILE;
 
 pub fn operate(bench: &mut Bench) -> Option<()> {
-    bench.start()?;
+    let workspace = bench.start()?;
     let long = "A longer line than the next.\n".repeat(4000);
     let writes = [
         ("notes/deep/b.txt", long.as_str()),
@@ -48,9 +48,29 @@ pub fn operate(bench: &mut Bench) -> Option<()> {
     }
     bench.file(Op::Tree, &["root"]);
     bench.file(Op::Tree, &["notes"]);
+    bench.file(Op::Tree, &["notes/deep"]);
+    copy_binary(bench, &workspace);
     for op in [Op::CopyFile, Op::Rename, Op::DeleteFile, Op::Tree] {
         bench.probe("none.txt");
         bench.file(op, &["none.txt", "other.txt"]);
+    }
+    Some(())
+}
+
+/// No frame can carry such a file, so it is put there as an agent would.
+fn copy_binary(bench: &mut Bench, workspace: &Path) -> Option<()> {
+    const BYTES: &[u8] = b"\x89PNG\r\n\x1a\n\0\xff\xfe";
+    fs::create_dir(workspace.join("images")).ok()?;
+    fs::File::create_new(workspace.join("images/a.png")).and_then(|mut file| file.write_all(BYTES)).ok()?;
+    let copies = [
+        (Op::CopyFile, ["images/a.png", "b.png"], "b.png"),
+        (Op::CopyFolder, ["images", "pictures"], "pictures/a.png"),
+    ];
+    for (op, paths, copy) in copies {
+        bench.file(op, &paths)?;
+        let path = workspace.join(copy);
+        let is_intact = disk::bytes(&path)? == BYTES;
+        bench.session.record(json!({"event": "fs_probe", "path": path, "exists": true, "intact": is_intact}));
     }
     Some(())
 }
@@ -99,7 +119,8 @@ fn ask_diff(bench: &mut Bench, workspace: &Path, before: &disk::Snapshot) -> Opt
             (_, None) => "deleted",
             _ => "modified",
         };
-        Some(json!({"path": path, "status": status, "lines": new.map(|text| text.lines().count())}))
+        let lines = new.or(old).map(|text| text.lines().count());
+        Some(json!({"path": path, "status": status, "lines": lines}))
     };
     let paths: BTreeSet<_> = before.keys().chain(after.keys()).collect();
     let changes: Vec<_> = paths.into_iter().filter_map(change).collect();

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::super::server::Server;
 use super::bench::{self, Bench, REDIAL, milliseconds};
+use super::disk;
 
 /// Time for a provider that would go on too early to do so.
 const HESITATION: Duration = Duration::from_millis(150);
@@ -141,6 +142,8 @@ pub fn end(bench: &mut Bench, op: Op) -> Option<()> {
     bench.ask(op, json!({}))?;
     // Long enough for either timer to fire again.
     bench.settle(REDIAL.max(milliseconds(bench.pace.environment_heartbeat_ms) * 11 / 10));
+    let changes = disk::project_changes(&bench.session.folders.project());
+    bench.session.record(json!({"event": "project_changes", "value": changes}));
     Some(())
 }
 

@@ -35,6 +35,7 @@ pub static DRIVER: Codebolt = Codebolt {
     obstacle: environment::obstacle,
     basics: &["files", "start-twice", "stop"],
     echo: "/broke-down",
+    premises: &[],
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
