@@ -2,7 +2,8 @@
 # Measures what the contract misses: mutates each Rust provider, with `clausal check` as its only test, and
 # again with a plain replay of the same captures. It takes a quarter of an hour, so CI does not run it.
 #
-# usage: ci/mutants.sh [PROVIDER…]     needs: cargo install cargo-mutants --locked --version 27.1.0
+# usage: [CLAUSAL=built-command] ci/mutants.sh [PROVIDER…]
+# needs: cargo install cargo-mutants --locked --version 27.1.0
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -18,8 +19,8 @@ results=$PWD/target/mutants
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 mkdir -p "$results" "$scratch/providers-under-test"
-cargo build --quiet --bin clausal
-cp target/debug/clausal "$scratch/clausal"
+[[ -n ${CLAUSAL:-} ]] || cargo build --quiet --release --bin clausal
+cp "${CLAUSAL:-target/release/clausal}" "$scratch/clausal"
 cp -R kit "$scratch/kit"
 export CLAUSAL=$scratch/clausal CARGO_TARGET_DIR=$results/build CARGO_PROFILE_DEV_DEBUG=false
 

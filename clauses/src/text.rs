@@ -78,7 +78,6 @@ pub fn parse_json<T: DeserializeOwned>(text: &str, label: &str) -> Result<T, Bad
     serde_json::from_str(text).map_err(|error| {
         let problem = match text.trim() {
             "" => "is empty".into(),
-            text if text.contains('\0') => "holds NUL bytes, as UTF-16 with no BOM does: save it as UTF-8".into(),
             text if text.starts_with('[') && error.is_data() => "is a list, and should be an object".into(),
             _ => json_fault(&error),
         };

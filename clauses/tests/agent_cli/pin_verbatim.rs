@@ -85,3 +85,10 @@ fn near_miss_the_effort_joined_to_the_model() {
 fn a_default_that_follows_the_pinned_model() {
     earns("pin-verbatim/leftover", &[Builds(|_, run| add_args(run, &["--model", "acme-small"]))]);
 }
+
+#[test]
+fn near_miss_flags_that_no_capture_shows_are_only_noted() {
+    let no_thread = Manifest(|manifest| manifest["capabilities"]["threadTools"] = "none".into());
+    let verdicts = passes(&[no_thread, Folder(|candidate| candidate.is_recordable = true)]);
+    assert!(verdict(&verdicts, "pin-verbatim").notes[0].starts_with("no capture has a pin"));
+}

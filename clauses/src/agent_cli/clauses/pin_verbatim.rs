@@ -40,6 +40,9 @@ const VALUES: [(&str, &str, &Code); 2] = [("model", MODEL, &LOST_MODEL), ("effor
 
 fn judge(trial: &mut Trial<'_>) {
     let suite = trial.suite;
+    if suite.candidate.is_recordable && suite.turns().all(|tape| tape.capture.asked().pin.is_none()) {
+        trial.note("no capture has a pin, so the CLI has never seen these flags: set `pin` in record.toml");
+    }
     for (name, value, code) in VALUES {
         for entry in suite.modes().iter().filter(|(mode, _)| mode.has_pin && !mode.is_compaction()) {
             trial.case(format!("{name}/{}", entry.0), |trial| lost(trial.mode(entry)?, name, value, code));
