@@ -52,7 +52,8 @@ pub fn run(here: &Here, providers: Vec<Found>, options: &Options, is_chosen: imp
         let share = Arc::new(Share { place, job, checks, outcomes: Mutex::default() });
         // All of a provider's checks wait for `captures`, so that starts a few providers ahead.
         let turn = |check| if check == Check::Captures { place } else { place + workers };
-        tasks.extend(share.checks.iter().map(|check| (turn(*check), Arc::clone(&share), *check)));
+        // Last first: the later checks take longest, and would leave the other cores idle at the end.
+        tasks.extend(share.checks.iter().rev().map(|check| (turn(*check), Arc::clone(&share), *check)));
     }
     tasks.sort_by_key(|(turn, ..)| *turn);
 
