@@ -50,7 +50,7 @@ pub struct Link {
     seeded: RefCell<Seeded>,
     /// Of the last run in this call that exited.
     last_output: RefCell<Option<Output>>,
-    /// Only an event that comes while the CLI runs shows anything, so the others are not sent.
+    /// Lines that come with the exit are too late to be live events, so they are not sent back.
     is_running: Cell<bool>,
 }
 
@@ -139,9 +139,7 @@ impl Runner for Link {
     }
 
     fn emit(&self, event: Value) {
-        if self.is_running.get() {
-            self.send(&FromProvider::Event(to_raw_value(&event).expect("a value is JSON")));
-        }
+        self.send(&FromProvider::Event(to_raw_value(&event).expect("a value is JSON")));
     }
 
     fn emit_line(&self, line: &str) {

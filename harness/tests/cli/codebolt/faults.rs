@@ -124,13 +124,10 @@ fn every_code_has_a_fault_and_every_clause_a_quick_one() {
     }
 }
 
+/// An environment's faults wait for heartbeats, so they are left to the next test.
 #[test]
-fn each_clause_catches_its_quick_fault() {
-    std::thread::scope(|scope| {
-        for faults in [Faults::of_environment(), Faults::of_agent()] {
-            scope.spawn(move || faults.assert_codes(|fault| fault.quick, |_| false));
-        }
-    });
+fn each_clause_of_an_agent_catches_its_quick_fault() {
+    Faults::of_agent().assert_codes(|fault| fault.quick, |_| false);
 }
 
 #[test]
