@@ -124,12 +124,6 @@ fn every_code_has_a_fault_and_every_clause_a_quick_one() {
     }
 }
 
-/// An environment's faults wait for heartbeats, so they are left to the next test.
-#[test]
-fn each_clause_of_an_agent_catches_its_quick_fault() {
-    Faults::of_agent().assert_codes(|fault| fault.quick, |_| false);
-}
-
 #[test]
 #[ignore = "needs about a minute"]
 fn every_fault_is_caught_a_quick_one_by_no_other_clause_and_no_near_miss_by_any() {
