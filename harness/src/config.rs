@@ -125,6 +125,10 @@ impl Config {
             let problem = "`index_base` must be a URL that a path can follow, such as https://HOST/FOLDER";
             return Err(BadFile::new(label, line_of_key(source, "index_base"), problem).into());
         }
+        for contract in config.allowlist.keys() {
+            crate::drivers::find(Some(contract))
+                .map_err(|problem| BadFile::new(label, line_of_key(source, contract), problem))?;
+        }
         Ok(config)
     }
 }
@@ -166,7 +170,8 @@ impl Registry {
     }
 
     pub fn allowlist(&self, contract: &Contract) -> Vec<&str> {
-        let added = self.config.allowlist.get(contract.id).into_iter().flatten();
+        let added = self.config.allowlist.iter().filter(|(id, _)| id.trim().eq_ignore_ascii_case(contract.id));
+        let added = added.flat_map(|(_, crates)| crates);
         contract.allowlist.iter().copied().chain(added.map(String::as_str)).collect()
     }
 }

@@ -87,6 +87,7 @@ pub trait Runner {
     /// Takes an event of the turn.
     fn emit(&self, event: Value);
     /// Takes a line of stdout as an event, if it is a JSON object.
+    #[doc(hidden)]
     fn emit_line(&self, line: &str) {
         if let Some(event) = json::event(line) {
             self.emit(event);

@@ -10,10 +10,13 @@ use serde_json::Value;
 
 use crate::text::{self, BadFile};
 
-/// The optional keys that a person might type, by the object that holds them. A slip would silently change a verdict.
+/// The optional keys, by the object that holds them. A slip would silently change a verdict.
 const TYPED_KEYS: [(&str, &[&str]); 3] = [
-    ("", &["sessionId", "cliVersion", "platform", "origin", "timeZone", "expect"]),
-    ("/expect", &["limit", "reply", "resetsAt", "usage", "model", "inferences", "contextTokens", "loggedIn"]),
+    ("", &["sessionId", "cliVersion", "platform", "origin", "timeZone", "expect", "request", "invocation", "observed"]),
+    (
+        "/expect",
+        &["limit", "reply", "resetsAt", "usage", "sessionUsage", "model", "inferences", "contextTokens", "loggedIn"],
+    ),
     ("/expect/usage", &["inputTokens", "cachedInputTokens", "outputTokens", "cumulative"]),
 ];
 

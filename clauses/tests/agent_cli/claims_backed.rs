@@ -325,3 +325,44 @@ fn a_quota_in_percent_reversed_or_with_a_reset_in_1970() {
         assert!(earns("claims-backed/wrong-value", &[fault]).message.contains(words));
     }
 }
+
+#[test]
+fn near_miss_costs_that_are_rounded_to_cents() {
+    fn in_cents(dollars: Option<f64>) -> Value {
+        json!(dollars.map(|dollars| (dollars * 100.0).round() / 100.0))
+    }
+    let small_totals = Records(|all| {
+        let usage = all.get("hello").meta["expect"]["usage"].clone();
+        all.get("hello").replace("0.25", "0.007");
+        let resume = all.get("resume");
+        resume.replace("0.25", "0.014");
+        resume.meta["expect"]["sessionUsage"] = std::mem::replace(&mut resume.meta["expect"]["usage"], usage);
+    });
+    let total = Returns(|_, turn| {
+        (turn["costUsd"], turn["costCumulative"]) = (in_cents(turn["costUsd"].as_f64()), json!(true))
+    });
+    passes(&[small_totals, total]);
+    passes(&[Returns(|_, turn| {
+        turn["costUsd"] = in_cents(turn["usage"]["outputTokens"].as_f64().map(|tokens| tokens * 1e-5));
+    })]);
+}
+
+#[test]
+fn a_total_where_the_capture_states_only_the_calls_counts() {
+    let per_call = Records(|all| all.get("resume").meta["expect"]["usage"]["cumulative"] = json!(false));
+    compares(&earns("claims-backed/wrong-value", &[per_call]), "usage.cumulative: false", "usage.cumulative: true");
+    passes(&[
+        per_call,
+        Records(|all| all.get("resume").replace(r#""input":200,"output":5"#, r#""input":300,"output":10"#)),
+    ]);
+}
+
+#[test]
+fn the_cached_count_is_not_taken_for_a_misnamed_input_count() {
+    let misnamed = Returns(|_, turn| {
+        if turn["usage"].is_object() {
+            turn["usage"]["inputTokens"].take();
+        }
+    });
+    earns("claims-backed/not-reported", &[FOREIGN, misnamed]);
+}

@@ -115,6 +115,8 @@ fn a_wrong_file_is_named_with_its_line_and_the_cause() {
         ("clausal.toml", "[limits]\nmemory_mb = 1".into(), 2, "`memory_mb`"),
         ("clausal.toml", "coverage = \"80\"".into(), 1, "expected a number"),
         ("clausal.toml", "[limits]\njson_depth = 0".into(), 2, "a whole number above 0"),
+        ("clausal.toml", "[allowlist]\nagentcli = []".into(), 2, "choose one of agent-cli"),
+        (capture, capture_with("\"invokation\": {}"), 2, "did you mean `invocation`"),
         (meta, "{\n\"waiver\": {}}".into(), 2, "did you mean `waivers`"),
         (meta, "{\n// mine\n}".into(), 2, "is not valid JSON"),
         (meta, String::new(), 1, "is empty"),

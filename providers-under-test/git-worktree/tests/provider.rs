@@ -128,9 +128,10 @@ fn frames_wait_for_the_link_to_come_back() {
     let mut bench = Bench::new("reconnect");
     drop(bench.start());
     bench.app.until(|frame| frame["status"] == "degraded");
+    // The provider hears nothing while it dials, so its call is taken first.
+    let mut server = Peer::accept(&bench.server);
     bench.app.send(json!({"type": "note"}));
     bench.app.ask("providerAgentStart", json!({"userMessage": {"type": "messageResponse"}}));
-    let mut server = Peer::accept(&bench.server);
     server.send(json!({"type": "registered"}));
     assert_eq!([(); 2].map(|()| server.until(|_| true)["type"].take()), ["note", "messageResponse"]);
     bench.app.until(|frame| frame["status"] == "healthy");

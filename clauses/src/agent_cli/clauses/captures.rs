@@ -8,8 +8,10 @@ use crate::contract::Rule;
 use crate::finding::{Code, Finding};
 
 pub const MISSING: Code = Code::new("captures/missing", "Record them with `clausal capture NAME SCENARIO`.");
-pub const UNREADABLE: Code =
-    Code::new("captures/unreadable", "Restore the file, or record it again with `clausal capture`.");
+pub const UNREADABLE: Code = Code::new(
+    "captures/unreadable",
+    "Mend what the message names, restore the file, or record it again with `clausal capture`.",
+);
 pub const EDITED: Code = Code::new(
     "captures/edited",
     "Restore the file, or record it again. To take a secret or a path out of a capture, use `clausal scrub`.",

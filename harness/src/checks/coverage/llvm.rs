@@ -4,6 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use clausal_clauses::text;
+
 use super::lcov::Lines;
 use crate::cache::Cache;
 use crate::config::Limits;
@@ -110,7 +112,10 @@ fn succeed(stage: &Stage, command: &mut Command) -> Result<Finished> {
     match finished.succeeded() {
         true => Ok(finished),
         false => {
-            Err(Error::Unable(format!("{} failed:\n{}", command.get_program().display(), stage.words_of(&finished))))
+            // A test that fails only in this run says why on stdout, among Cargo's JSON.
+            let failures = finished.stdout.split_once("\nfailures:\n").map_or("", |(_, failures)| failures);
+            let (program, words) = (command.get_program().display(), stage.words_of(&finished));
+            Err(Error::Unable(format!("{program} failed:\n{words}{}", text::clip(failures, 2000))))
         }
     }
 }

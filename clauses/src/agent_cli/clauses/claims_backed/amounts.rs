@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::WRONG_VALUE;
-use super::edits::Edit;
+use super::edits::{Edit, PAST_ROUNDING};
 use crate::agent_cli::played::Played;
 use crate::agent_cli::tape::Tape;
 use crate::agent_cli::trial::Trial;
@@ -97,7 +97,7 @@ fn misread_dollars(trial: &mut Trial<'_>, tape: &Tape) -> Option<Finding> {
 fn moves(trial: &mut Trial<'_>, tape: &Tape, numbers: Vec<(&Leaf, f64)>, path: &str) -> Option<bool> {
     let before = trial.plain(tape)?.result.pointer(path);
     for (leaf, number) in numbers {
-        if with_number(trial, tape, leaf, number + 7.0)?.result.pointer(path) != before {
+        if with_number(trial, tape, leaf, number + PAST_ROUNDING)?.result.pointer(path) != before {
             return Some(true);
         }
     }
@@ -118,14 +118,27 @@ fn mislabelled_total(trial: &mut Trial<'_>) -> Option<Finding> {
     let most = ratios.iter().copied().reduce(f64::max)? * PRICE_SLACK;
 
     let played = trial.succeeded(resume)?;
-    let ratio = cost(played)? / cost(trial.succeeded(hello)?)?;
-    let fits = |is_total: bool| (least..=most).contains(&(ratio - f64::from(u8::from(is_total))));
+    let (first, second) = (cost(trial.succeeded(hello)?)?, cost(played)?);
+    let rounding = rounding_of([first, second]);
+    let (lowest, highest) =
+        ((second - rounding) / (first + rounding), (second + rounding) / (first - rounding).max(0.0));
+    let fits = |is_total: bool| {
+        let earlier = f64::from(u8::from(is_total));
+        lowest <= most + earlier && highest >= least + earlier
+    };
     let label = played.result["costCumulative"].as_bool()?;
     (!fits(label) && fits(!label)).then(|| {
         let whose = if label { "that call's alone" } else { "the whole session's" };
         let finding = WRONG_VALUE.finding(format!("by its tokens, the cost of `{resume}` is {whose}"));
         resume.at_end(finding.compared(format!("costCumulative: {}", !label), played.shown("costCumulative")))
     })
+}
+
+/// The coarsest decimal place, from cents down, to which these may have been rounded.
+fn rounding_of(costs: [f64; 2]) -> f64 {
+    let is_whole = |units: f64| (units - units.round()).abs() < 1e-6;
+    let mut places = (2..=6).map(|decimals| 0.1_f64.powi(decimals));
+    places.find(|unit| costs.iter().all(|cost| is_whole(cost / unit))).unwrap_or(0.0)
 }
 
 fn impossible_quota(tape: &Tape, played: &Played) -> Option<Finding> {

@@ -11,6 +11,8 @@ use crate::vary::{Shape, digits, spliced};
 
 const MOST_PLACES: usize = 300;
 pub const OTHER_MODEL: &str = "zephyr-other-7";
+/// So many more tokens change a cost that is rounded to cents.
+pub const PAST_ROUNDING: f64 = 7e6;
 
 pub enum Edit {
     Stdout(Range<usize>, String),
@@ -50,6 +52,11 @@ pub fn name_edits(tape: &Tape, values: &[(&String, &Value)]) -> Vec<Edit> {
     let printed =
         names.iter().copied().chain(parts).filter(|name| name.len() > 1 && tape.shows(name) && seen.insert(*name));
     printed.take(MOST_PLACES).map(|name| Edit::Name(name.into())).collect()
+}
+
+pub fn far_larger_numbers(tape: &Tape) -> impl Iterator<Item = Edit> {
+    let numbers = tape.stdout.numbers().rev().take(MOST_PLACES);
+    numbers.map(|(leaf, number)| Edit::Stdout(leaf.span.clone(), (number + PAST_ROUNDING).to_string()))
 }
 
 pub fn doubled_lines(tape: &Tape) -> impl Iterator<Item = Edit> {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::edits::{OTHER_MODEL, doubled_lines, name_edits, number_edits};
+use super::edits::{OTHER_MODEL, doubled_lines, far_larger_numbers, name_edits, number_edits};
 use super::{CONSTANT, NOT_REPORTED, WRONG_VALUE, amounts};
 use crate::agent_cli::clauses::success_reported;
 use crate::agent_cli::modes::pin;
@@ -207,6 +207,11 @@ fn wrong_usage(tape: &Tape, usage: &Value) -> Option<(String, Value, Value)> {
     let counts =
         [("inputTokens", input_tokens), ("outputTokens", output_tokens), ("cachedInputTokens", cached_input_tokens)];
     let stated = counts.into_iter().filter(|(key, _)| *key != "cachedInputTokens" || !usage[key].is_null());
+    // Where a capture states only this call's counts, a larger one may be the session's total.
+    let may_be_total = is_cumulative && is_mislabelled && usage["outputTokens"].as_u64() > output_tokens;
+    if may_be_total {
+        return None;
+    }
     let mut wrong = stated
         .filter_map(|(key, count)| Some((key, json!(count?))))
         .filter(|(key, count)| !is_equal(count, &usage[key]));
@@ -241,7 +246,10 @@ impl Part {
                 stated.is_empty()
                     || self.value(played, path).is_some_and(|value| stated.iter().any(|one| is_equal(one, value)))
             };
-            !["/exitCode", "/sessionId", "/reply"].contains(&path.as_str()) && runs.iter().all(agrees)
+            let mut others = FIGURES.iter().flat_map(|figure| figure.parts).filter(|part| part.path != self.path);
+            let is_taken = ["/exitCode", "/sessionId", "/reply", "/usage/cachedInputTokens"].contains(&path.as_str())
+                || others.any(|part| part.path == path);
+            !is_taken && runs.iter().all(agrees)
         });
         paths
     }
@@ -277,8 +285,10 @@ impl Part {
                 continue;
             }
             let mut edits = if self.path == MODEL { name_edits(tape, &values) } else { number_edits(tape, &values) };
-            if self.path == INFERENCES {
-                edits.extend(doubled_lines(tape));
+            match self.path {
+                INFERENCES => edits.extend(doubled_lines(tape)),
+                COST => edits.extend(far_larger_numbers(tape)),
+                _ => {}
             }
             for edit in edits {
                 let (replay, place) = edit.applied(trial.suite.replay(tape));

@@ -46,7 +46,8 @@ pub fn unbacked(trial: &mut Trial<'_>, requested: &'static Requested) -> Option<
     trial.unless_failing(&captures::BUILDERS)?;
     trial.unless_found(&captures::RULE, |other| other.code == captures::STALE.id)?;
     let message = format!("`{capability}` is claimed, but {}", stale.message);
-    Some(Finding { code: finding.code, message, help: finding.help, ..stale })
+    let help = format!("Record `{}` again with `clausal capture`, or undo the change.", scenario.name());
+    Some(Finding { code: finding.code, message, help, ..stale })
 }
 
 /// The calls to which the option is added, the simplest first.
