@@ -78,13 +78,13 @@ impl Faults {
         source
     }
 
-    /// Checks faults side by side, each against all clauses or only against those that it breaks.
-    fn assert_codes(&self, is_chosen: impl Fn(&Fault) -> bool, all_clauses: impl Fn(&Fault) -> bool + Sync) {
-        let waiting = Mutex::new(self.all.iter().filter(|(_, fault)| is_chosen(fault)).collect::<Vec<_>>());
+    /// Checks faults side by side, a quick one against all clauses, and any other against those that it breaks.
+    fn assert_codes(&self) {
+        let waiting = Mutex::new(self.all.iter().collect::<Vec<_>>());
         let (next, wrong) = (|| waiting.lock().unwrap().pop(), Mutex::new(Vec::new()));
         let check = |(name, fault): (&String, &Fault)| {
             let mut args = vec!["check", "--format=json"];
-            args.extend(fault.clauses().filter(|_| !all_clauses(fault)).flat_map(|clause| ["--clause", clause]));
+            args.extend(fault.clauses().filter(|_| !fault.quick).flat_map(|clause| ["--clause", clause]));
             let ran = self.project(name).clausal(&args);
             if ran.codes() != fault.codes || ran.code != Some((!fault.codes.is_empty()).into()) {
                 wrong.lock().unwrap().push(format!("{name} should give {:?}, but:\n{}", fault.codes, failures(&ran)));
@@ -128,6 +128,6 @@ fn every_code_has_a_fault_and_every_clause_a_quick_one() {
 #[ignore = "needs about a minute"]
 fn every_fault_is_caught_a_quick_one_by_no_other_clause_and_no_near_miss_by_any() {
     for faults in [Faults::of_environment(), Faults::of_agent()] {
-        faults.assert_codes(|_| true, |fault| fault.quick);
+        faults.assert_codes();
     }
 }

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::WRONG_VALUE;
 use super::edits::{Edit, PAST_ROUNDING};
+use super::{WRONG_VALUE, claimed};
 use crate::agent_cli::played::Played;
 use crate::agent_cli::tape::Tape;
 use crate::agent_cli::trial::Trial;
@@ -29,10 +29,6 @@ pub fn wrong_quota(trial: &mut Trial<'_>, capability: &str) -> Option<Finding> {
     let runs: Vec<_> = runs.filter(|(_, played)| used(played).is_some()).collect();
     let finding = runs.iter().find_map(|(tape, played)| impossible_quota(tape, played));
     Some(claimed(capability, finding.or_else(|| reversed_quota(trial, runs.first()?.0))?))
-}
-
-fn claimed(capability: &str, finding: Finding) -> Finding {
-    Finding { message: format!("`{capability}` is claimed, but {}", finding.message), ..finding }
 }
 
 fn cost(played: &Played) -> Option<f64> {

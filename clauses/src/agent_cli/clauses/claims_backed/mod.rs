@@ -137,6 +137,10 @@ fn unbacked(trial: &mut Trial<'_>, capability: &str, known: &Value) -> Option<Fi
     judge(trial, capability)
 }
 
+fn claimed(capability: &str, finding: Finding) -> Finding {
+    Finding { message: format!("`{capability}` is claimed, but {}", finding.message), ..finding }
+}
+
 fn no_capture(trial: &Trial<'_>, capability: &str, wanted: &str) -> Option<Finding> {
     let message = format!("`{capability}` is claimed, which needs {wanted}");
     Some(NO_CAPTURE.finding(message).at(&trial.suite.captures_label, None))

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{OPTION_IGNORED, no_capture};
+use super::{OPTION_IGNORED, claimed, no_capture};
 use crate::agent_cli::clauses::{captures, session_resumes};
 use crate::agent_cli::modes::{Mode, PLATFORMS, Requested};
 use crate::agent_cli::replay::Replay;
@@ -45,9 +45,8 @@ pub fn unbacked(trial: &mut Trial<'_>, requested: &'static Requested) -> Option<
     let Some(stale) = outdated else { return Some(finding) };
     trial.unless_failing(&captures::BUILDERS)?;
     trial.unless_found(&captures::RULE, |other| other.code == captures::STALE.id)?;
-    let message = format!("`{capability}` is claimed, but {}", stale.message);
     let help = format!("Record `{}` again with `clausal capture`, or undo the change.", scenario.name());
-    Some(Finding { code: finding.code, message, help, ..stale })
+    Some(Finding { code: finding.code, help, ..claimed(capability, stale) })
 }
 
 /// The calls to which the option is added, the simplest first.
