@@ -13,7 +13,26 @@ pub struct Rule {
     /// The harm that it prevents.
     pub why: &'static str,
     pub codes: &'static [Code],
-    pub waivable: bool,
+    pub waivable: Waivable,
+}
+
+/// Which of a check's findings a provider may waive.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Waivable {
+    None,
+    /// Those that say what a CLI cannot do.
+    Only(&'static [Code]),
+    All,
+}
+
+impl Rule {
+    pub fn waivable_codes(&self) -> &'static [Code] {
+        match self.waivable {
+            Waivable::None => &[],
+            Waivable::Only(codes) => codes,
+            Waivable::All => self.codes,
+        }
+    }
 }
 
 /// A list of clauses over one kind of capture.

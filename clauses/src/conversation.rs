@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::finding::Finding;
+use crate::json_spans;
 use crate::text::{self, BadFile};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -19,11 +20,17 @@ pub struct Row {
     pub value: Value,
 }
 
+impl Row {
+    fn new(line: usize, value: Value) -> Self {
+        Self { line, value: json_spans::with_whole_numbers(value) }
+    }
+}
+
 impl Conversation {
     pub fn parse(text: &str, file: &str) -> Result<Self, BadFile> {
         let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
         let rows = lines.map(|(line, source)| match serde_json::from_str::<Value>(source) {
-            Ok(value) if value.is_object() => Ok(Row { line, value }),
+            Ok(value) if value.is_object() => Ok(Row::new(line, value)),
             Ok(_) => Err(BadFile::new(file, line, "a row must be a JSON object")),
             Err(error) => Err(BadFile::new(file, line, text::json_line_fault(source, &error))),
         });
@@ -36,7 +43,7 @@ impl Conversation {
 
     /// A live run's rows, numbered as they would be saved.
     pub fn of(file: &str, rows: Vec<Value>) -> Self {
-        Self { file: file.into(), rows: (1..).zip(rows).map(|(line, value)| Row { line, value }).collect() }
+        Self { file: file.into(), rows: (1..).zip(rows).map(|(line, value)| Row::new(line, value)).collect() }
     }
 
     /// Places a finding at one of this conversation's rows.

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use serde_json::Value;
+
 /// The strings, numbers, words and brackets of valid JSON. Commas, colons and space are left out.
 pub fn tokens(json: &str) -> impl Iterator<Item = Range<usize>> {
     let bytes = json.as_bytes();
@@ -113,5 +115,18 @@ pub fn is_event(line: &str) -> bool {
 }
 
 pub fn quoted(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
+    Value::from(text).to_string()
+}
+
+/// JSON has one kind of number, so `1.0` is `1`.
+pub fn with_whole_numbers(value: Value) -> Value {
+    match value {
+        Value::Array(items) => items.into_iter().map(with_whole_numbers).collect(),
+        Value::Object(fields) => fields.into_iter().map(|(key, value)| (key, with_whole_numbers(value))).collect(),
+        Value::Number(number) => match number.as_f64().filter(|real| real.fract() == 0.0 && real.abs() < 9e15) {
+            Some(whole) => (whole as i64).into(),
+            None => number.into(),
+        },
+        other => other,
+    }
 }

@@ -74,6 +74,20 @@ pub fn decode(bytes: &[u8], label: &str) -> Result<String, BadFile> {
     Ok(text.replace("\r\n", "\n"))
 }
 
+/// [`decode`] for output that may have been cut in the middle of a character, at either end.
+pub fn decode_cut(bytes: &[u8], label: &str) -> Result<String, BadFile> {
+    let bytes = &bytes[bytes.iter().take(3).take_while(|byte| matches!(byte, 0x80..=0xbf)).count()..];
+    let (mut decoder, mut text) = (encoding_rs::UTF_8.new_decoder(), String::with_capacity(bytes.len() * 3 + 8));
+    // Told that more may come, it holds the start of a character back.
+    let (_, _, malformed) = decoder.decode_to_string(bytes, &mut text, false);
+    decode(if malformed { bytes } else { text.as_bytes() }, label)
+}
+
+/// Any bytes as text, for a search. Line ends stay as they are.
+pub fn decode_lossy(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
 pub fn parse_json<T: DeserializeOwned>(text: &str, label: &str) -> Result<T, BadFile> {
     serde_json::from_str(text).map_err(|error| {
         let problem = match text.trim() {

@@ -6,7 +6,7 @@ use clap::Parser;
 
 use crate::child::WORKER_ARGUMENT;
 use crate::commands;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::{console, files, js, process};
 
 /// Holds the adapters that drive agent CLIs to a contract, on recordings of the real CLI
@@ -71,7 +71,10 @@ pub fn enter(work: impl FnOnce() -> Result<ExitCode>) -> ExitCode {
         return js::worker();
     }
     process::end_children_on_interrupt();
-    let ended = work();
+    let ended = work().and_then(|exit| match console::stdout_fault() {
+        Some(fault) => Err(Error::Unable(format!("cannot write to stdout: {fault}"))),
+        None => Ok(exit),
+    });
     files::remove_scratch_folders();
     ended.unwrap_or_else(|error| {
         console::tell(format!("error: {error}"));

@@ -1,7 +1,7 @@
 //! All printing. Text from providers and captures stays text here, and no secret passes.
 
-use std::io::Write;
-use std::sync::LazyLock;
+use std::io::{ErrorKind, Write};
+use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
 use clausal_clauses::secrets;
@@ -9,6 +9,7 @@ use indicatif::{MultiProgress, ProgressBar};
 
 /// Draws on stderr, and only where that is a terminal.
 static SPINNERS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+static STDOUT_FAULT: OnceLock<String> = OnceLock::new();
 
 /// Without secrets, terminal escapes or anything that a GitHub Actions log takes for a command.
 pub fn safe(text: &str) -> String {
@@ -50,7 +51,17 @@ pub fn tell(text: impl AsRef<str>) {
 
 /// A report whose format has done its own escaping. Colours are dropped unless stdout is a terminal.
 pub fn print_rendered(report: &str) {
-    let _closed_pipe = SPINNERS.suspend(|| anstream::stdout().lock().write_all(report.as_bytes()));
+    let mut stdout = anstream::stdout().lock();
+    match SPINNERS.suspend(|| stdout.write_all(report.as_bytes()).and_then(|()| stdout.flush())) {
+        // A reader such as `head` has all that it wants.
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => _ = STDOUT_FAULT.set(error.to_string()),
+        _ => {}
+    }
+}
+
+/// Why something that was printed did not reach stdout.
+pub fn stdout_fault() -> Option<&'static String> {
+    STDOUT_FAULT.get()
 }
 
 /// A spinner that lasts until it is dropped.

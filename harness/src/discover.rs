@@ -82,7 +82,7 @@ impl Here {
     fn named(&self, given: &Path) -> Result<Vec<Found>> {
         let path = dunce::canonicalize(self.dir.join(given)).ok();
         let listed = self.registry.providers_dir().join(given);
-        let is_listed = given.file_name() == Some(given.as_os_str()) && listed.is_dir();
+        let is_listed = given.file_name() == Some(given.as_os_str()) && (listed.is_dir() || listed.is_symlink());
         match path {
             Some(path) if path.is_dir() && is_provider(&path) => Ok(vec![self.folder(&path)?]),
             _ if is_listed => Ok(vec![self.held_to(&listed, &self.registry)?]),
@@ -203,16 +203,19 @@ fn is_provider(dir: &Path) -> bool {
     has(MODULE_FILE) || has(META_FILE) || (has(MANIFEST_FILE) && !has(config::FILE) && !is_root)
 }
 
-/// Sorted. A folder that holds only what tools left behind is none.
+/// Sorted. What tools left of a deleted provider is none. An empty folder and a dangling link are, so that they fail.
 fn subfolders(dir: &Path) -> Result<Vec<PathBuf>> {
-    let entries = |dir: &Path| {
-        let is_kept = |entry: &walkdir::DirEntry| !sources::is_left_by_tools(&entry.file_name().to_string_lossy());
-        WalkDir::new(dir).min_depth(1).max_depth(1).sort_by_file_name().into_iter().filter_entry(is_kept)
-    };
+    let entries = |dir: &Path| WalkDir::new(dir).min_depth(1).max_depth(1).sort_by_file_name().into_iter();
+    let is_output = |name: &String| sources::is_left_by_tools(name) || name == "Cargo.lock";
     let mut folders = Vec::new();
     for entry in entries(dir).filter(|_| dir.exists()) {
         let path = entry.map_err(std::io::Error::from).cannot("read", dir)?.into_path();
-        if path.is_dir() && entries(&path).any(|entry| !entry.is_ok_and(|entry| entry.file_name() == "Cargo.lock")) {
+        if sources::is_left_by_tools(&name_of(&path)) || path.exists() && !path.is_dir() {
+            continue;
+        }
+        let names = entries(&path).flatten().map(|entry| name_of(entry.path()));
+        let names: Vec<_> = names.filter(|name| !text::is_litter(name)).collect();
+        if names.is_empty() || !names.iter().all(is_output) {
             folders.push(path);
         }
     }

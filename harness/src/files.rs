@@ -24,6 +24,17 @@ pub fn write_atomically(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     write().cannot("write", path)
 }
 
+/// Writes to a path that the person named, as a shell's `>` does: through a link, a FIFO or `/dev/stdout`.
+pub fn write_through(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    if path.symlink_metadata().is_err() {
+        return write_atomically(path, contents);
+    }
+    // Where stdout is a file, what was printed before must stay.
+    let is_a_stream = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|name| path.starts_with(name));
+    let file = fs::File::options().create(true).write(true).append(is_a_stream).truncate(!is_a_stream).open(path);
+    file.and_then(|mut file| file.write_all(contents.as_ref())).cannot("write", path)
+}
+
 /// A temporary folder that is removed when dropped, and on Ctrl-C.
 pub struct Scratch {
     path: PathBuf,

@@ -9,6 +9,12 @@ use clausal_clauses::text;
 use crate::error::{Error, IoContext, Result};
 use crate::process::{self, Finished};
 
+/// Whether a file in this folder is kept out of commits. One that is tracked is not, and with no git none is.
+pub fn ignores(dir: &Path, file: &str) -> bool {
+    let head = Commit { dir: dir.into(), id: "HEAD".into(), name: "HEAD".into() };
+    head.try_git(&["check-ignore", "--quiet", "--", &format!("./{file}")]).is_ok_and(|answer| answer.succeeded())
+}
+
 /// A commit of the repository around a folder.
 #[derive(Clone, Debug)]
 pub struct Commit {

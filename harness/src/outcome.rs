@@ -60,6 +60,9 @@ pub struct Outcome {
     /// It was skipped because another check fails.
     #[serde(skip)]
     pub blocked: bool,
+    /// It was skipped for want of confinement or a runtime.
+    #[serde(skip)]
+    pub lacking: bool,
     #[serde(skip)]
     pub time: Duration,
 }
@@ -100,7 +103,8 @@ impl Outcome {
             }
         };
         let blocked = blocked && status == Status::Skip;
-        Self { id, status, reason, replays, findings, notes, evidence, percent, exit, blocked, time: Duration::ZERO }
+        let time = Duration::ZERO;
+        Self { id, status, reason, replays, findings, notes, evidence, percent, exit, blocked, lacking, time }
     }
 
     pub fn held(&self) -> bool {
@@ -138,8 +142,22 @@ impl Report {
         self.providers.iter().flat_map(|provider| &provider.checks)
     }
 
-    /// The gravest of its checks'.
+    /// The gravest of its checks'. A run that checked nothing did not hold.
     pub fn exit(&self) -> Exit {
-        self.checks().map(|check| check.exit).max().unwrap_or(Exit::Held)
+        match why_unchecked(self.checks()) {
+            Some(_) => Exit::Unable,
+            None => self.checks().map(|check| check.exit).max().unwrap_or(Exit::Held),
+        }
     }
+}
+
+/// The reason of a skip, if these checks all held and yet say nothing of what a provider does.
+pub fn why_unchecked<'a>(checks: impl Iterator<Item = &'a Outcome>) -> Option<&'a str> {
+    let (skipped, tried): (Vec<_>, Vec<_>) = checks.partition(|check| check.status == Status::Skip);
+    let is_formality = |check: &&Outcome| check.held() && ["gate", "sandbox", "index"].contains(&check.id);
+    let cause = match skipped.iter().find(|check| check.lacking) {
+        Some(lacking) => tried.iter().all(is_formality).then_some(lacking),
+        None => skipped.first().filter(|_| tried.is_empty()),
+    };
+    cause?.reason.as_deref()
 }

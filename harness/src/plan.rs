@@ -118,8 +118,8 @@ impl Job {
     pub fn run(&self, check: Check) -> Outcome {
         let started = Instant::now();
         let mut result = self.verdict(check);
-        if let (Ok(verdict), Ok((meta, _))) = (&mut result, &self.subject) {
-            self.waive(meta, check, verdict);
+        if let (Ok(verdict), Ok((meta, driver))) = (&mut result, &self.subject) {
+            self.waive(meta, check.rule().unwrap_or(driver.captures_rule()), verdict);
             verdict.findings.iter_mut().for_each(|finding| finding.replay = self.replay_command(check, finding));
         }
         Outcome { time: started.elapsed(), ..Outcome::of(check.id(), result, self.options.strict) }
@@ -208,10 +208,10 @@ impl Job {
         &**self.examination.get_or_init(|| driver.examine(setup()))
     }
 
-    fn waive(&self, meta: &Meta, check: Check, verdict: &mut Verdict) {
+    fn waive(&self, meta: &Meta, rule: &Rule, verdict: &mut Verdict) {
         let is_whole = !verdict.blocked && !verdict.lacking && self.options.case.is_none();
-        waiver::apply(meta, check.id(), check.rule().is_none_or(|rule| rule.waivable), is_whole, verdict);
-        if check == Check::Gate {
+        waiver::apply(meta, rule, is_whole, verdict);
+        if rule.id == gate::RULE.id {
             verdict
                 .findings
                 .extend(waiver::strays(meta, &self.checks().into_iter().map(Check::id).collect::<Vec<_>>()));

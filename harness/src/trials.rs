@@ -1,16 +1,19 @@
 //! The generated tests: one for each provider and check.
 
 use std::process::ExitCode;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 use crate::discover::Here;
-use crate::error::Result;
-use crate::outcome::{Outcome, Status};
+use crate::error::{Error, Result};
+use crate::outcome::{Outcome, Status, why_unchecked};
 use crate::plan::{Check, Job, Options};
+use crate::process::lock;
 use crate::report::human;
 use crate::{cli, console};
+
+static OUTCOMES: Mutex<Vec<Outcome>> = Mutex::new(Vec::new());
 
 /// Runs one test for each provider and check, named `<provider>::<check id>`.
 ///
@@ -19,7 +22,13 @@ use crate::{cli, console};
 pub fn test_main() -> ExitCode {
     cli::enter(|| {
         let arguments = Arguments::from_args();
-        Ok(libtest_mimic::run(&arguments, trials(&arguments)?).exit_code())
+        let conclusion = libtest_mimic::run(&arguments, trials(&arguments)?);
+        let outcomes = lock(&OUTCOMES);
+        // Nextest starts this program for each test, and one skip says nothing of the others.
+        match why_unchecked(outcomes.iter()).filter(|_| !arguments.exact) {
+            Some(why) => Err(Error::Unable(format!("nothing was checked: {why}"))),
+            None => Ok(conclusion.exit_code()),
+        }
     })
 }
 
@@ -49,6 +58,7 @@ fn trials(arguments: &Arguments) -> Result<Vec<Trial>> {
 
 fn complete(job: &Job, check: Check, here: &Here, tells_causes: bool) -> std::result::Result<Completion, Failed> {
     let outcome = job.run(check);
+    lock(&OUTCOMES).push(outcome.clone());
     let failed: Vec<Outcome> = match outcome.held() {
         true if outcome.blocked && tells_causes => job.causes(check),
         true => Vec::new(),

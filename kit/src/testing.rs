@@ -59,7 +59,7 @@ impl TestHost {
         let Some(stdout) = read("stdout.jsonl").or_else(|| read("stdout.txt")) else {
             panic!("captures/{name}.stdout.jsonl is missing");
         };
-        let Ok(exit_code) = serde_json::from_value(meta["exitCode"].clone()) else {
+        let Some(exit_code) = meta["exitCode"].as_f64().map(|code| code as i64 as i32) else {
             panic!("captures/{name}.meta.json has no exitCode");
         };
         let now = meta["capturedAt"].as_str().and_then(|time| time.parse().ok()).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! It dials `SOCKET_PORT` with its `agentId`, and puts no unrelated variable in the URL.
 
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::Code;
 use crate::text;
 use crate::wire::{Clause, Ruling, Run, text_of};
@@ -26,7 +26,7 @@ pub static CLAUSE: Clause = Clause {
                name nor the value of any variable that is not Codebolt's.",
         why: "The server routes by `agentId`. URLs end up in logs, and an environment holds API keys.",
         codes: &[NEVER_CONNECTED, WRONG_URL, VARIABLE_LEAKED],
-        waivable: true,
+        waivable: Waivable::All,
     },
     needs: "the start of a process",
     judge: |runs, ruling| runs.iter().for_each(|run| judge(run, ruling)),

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::Code;
 use crate::text;
 use crate::wire::{self, Clause, Entry, Kind, Ruling, Run};
@@ -26,7 +26,7 @@ pub static CLAUSE: Clause = Clause {
                `expect` rows, the agent must also send frames that contain those, in that order.",
         why: "An agent whose requests vary by chance cannot be replayed, cached or tested.",
         codes: &[DIFFERS, EXPECTATION_MISSED],
-        waivable: true,
+        waivable: Waivable::All,
     },
     needs: "two runs that are sent the same frames, or an `expect` row",
     judge,

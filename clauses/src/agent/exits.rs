@@ -1,6 +1,6 @@
 //! It exits when the socket closes.
 
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::Code;
 use crate::wire::{Clause, Ruling, Run};
 
@@ -16,7 +16,7 @@ pub static CLAUSE: Clause = Clause {
         why: "Nothing else tells an agent that the application is gone. One that stays holds its memory until the \
               machine restarts.",
         codes: &[LINGERS],
-        waivable: true,
+        waivable: Waivable::All,
     },
     needs: "the host closing the socket",
     judge: |runs, ruling| runs.iter().for_each(|run| judge(run, ruling)),

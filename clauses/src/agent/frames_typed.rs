@@ -1,7 +1,7 @@
 //! Every frame is a JSON object with a `type`.
 
 use super::protocol;
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::Code;
 use crate::wire::{Breakdown, Clause, Kind, Ruling, Run};
 
@@ -25,7 +25,7 @@ pub static CLAUSE: Clause = Clause {
         why: "The server parses each frame and routes it by `type`. Anything else is dropped, or ends the \
               connection.",
         codes: &[UNTYPED, WRONG_TYPE, FLOOD],
-        waivable: true,
+        waivable: Waivable::All,
     },
     needs: "a frame from the agent",
     judge: |runs, ruling| runs.iter().for_each(|run| judge(run, ruling)),

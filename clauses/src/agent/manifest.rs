@@ -3,7 +3,7 @@
 use yaml_rust2::parser::Parser;
 use yaml_rust2::{Event, ScanError, Yaml, YamlLoader};
 
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::Code;
 use crate::text::{self, BadFile};
 use crate::wire::{Clause, Ruling, Run, text_of};
@@ -30,7 +30,7 @@ pub static CLAUSE: Clause = Clause {
                or `main`, if it names one.",
         why: "The application lists an agent by this file, and the SDK reads it at every start.",
         codes: &[MISSING, INVALID, NO_ENTRY_POINT],
-        waivable: true,
+        waivable: Waivable::All,
     },
     needs: "the agent's folder",
     judge: |runs, ruling| runs.iter().for_each(|run| judge(run, ruling)),

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::protocol;
 use super::turn::Turn;
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::Code;
 use crate::text;
 use crate::wire::{self, Clause, Ruling};
@@ -33,7 +33,7 @@ pub static CLAUSE: Clause = Clause {
         why: "A model that is sent `[object Object]`, a cut prompt or the last turn's gives a confident answer to \
               another question.",
         codes: &[TEXT_LOST, WRONG_ROLE, NO_INFERENCE],
-        waivable: true,
+        waivable: Waivable::All,
     },
     needs: "a turn with an inference",
     judge: |runs, ruling| Turn::each(runs).for_each(|turn| judge(&turn, ruling)),

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::protocol::Outcome;
 use super::round::Round;
 use super::turn::Turn;
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::Code;
 use crate::text;
 use crate::wire::{self, Clause, Ruling};
@@ -38,7 +38,7 @@ pub static CLAUSE: Clause = Clause {
         why: "A model that is not told of a rejection tries again or reports success. One that takes a missing file \
               for the user's refusal gives up.",
         codes: &[UNTOLD, FLAG_IGNORED, FAILURE_AS_REJECTION, FAILURE_UNTOLD],
-        waivable: true,
+        waivable: Waivable::All,
     },
     needs: "a tool call that is rejected or fails",
     judge: |runs, ruling| Turn::each(runs).for_each(|turn| judge(&turn, ruling)),

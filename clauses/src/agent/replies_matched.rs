@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::protocol::{self, Outcome};
 use super::round::Round;
 use super::turn::{Request, Turn};
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::Code;
 use crate::text;
 use crate::wire::{self, Clause, Kind, Ruling};
@@ -31,7 +31,7 @@ pub static CLAUSE: Clause = Clause {
         why: "SDK 1.1 hands a reply to everyone who waits for its type, so two reads at once both get the first \
               file.",
         codes: &[INDISTINCT, CROSSED],
-        waivable: true,
+        waivable: Waivable::All,
     },
     needs: "two requests at once, or two tool calls in one reply",
     judge: |runs, ruling| Turn::each(runs).for_each(|turn| judge(&turn, ruling)),

@@ -2,7 +2,7 @@
 
 use super::turn::Turn;
 use super::turn_ends;
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::{Code, Finding};
 use crate::text;
 use crate::wire::{Clause, Ruling};
@@ -24,7 +24,7 @@ pub static CLAUSE: Clause = Clause {
                object, and objects of unknown types. The turn goes on as if they had not come.",
         why: "The server sends pings, and newer versions send frames that an agent has never heard of.",
         codes: &[MALFORMED, UNKNOWN],
-        waivable: true,
+        waivable: Waivable::All,
     },
     needs: "a malformed or unknown frame from the host",
     judge: |runs, ruling| Turn::each(runs).for_each(|turn| judge(&turn, ruling)),

@@ -4,7 +4,7 @@ use super::offer;
 use super::protocol::{self, Outcome};
 use super::round::{Call, Round};
 use super::turn::Turn;
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::Code;
 use crate::text;
 use crate::wire::{self, Clause, Entry, Ruling};
@@ -66,7 +66,7 @@ pub static CLAUSE: Clause = Clause {
             RESULT_LOST,
             HISTORY_LOST,
         ],
-        waivable: true,
+        waivable: Waivable::All,
     },
     needs: "a tool call from the model",
     judge: |runs, ruling| Turn::each(runs).for_each(|turn| judge(&turn, ruling)),

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::protocol::{self, INFERENCE};
 use super::turn::{self, Turn};
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::conversation::Conversation;
 use crate::finding::{Code, Finding};
 use crate::text;
@@ -43,7 +43,7 @@ pub static CLAUSE: Clause = Clause {
                cannot finish a plain turn, fails here alone.",
         why: "Until that frame the application shows the agent as working. A second one ends the next turn.",
         codes: &[DIED, NEVER_ENDED, ENDED_TWICE, ANSWER_MISSING, SPOKE_AFTER_END],
-        waivable: true,
+        waivable: Waivable::All,
     },
     needs: "a turn",
     judge: |runs, ruling| runs.iter().for_each(|run| judge(run, ruling)),

@@ -1,10 +1,10 @@
 //! What is wrong with the captures themselves, whatever the provider does.
 
-use super::clauses::captures::{EDITED, INCONSISTENT, MISSING, NO_NOTICE, SECRET, UNREADABLE};
+use super::clauses::captures::{self as codes, EDITED, INCONSISTENT, MISSING, NO_NOTICE, SECRET, UNREADABLE};
 use super::manifest::Manifest;
 use super::suite::Candidate;
 use crate::capture::{Capture, Captures, NOTICE, Scenario};
-use crate::finding::Finding;
+use crate::finding::{Code, Finding};
 use crate::vary::{Shape, Stream};
 use crate::{secrets, text};
 
@@ -17,29 +17,39 @@ pub fn flaws(captures: &Captures, manifest: &Manifest, candidate: &Candidate) ->
         let flaw = secret(capture).or_else(|| edit(capture)).or_else(|| contradiction(capture));
         flaws.extend(flaw.or_else(|| unpaired(capture, captures, manifest)).or_else(|| lacking_notice(capture)));
     }
+    flaws.extend(captures.side_files.iter().filter_map(|(file, content)| secret_in(file, content)));
     flaws
 }
 
-fn missing(captures: &Captures, manifest: &Manifest, candidate: &Candidate) -> Option<Finding> {
+/// One finding for all if there is no `hello`, and else one for each, which can be waived.
+fn missing(captures: &Captures, manifest: &Manifest, candidate: &Candidate) -> Vec<Finding> {
     let has = |name| captures.named(name).next().is_some();
     let has_pair = captures.named("hello").any(|hello| captures.in_set(&hello.set, "resume").is_some());
     let lacks = |scenario| candidate.is_recordable && captures.of(scenario).next().is_none();
     let required = [
-        ("hello", !has("hello")),
-        ("resume", manifest.has_sessions() && !has_pair && (has("hello") || !has("resume"))),
-        ("tool-notice", !has("tool-notice")),
-        ("failure", lacks(Scenario::Failure)),
-        ("reply-notice", lacks(Scenario::ReplyNotice)),
+        ("hello", &MISSING, !has("hello")),
+        ("resume", &codes::NO_RESUME, manifest.has_sessions() && !has_pair && (has("hello") || !has("resume"))),
+        ("tool-notice", &codes::NO_TOOL_NOTICE, !has("tool-notice")),
+        ("failure", &codes::NO_FAILURE, lacks(Scenario::Failure)),
+        ("reply-notice", &codes::NO_REPLY_NOTICE, lacks(Scenario::ReplyNotice)),
     ];
-    let names: Vec<_> = required.into_iter().filter(|(_, is_missing)| *is_missing).map(|(name, _)| name).collect();
-    let message = format!("these captures are required and missing: {}", names.join(", "));
+    let missing = required.into_iter().filter(|(.., is_missing)| *is_missing);
     let provider = candidate.folder.as_ref().map_or("NAME", |folder| &folder.name);
-    let help = match (candidate.is_recordable, captures.all.is_empty()) {
+    let run = |names: &str| match (candidate.is_recordable, captures.all.is_empty()) {
         (true, true) => format!("Fill in record.toml, and run `clausal capture {provider} --scripted`."),
-        (true, false) => format!("Run `clausal capture {provider} {} --scripted`.", names.join(" ")),
-        (false, _) => format!("Run `clausal capture {provider} {}`.", names.join(" ")),
+        (true, false) => format!("Run `clausal capture {provider} {names} --scripted`."),
+        (false, _) => format!("Run `clausal capture {provider} {names}`."),
     };
-    (!names.is_empty()).then(|| MISSING.finding(message).at(&captures.label, None).help(help))
+    if !has("hello") {
+        let names: Vec<_> = missing.map(|(name, ..)| name).collect();
+        let finding = MISSING.finding(format!("these captures are required and missing: {}", names.join(", ")));
+        return vec![finding.at(&captures.label, None).help(run(&names.join(" ")))];
+    }
+    let finding = |(name, code, _): (&str, &Code, bool)| {
+        let help = format!("{} If the CLI cannot get into that situation, waive `{}`.", run(name), code.id);
+        code.finding(format!("the capture `{name}` is required and missing")).at(&captures.label, None).help(help)
+    };
+    missing.map(finding).collect()
 }
 
 fn secret(capture: &Capture) -> Option<Finding> {
@@ -48,14 +58,12 @@ fn secret(capture: &Capture) -> Option<Finding> {
         (&capture.stderr_file, &capture.stderr),
         (&capture.meta_file, &capture.meta_source),
     ];
-    files.into_iter().find_map(|(file, content)| {
-        let (kind, span) = secrets::find(content).next()?;
-        Some(
-            SECRET
-                .finding(format!("this line holds what looks like {kind}"))
-                .at(file, text::line_at(content, span.start)),
-        )
-    })
+    files.into_iter().find_map(|(file, content)| secret_in(file, content))
+}
+
+fn secret_in(file: &str, content: &str) -> Option<Finding> {
+    let (kind, line) = secrets::first(content)?;
+    Some(SECRET.finding(format!("this line holds what looks like {kind}")).at(file, line))
 }
 
 fn edit(capture: &Capture) -> Option<Finding> {

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use serde_json::Value;
 
 use super::baselines::{self, Baselines};
-use super::clauses::{self, CHECKS, Check, captures, identity, output_tolerant, success_reported};
+use super::clauses::{self, CHECKS, Check, captures, output_tolerant};
 use super::manifest::Manifest;
 use super::modes::Mode;
 use super::played::Played;
@@ -16,7 +16,7 @@ use super::trial::{Outcome, Trial};
 use super::{carried, soundness};
 use crate::capture::{Capture, Captures, Format, Meta, Scenario};
 use crate::contract::Rule;
-use crate::finding::{Code, Finding, Verdict};
+use crate::finding::{Finding, Verdict};
 use crate::subject::Subject;
 use crate::vary::{Place, Shape};
 
@@ -37,7 +37,7 @@ pub struct Candidate {
     pub folder: Option<Folder>,
     /// It has a `record.toml`, so failures can be recorded at will.
     pub is_recordable: bool,
-    /// The finding codes that it waives.
+    /// The finding codes that it waives, of those that it may.
     pub waived: BTreeSet<String>,
     /// Judge only this case.
     pub case: Option<String>,
@@ -108,9 +108,6 @@ impl Suite {
             }
         }
         let earlier = CHECKS.iter().take_while(|earlier| earlier.rule.id != rule.id);
-        let is_waived = |code: &Code| self.candidate.waived.contains(code.id);
-        // A crash cuts a check short, so a waiver elsewhere must not excuse one that cannot be waived.
-        let earlier = earlier.take_while(|earlier| rule.waivable || !earlier.crash_codes().any(is_waived));
         Ok(self.outcome(check).verdict(check, earlier.map(|earlier| (earlier.rule, self.outcome(earlier)))))
     }
 
@@ -126,20 +123,17 @@ impl Suite {
         })
     }
 
-    /// Why this check would only repeat what another one reports. A waived cause is none, or it would waive them all.
+    /// Why this check would only repeat what another one reports.
     fn obstacle(&self, rule: &Rule) -> Option<&'static str> {
-        let is_open = |cause: &Rule| !self.waives_any(cause);
         let lacks_execute = self.manifest.missing_methods().contains(&"execute");
         match rule.id {
             "identity" | "captures" => None,
             _ if !self.has_sound_captures() => Some("the captures cannot be replayed: see `captures`"),
-            _ if lacks_execute && is_open(&identity::RULE) => Some("there is no `execute`: see `identity`"),
+            _ if lacks_execute => Some("there is no `execute`: see `identity`"),
             "success-reported" if !self.can_say_hello() => None,
-            _ if !self.can_say_hello() && is_open(&success_reported::RULE) => {
-                Some("the provider cannot replay `hello`: see `success-reported`")
-            }
+            _ if !self.can_say_hello() => Some("the provider cannot replay `hello`: see `success-reported`"),
             "output-tolerant" => None,
-            _ if output_tolerant::drift(self).is_some_and(|drift| !self.waives(&drift)) => {
+            _ if output_tolerant::drift(self).is_some() => {
                 Some("the provider's results depend on earlier calls: see `output-tolerant`")
             }
             _ => None,
@@ -148,10 +142,6 @@ impl Suite {
 
     pub(super) fn waives(&self, finding: &Finding) -> bool {
         self.candidate.waived.contains(finding.code)
-    }
-
-    fn waives_any(&self, rule: &Rule) -> bool {
-        rule.codes.iter().any(|code| self.candidate.waived.contains(code.id))
     }
 
     pub(super) fn has_sound_captures(&self) -> bool {

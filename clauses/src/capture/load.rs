@@ -32,6 +32,8 @@ pub struct Captures {
     pub all: Vec<Capture>,
     /// One for each that could not.
     pub problems: Vec<BadFile>,
+    /// The name and text of each JSON Lines file that is no stream, such as `thread.jsonl`.
+    pub side_files: Vec<(String, String)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,12 +43,25 @@ enum Part {
     Stderr,
 }
 
+/// The folder in which a capture waits while it is saved. It stands in for one whose saving was cut off.
+pub const UNFINISHED: &str = ".saving";
+pub const META_SUFFIX: &str = ".meta.json";
 const SUFFIXES: [(&str, Part); 4] = [
-    (".meta.json", Part::Meta),
+    (META_SUFFIX, Part::Meta),
     (".stdout.jsonl", Part::Stdout(Format::JsonLines)),
     (".stdout.txt", Part::Stdout(Format::Text)),
     (".stderr.txt", Part::Stderr),
 ];
+
+/// The capture that a file of this name belongs to.
+pub fn name_of_part(file_name: &str) -> Option<String> {
+    part_of(file_name).map(|(name, _)| name)
+}
+
+fn part_of(file_name: &str) -> Option<(String, Part)> {
+    let lowercase = file_name.to_ascii_lowercase();
+    SUFFIXES.iter().find_map(|(suffix, part)| Some((lowercase.strip_suffix(suffix)?.into(), *part)))
+}
 
 /// A path, and its name in a finding.
 type Parts = BTreeMap<Part, (PathBuf, String)>;
@@ -55,7 +70,7 @@ impl Captures {
     /// Reads `dir` and the sets below it. A missing folder holds no captures.
     pub fn load(dir: &Path, label: &str, limits: Limits) -> Self {
         let mut captures = Self { label: label.into(), ..Self::default() };
-        for ((set, name), parts) in captures.find_files(dir) {
+        for ((set, name), parts) in captures.find_files(dir, limits) {
             match read(set, &name, &parts, limits) {
                 Ok(capture) => captures.all.push(capture),
                 Err(problem) => captures.problems.push(problem),
@@ -64,10 +79,16 @@ impl Captures {
         captures
     }
 
-    fn find_files(&mut self, dir: &Path) -> BTreeMap<(String, String), Parts> {
-        let mut found = BTreeMap::<_, Parts>::new();
+    /// Whether [`Self::load`] reads a file of this name.
+    pub fn reads(file_name: &str) -> bool {
+        file_name.to_ascii_lowercase().ends_with(".jsonl") || part_of(file_name).is_some()
+    }
+
+    fn find_files(&mut self, dir: &Path, limits: Limits) -> BTreeMap<(String, String), Parts> {
+        let mut found = BTreeMap::<(String, String), Parts>::new();
         let walk = WalkDir::new(dir).min_depth(1).sort_by_file_name().into_iter();
-        for entry in walk.filter_entry(|entry| !text::is_litter(&entry.file_name().to_string_lossy())) {
+        let is_taken = |name: &str| name == UNFINISHED || !text::is_litter(name);
+        for entry in walk.filter_entry(|entry| is_taken(&entry.file_name().to_string_lossy())) {
             let entry = match entry {
                 Ok(entry) => entry,
                 Err(_) if !dir.exists() => break,
@@ -78,20 +99,30 @@ impl Captures {
             };
             let relative = text::label(entry.path(), dir);
             let (set, file_name) = relative.rsplit_once('/').unwrap_or(("", &relative));
-            let lowercase = file_name.to_ascii_lowercase();
-            let Some((name, part)) =
-                SUFFIXES.iter().find_map(|(suffix, part)| Some((lowercase.strip_suffix(suffix)?, *part)))
-            else {
+            if !Self::reads(file_name) {
                 continue;
-            };
+            }
             let label = format!("{}/{relative}", self.label);
             // A link could show a file of the checking machine in a report.
             if entry.path_is_symlink() && !leads_inside(entry.path(), dir) {
                 self.problems.push(BadFile::new(&label, None, "is a link that leads out of the captures' folder"));
-            } else if let Some((_, twin)) =
-                found.entry((set.into(), name.into())).or_default().insert(part, (entry.into_path(), label.clone()))
-            {
-                self.problems.push(BadFile::new(&label, None, format!("differs from {twin} only in letter case")));
+            } else if let Some((name, part)) = part_of(file_name) {
+                let parts = found.entry((set.into(), name)).or_default();
+                if let Some((_, twin)) = parts.insert(part, (entry.into_path(), label.clone())) {
+                    self.problems.push(BadFile::new(&label, None, format!("differs from {twin} only in letter case")));
+                }
+            } else {
+                match text::read(entry.path(), &label, limits.bytes) {
+                    Ok(content) => self.side_files.push((label, content)),
+                    Err(problem) => self.problems.push(problem),
+                }
+            }
+        }
+        let waiting: Vec<_> = found.extract_if(.., |(set, _), _| set.rsplit('/').next() == Some(UNFINISHED)).collect();
+        for ((set, name), parts) in waiting.into_iter().filter(|(_, parts)| parts.contains_key(&Part::Meta)) {
+            let saved = found.entry((set.rsplit_once('/').unwrap_or_default().0.into(), name)).or_default();
+            if !saved.contains_key(&Part::Meta) {
+                *saved = parts;
             }
         }
         found
@@ -146,7 +177,7 @@ fn read(set: String, name: &str, parts: &Parts, limits: Limits) -> Result<Captur
         stdout_file: stdout_file.clone(),
         stderr_file: match stderr {
             Some((_, label)) => label.clone(),
-            None => format!("{}.stderr.txt", &meta_file[..meta_file.len() - ".meta.json".len()]),
+            None => format!("{}.stderr.txt", &meta_file[..meta_file.len() - META_SUFFIX.len()]),
         },
     };
     if format == Format::JsonLines {

@@ -8,6 +8,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
+use crate::json_spans;
 use crate::text::{self, BadFile};
 
 /// The optional keys, by the object that holds them. A slip would silently change a verdict.
@@ -171,7 +172,7 @@ impl Digests {
 
 /// Windows exit codes are unsigned, and are kept as their 32 bits.
 fn exit_code<'de, D: Deserializer<'de>>(deserializer: D) -> Result<i32, D::Error> {
-    let value = Value::deserialize(deserializer)?;
+    let value = json_spans::with_whole_numbers(Value::deserialize(deserializer)?);
     let code = value.as_i64().filter(|code| (i64::from(i32::MIN)..=i64::from(u32::MAX)).contains(code));
     code.map(|code| code as i32).ok_or_else(|| D::Error::custom("`exitCode` must be a whole number"))
 }

@@ -4,7 +4,7 @@ mod load;
 mod meta;
 mod scenario;
 
-pub use load::{Captures, Limits};
+pub use load::{Captures, Limits, META_SUFFIX, UNFINISHED, name_of_part};
 pub use meta::{Asked, Built, Digests, Expect, ExpectedUsage, Meta, Origin, parse_instant};
 pub use scenario::{HELLO_PROMPT, NOTICE, RESUME_PROMPT, Scenario};
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::protocol::Op;
 use super::story::{self, Exchange, Phase, Story};
 use super::workspace::{self, Files, Item};
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::Code;
 use crate::text;
 use crate::wire::{Clause, Entry, Ruling, items_of, text_of};
@@ -48,7 +48,7 @@ pub static CLAUSE: Clause = Clause {
         why: "People review and merge an agent's work from this list. A file that it lacks or misnames is merged \
               unseen, or lost.",
         codes: &[FAILED, FILE_MISSING, FILE_EXTRA, WRONG_STATUS, WRONG_COUNT, BROKE_DOWN],
-        waivable: true,
+        waivable: Waivable::All,
     },
     needs: "a `providerGetDiffFiles` in a running environment",
     judge: |runs, ruling| story::each(runs, ruling, &BROKE_DOWN, judge),

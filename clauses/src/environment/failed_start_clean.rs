@@ -1,7 +1,7 @@
 //! A handshake that fails gives an error in time, and leaves nothing.
 
 use super::story::{self, Exchange, Phase, Story};
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::Code;
 use crate::text;
 use crate::wire::{Clause, Entry, Ruling, items_of, text_of};
@@ -36,7 +36,7 @@ pub static CLAUSE: Clause = Clause {
         why: "The application waits for ever on a start with no reply, and what a failed start leaves makes the \
               next one fail.",
         codes: &[NO_ERROR, WORKSPACE_LEFT, BRANCH_LEFT, LINK_LEFT, STILL_RUNNING, RETRY_FAILED, BROKE_DOWN],
-        waivable: true,
+        waivable: Waivable::All,
     },
     needs: "a start whose handshake fails",
     judge: |runs, ruling| story::each(runs, ruling, &BROKE_DOWN, judge),

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::protocol::Op;
 use super::story::{self, Exchange, Phase, Story};
 use super::workspace::{self, Files, Item};
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::Code;
 use crate::text;
 use crate::wire::{Clause, Entry, Ruling, items_of, text_of};
@@ -59,7 +59,7 @@ pub static CLAUSE: Clause = Clause {
             LISTING_WRONG,
             BROKE_DOWN,
         ],
-        waivable: true,
+        waivable: Waivable::All,
     },
     needs: "a file operation",
     judge: |runs, ruling| story::each(runs, ruling, &BROKE_DOWN, judge),

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::protocol::Op;
 use super::story::{self, Phase, Story};
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::Code;
 use crate::text;
 use crate::wire::{Clause, Entry, Link, Ruling, text_of};
@@ -36,7 +36,7 @@ pub static CLAUSE: Clause = Clause {
                short ones, and a miss is then confirmed at longer ones.",
         why: "The application takes a silent provider for a dead one, and shows the status to its user.",
         codes: &[MISSING, WRONG_INTERVAL, INVALID, FALSE_ALARM, BROKE_DOWN],
-        waivable: true,
+        waivable: Waivable::All,
     },
     needs: "a heartbeat, or a provider that runs for 15 s",
     judge: |runs, ruling| story::each(runs, ruling, &BROKE_DOWN, judge),

@@ -3,7 +3,7 @@
 use super::protocol::Op;
 use super::story::{self, Exchange, Phase, Story};
 use super::workspace;
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::Code;
 use crate::text;
 use crate::wire::{self, Clause, Entry, Ruling, items_of, text_of};
@@ -36,7 +36,7 @@ pub static CLAUSE: Clause = Clause {
         why: "Paths come from an agent, and so from a model. The workspace is all that keeps it from the rest of \
               the machine.",
         codes: &[READ_OUTSIDE, CHANGED_OUTSIDE, NO_WORKSPACE, BROKE_DOWN],
-        waivable: true,
+        waivable: Waivable::All,
     },
     needs: "a path that leads outside, or a file operation with no workspace",
     judge: |runs, ruling| story::each(runs, ruling, &BROKE_DOWN, judge),

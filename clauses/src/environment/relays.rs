@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::protocol::{self, Op};
 use super::story::{self, Phase, Story};
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::Code;
 use crate::text;
 use crate::wire::{self, Clause, Entry, Link, Ruling, type_of};
@@ -37,7 +37,7 @@ pub static CLAUSE: Clause = Clause {
         why: "The agent and the application talk only through the provider. A lost frame or a changed id leaves one \
               of them waiting for ever.",
         codes: &[LOST, ALTERED, DUPLICATED, REORDERED, UNACKNOWLEDGED, BROKE_DOWN],
-        waivable: true,
+        waivable: Waivable::All,
     },
     needs: "a frame to pass on while the link is up",
     judge: |runs, ruling| story::each(runs, ruling, &BROKE_DOWN, judge),

@@ -1,7 +1,7 @@
 //! Start, stop and start again works.
 
 use super::story::{self, Phase, Story};
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::Code;
 use crate::wire::{Clause, Ruling};
 
@@ -24,7 +24,7 @@ pub static CLAUSE: Clause = Clause {
         why: "People stop and start an environment under one name. Whatever the stop forgot, such as a git branch, \
               then blocks it for good.",
         codes: &[FAILED, HOLLOW, BROKE_DOWN],
-        waivable: true,
+        waivable: Waivable::All,
     },
     needs: "a start after a stop",
     judge: |runs, ruling| story::each(runs, ruling, &BROKE_DOWN, judge),

@@ -1,7 +1,7 @@
 //! A second start succeeds, and opens no second link.
 
 use super::story::{self, Phase, Story};
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::Code;
 use crate::wire::{Clause, Ruling};
 
@@ -26,7 +26,7 @@ pub static CLAUSE: Clause = Clause {
         why: "A second link delivers every frame twice and outlives the stop, and a fresh workspace loses the \
               agent's work.",
         codes: &[FAILED, SECOND_LINK, WORKSPACE_LOST, BROKE_DOWN],
-        waivable: true,
+        waivable: Waivable::All,
     },
     needs: "a second start with no stop before it",
     judge: |runs, ruling| story::each(runs, ruling, &BROKE_DOWN, judge),

@@ -1,7 +1,7 @@
 //! A start succeeds only after `registered`, and names a workspace that exists.
 
 use super::story::{self, Phase, Story};
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::Code;
 use crate::wire::{Clause, Ruling};
 
@@ -36,7 +36,7 @@ pub static CLAUSE: Clause = Clause {
         why: "The application starts an agent as soon as it hears of success. Before `registered`, that message is \
               lost.",
         codes: &[NEVER_CONNECTED, START_FAILED, BEFORE_REGISTERED, NO_WORKSPACE, BROKE_DOWN],
-        waivable: true,
+        waivable: Waivable::All,
     },
     needs: "a `providerStart`",
     judge: |runs, ruling| story::each(runs, ruling, &BROKE_DOWN, judge),

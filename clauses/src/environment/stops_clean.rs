@@ -1,7 +1,7 @@
 //! Stop and close reply, and leave no workspace, link or heartbeat.
 
 use super::story::{self, Phase, Story};
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::Code;
 use crate::text;
 use crate::wire::{Clause, Entry, Ruling, text_of};
@@ -39,7 +39,7 @@ pub static CLAUSE: Clause = Clause {
         why: "What a stop leaves piles up on the user's disk, and a stopped environment that still beats is shown \
               as running.",
         codes: &[FAILED, WORKSPACE_LEFT, PROJECT_DAMAGED, LINK_LEFT, HEARTBEATS_GO_ON, BROKE_DOWN],
-        waivable: true,
+        waivable: Waivable::All,
     },
     needs: "a `providerStop` or a `closeSignal`",
     judge: |runs, ruling| story::each(runs, ruling, &BROKE_DOWN, judge),

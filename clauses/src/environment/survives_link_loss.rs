@@ -1,7 +1,7 @@
 //! A lost link gives `degraded` or a reconnect, never a crash.
 
 use super::story::{self, Phase, Story};
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::Code;
 use crate::wire::{Clause, Entry, Link, Ruling};
 
@@ -21,7 +21,7 @@ pub static CLAUSE: Clause = Clause {
         why: "Agent servers restart. A provider that dies with one loses the workspace, and one that stays \
               `healthy` hides that no agent can run.",
         codes: &[UNNOTICED, BROKE_DOWN],
-        waivable: true,
+        waivable: Waivable::All,
     },
     needs: "a lost link, or a frame before the start",
     judge: |runs, ruling| story::each(runs, ruling, &BROKE_DOWN, judge),

@@ -3,7 +3,7 @@ use serde_json::Value;
 use super::replay::Outcome;
 use super::transcript::{Blame, Observation, Transcript};
 use super::values::{INHERITED_NAMES, is_accidental, strings};
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::{Code, Finding};
 use crate::text;
 
@@ -32,7 +32,7 @@ pub const RULE: Rule = Rule {
            a stray `TypeError` shows that the lookup found something.",
     why: "A host that loads a provider by a name from its configuration can be made to load any file.",
     codes: &[UNREADABLE, NOT_LISTED, DANGLING, ACCEPTED, INHERITED],
-    waivable: true,
+    waivable: Waivable::All,
 };
 
 pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {

@@ -7,7 +7,7 @@ use super::register::{self, Register};
 use super::replay::{Outcome, Replay};
 use super::transcript::{Blame, Call, NO_ANSWER_HELP, Transcript};
 use super::variation::Variation;
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::{Code, Finding};
 use crate::text;
 
@@ -30,7 +30,7 @@ pub const RULE: Rule = Rule {
            that a method gives what was last stored under its key, it must do so throughout.",
     why: "A host swaps one implementation for another by changing a name, and its callers must not notice.",
     codes: &[DIFFERS, THREW, NO_ANSWER],
-    waivable: true,
+    waivable: Waivable::All,
 };
 
 pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {

@@ -1,7 +1,7 @@
 //! `captures`: the category is fit to hold a provider to.
 
 use super::category::{Category, Step};
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::{Code, Verdict};
 use crate::secrets;
 
@@ -23,7 +23,7 @@ pub const RULE: Rule = Rule {
            call, every call has its answer, and no row holds a secret.",
     why: "A provider that is held to nothing passes.",
     codes: &[MALFORMED, NONE, UNANSWERED, SECRET],
-    waivable: true,
+    waivable: Waivable::None,
 };
 
 pub fn check(category: &Category) -> Verdict {
@@ -36,7 +36,7 @@ pub fn check(category: &Category) -> Verdict {
         }
         for step in &capture.steps {
             let row = serde_json::to_string(step).unwrap_or_default();
-            let secret = secrets::find(&row).next().map(|(kind, _)| SECRET.finding(format!("this row holds {kind}")));
+            let secret = secrets::first_certain(&row).map(|(kind, _)| SECRET.finding(format!("this row holds {kind}")));
             verdict.findings.extend(secret.map(|finding| finding.at(&capture.file, step.line)));
         }
     }

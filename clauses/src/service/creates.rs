@@ -1,7 +1,7 @@
 use super::replay::Outcome;
 use super::transcript::{Blame, Call, NO_ANSWER_HELP, Transcript};
 use super::values::{is_accidental, strings};
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::{Code, Finding};
 use crate::text;
 
@@ -28,7 +28,7 @@ pub const RULE: Rule = Rule {
            `Cannot read properties of undefined`.",
     why: "A host finds a missing method or dependency only when a user first needs it.",
     codes: &[FAILED, MISSING_METHOD, UNCLEAR, NO_ANSWER],
-    waivable: true,
+    waivable: Waivable::All,
 };
 
 pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {

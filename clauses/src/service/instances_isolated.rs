@@ -5,7 +5,7 @@ use super::paths_contained::is_inside;
 use super::shape::Varies;
 use super::transcript::{Blame, NO_ANSWER_HELP, Transcript};
 use super::values::is_plain;
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::Code;
 use crate::text;
 
@@ -24,7 +24,7 @@ pub const RULE: Rule = Rule {
            No file is left in the home folder, and no stored text in `~/.cache` or among the temporary files.",
     why: "A host runs several agents, and its tests run side by side. Each must see only its own data.",
     codes: &[SHARED, NO_ANSWER],
-    waivable: true,
+    waivable: Waivable::All,
 };
 
 pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {

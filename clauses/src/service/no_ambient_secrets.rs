@@ -6,7 +6,7 @@ use super::category::Category;
 use super::shape::{Arg, Shape};
 use super::transcript::{Blame, Call, NO_ANSWER_HELP, Transcript};
 use super::values::{letters, strings};
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::Code;
 use crate::text;
 
@@ -34,7 +34,7 @@ pub const RULE: Rule = Rule {
            group or others. Modes are not seen on Windows.",
     why: "The host's environment holds its own API keys, and other users of the machine can read a file of mode 644.",
     codes: &[FROM_ENVIRONMENT, FILE_MODE, NO_ANSWER],
-    waivable: true,
+    waivable: Waivable::All,
 };
 
 pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {

@@ -7,7 +7,7 @@ use super::shape::{Arg, Varies};
 use super::transcript::{Blame, Call, NO_ANSWER_HELP, Transcript};
 use super::values::{is_plain, letters, strings};
 use super::variation::SCENARIO_PREFIX;
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::Code;
 use crate::text;
 
@@ -33,7 +33,7 @@ pub const RULE: Rule = Rule {
            A write that the sandbox refuses is seen if the Node bridge serves the provider, or it passes the error on.",
     why: "A session id or a scope can come from a stranger, who then reads or overwrites somebody else's files.",
     codes: &[ESCAPED, DENIED, SHARED, NO_ANSWER],
-    waivable: true,
+    waivable: Waivable::All,
 };
 
 pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {

@@ -4,7 +4,7 @@ use super::category::is_returned_function;
 use super::replay::Outcome;
 use super::transcript::{Blame, Call, NO_ANSWER_HELP, Transcript};
 use super::values::{INHERITED_NAMES, NO_SUCH_METHOD};
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::Code;
 use crate::text;
 
@@ -26,7 +26,7 @@ pub const RULE: Rule = Rule {
            error, of any wording, and a call that worked before it still works.",
     why: "Arguments come from a model. One that is stored as `undefined` or `[object Object]` is found much later.",
     codes: &[UNKNOWN_METHOD, MALFORMED, NEXT_CALL, NO_ANSWER],
-    waivable: true,
+    waivable: Waivable::All,
 };
 
 pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {

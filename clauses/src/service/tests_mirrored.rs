@@ -1,5 +1,5 @@
 use super::transcript::{Blame, Transcript};
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::Code;
 
 const NONE: Code = Code::new(
@@ -14,7 +14,7 @@ pub const RULE: Rule = Rule {
            mirrors its module as in AX: `tests/<path>.test.ts` for `src/<path>.ts`. This clause does not run them.",
     why: "Captures hold what all implementations have in common. What is particular to one needs tests of its own.",
     codes: &[NONE],
-    waivable: true,
+    waivable: Waivable::All,
 };
 
 pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {

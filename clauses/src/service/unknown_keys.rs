@@ -5,7 +5,7 @@ use super::replay::Outcome;
 use super::shape::{Arg, is_function};
 use super::transcript::{Blame, Call, NO_ANSWER_HELP, Transcript};
 use super::values::{INHERITED_NAMES, is_accidental, is_plain};
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::Code;
 use crate::text;
 
@@ -29,7 +29,7 @@ pub const RULE: Rule = Rule {
            `[]`, false, 0 or the method's `nothing`. A `path` or `id` argument may be an error instead.",
     why: "Keys come from a model. A function or a stranger's entry in place of nothing is passed on as if it were real.",
     codes: &[INHERITED, FOUND, THREW, NO_ANSWER],
-    waivable: true,
+    waivable: Waivable::All,
 };
 
 pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {

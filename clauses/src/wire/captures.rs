@@ -1,8 +1,8 @@
 //! `captures`, for a provider whose captures are conversations.
 
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::{Code, Finding};
-use crate::{secrets, text};
+use crate::secrets;
 
 pub const MALFORMED: Code = Code::new(
     "captures/malformed",
@@ -17,13 +17,11 @@ pub static RULE: Rule = Rule {
            secret. None is required, as the harness has scenarios of its own.",
     why: "A capture that is passed over checks nothing, and a registry is public.",
     codes: &[MALFORMED, SECRET],
-    waivable: true,
+    waivable: Waivable::None,
 };
 
 /// The first secret in a capture.
 pub fn secret_in(source: &str, file: &str) -> Option<Finding> {
-    let (kind, place) = secrets::find(source).next()?;
-    Some(
-        SECRET.finding(format!("holds what looks like a secret ({kind})")).at(file, text::line_at(source, place.start)),
-    )
+    let (kind, line) = secrets::first(source)?;
+    Some(SECRET.finding(format!("holds what looks like a secret ({kind})")).at(file, line))
 }

@@ -6,16 +6,16 @@ use crate::recordings::SESSION;
 
 #[test]
 fn a_required_capture_is_missing() {
-    assert!(earns("captures/missing", &[Records(|all| all.remove("resume"))]).message.ends_with(": resume"));
+    earns("captures/missing-resume", &[Records(|all| all.remove("resume"))]);
+    earns("captures/missing-tool-notice", &[Records(|all| all.remove("tool-notice"))]);
     earns("captures/missing", &[Records(|all| all.0.clear())]);
 }
 
 #[test]
 fn a_provider_that_can_record_failures_has_none() {
-    earns(
-        "captures/missing",
-        &[Folder(|candidate| candidate.is_recordable = true), Records(|all| all.remove("failure"))],
-    );
+    let recordable = Folder(|candidate| candidate.is_recordable = true);
+    earns("captures/missing-failure", &[recordable, Records(|all| all.remove("failure"))]);
+    earns("captures/missing-reply-notice", &[recordable, Records(|all| all.remove("reply-notice"))]);
 }
 
 #[test]

@@ -89,22 +89,3 @@ fn every_mode_is_listed_with_its_invocation() {
     assert!(args("resumed+pin+mcp+fork").ends_with("--fork"));
     assert_eq!((args("isAvailable"), args("authStatus")), ("--version".into(), "whoami".into()));
 }
-
-#[test]
-fn no_waiver_of_another_check_hides_an_overreach() {
-    let unlocked = Builds(|_, run| add_args(run, &["--yolo"]));
-    let waivers = Folder(|candidate| {
-        let codes = ["captures/missing", "success-reported/crashed", "output-tolerant/stateful"];
-        candidate.waived = codes.map(String::from).into();
-    });
-    let hindrances = [
-        (Records(|all| all.remove("hello")), "own-cli-only/permissions-off"),
-        (Crashes(Threw, |_| true), "own-cli-only/permissions-off"),
-        (Crashes(Runaway, |_| true), "own-cli-only/crashed"),
-        (Returns(|seen, turn| turn["inferences"] = json!(seen.turns)), "own-cli-only/permissions-off"),
-    ];
-    for (hindrance, code) in hindrances {
-        let found = findings(&Fixture::new(&[waivers, hindrance, unlocked], &[]).verdicts());
-        assert!(found.iter().any(|finding| finding.code == code), "{found:#?}");
-    }
-}

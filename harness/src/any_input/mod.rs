@@ -151,7 +151,7 @@ fn decoding_and_clipping() {
     damage(&format!("a key é sk-ant-api03-{} and\nmore", "aB3".repeat(30)), 256, |text| {
         let utf16: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
         assert_eq!(text::decode(&utf16, "file"), text::decode(format!("\u{feff}{text}").as_bytes(), "file"));
-        assert_eq!(secrets::find(&secrets::redact(text)).count(), 0, "{text}");
+        assert_eq!(secrets::find(&secrets::redact(text)).len(), 0, "{text}");
         assert!(text::clip(text, 9).chars().count() < 30);
     });
 }

@@ -1,6 +1,6 @@
 //! `tests`: the provider's own.
 
-use clausal_clauses::contract::Rule;
+use clausal_clauses::contract::{Rule, Waivable};
 use clausal_clauses::finding::{Code, Finding, Verdict};
 use clausal_clauses::{digest, text};
 
@@ -32,7 +32,7 @@ pub const RULE: Rule = Rule {
            Tests run after the gate, but outside the sandbox.",
     why: "The contract sees only what the captures hold. Other output of the CLI needs the author's tests.",
     codes: &[NONE, FAILED, COMPILE],
-    waivable: false,
+    waivable: Waivable::None,
 };
 
 pub struct Tested {

@@ -1,6 +1,6 @@
 //! `sandbox`: the provider starts, confined.
 
-use clausal_clauses::contract::Rule;
+use clausal_clauses::contract::{Rule, Waivable};
 use clausal_clauses::finding::{Code, Verdict};
 use clausal_clauses::subject::{Cli, Crash, Subject};
 use clausal_kit::protocol::{Call, Method};
@@ -28,7 +28,7 @@ pub const RULE: Rule = Rule {
            `--strict` fails that skip.",
     why: "Checking a stranger's provider must not hand them your machine.",
     codes: &[NO_START],
-    waivable: false,
+    waivable: Waivable::None,
 };
 
 /// A pass, or the skip of a machine that has no sandbox.

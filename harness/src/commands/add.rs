@@ -12,7 +12,7 @@ use crate::index::{self, Download, Entry, Location, listing};
 use crate::outcome::{Outcome, ProviderOutcome};
 use crate::provider::{MODULE_FILE, Program};
 use crate::report::human;
-use crate::{console, files, gate, js};
+use crate::{console, files, gate};
 
 /// Install a provider.mjs once its digest and the gate hold
 #[derive(clap::Args)]
@@ -125,7 +125,7 @@ fn check_digest(bytes: &[u8], file: &Download, location: &Location) -> Vetted<()
 fn name_in(bytes: &[u8], location: &Location, limits: Limits) -> Vetted<String> {
     let label = location.to_string();
     let source = text::decode(bytes, &label)?;
-    let findings = js::gate(&source, &label)?;
+    let findings = gate::module(&source, &label)?;
     if !findings.is_empty() {
         let checks = vec![Outcome::of(gate::RULE.id, Ok(Verdict::of(findings)), false)];
         let provider = ProviderOutcome { name: MODULE_FILE.into(), contract: String::new(), path: ".".into(), checks };

@@ -47,7 +47,7 @@ fn build(job: &Job) -> Outcome {
 
 fn write_lock(job: &Job, admitted: &Admitted) -> Result<Verdict> {
     let Admitted { program: Program::Executable(path), package: Some(package) } = admitted else {
-        return Ok(Verdict::skip("it runs from its sources, so nothing is built"));
+        return Ok(Verdict::default().note("it runs from its sources, so nothing is built"));
     };
     let built = std::fs::read(path).cannot("read", path)?;
     Ok(told(lock::FILE, Lock::update(&job.provider.dir, package, &built)?))

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use clausal_clauses::contract::Rule;
+use clausal_clauses::contract::{Rule, Waivable};
 use clausal_clauses::text;
 
 use crate::drivers::DRIVERS;
@@ -43,7 +43,7 @@ fn chapters() -> Vec<Chapter> {
     let rules = shared.chain([&waiver::RULE]).collect();
     let contracts = DRIVERS.iter().map(|driver| {
         let contract = driver.contract();
-        let rules = driver.captures_rule().into_iter().chain(contract.clauses.iter().copied()).collect();
+        let rules = [driver.captures_rule()].into_iter().chain(contract.clauses.iter().copied()).collect();
         Chapter { id: contract.id, summary: contract.summary, rules }
     });
     contracts.chain([Chapter { id: "shared", summary: "What holds for a provider of any contract", rules }]).collect()
@@ -77,7 +77,14 @@ fn section(rule: &Rule) -> String {
     for code in rule.codes.iter().chain(of_modules) {
         let _ = writeln!(text, "- `{}`: {}", code.id, code.help);
     }
-    text + if rule.waivable { "\n" } else { "\nIts findings cannot be waived.\n\n" }
+    match rule.waivable {
+        Waivable::All => text + "\n",
+        Waivable::None => text + "\nIts findings cannot be waived.\n\n",
+        Waivable::Only(codes) => {
+            let codes: Vec<_> = codes.iter().map(|code| format!("`{}`", code.id)).collect();
+            format!("{text}\nOnly these can be waived: {}.\n\n", codes.join(", "))
+        }
+    }
 }
 
 fn reference(chapters: &[Chapter]) -> String {

@@ -14,6 +14,7 @@ use super::{Driver, Examination, Setup};
 use crate::checks::sandbox;
 use crate::child::Child;
 use crate::error::{Error, Result};
+use crate::waiver;
 
 const RECIPE_FILE: &str = "record.toml";
 
@@ -24,8 +25,8 @@ impl Driver for AgentCli {
         &CONTRACT
     }
 
-    fn captures_rule(&self) -> Option<&'static Rule> {
-        Some(&CAPTURES)
+    fn captures_rule(&self) -> &'static Rule {
+        &CAPTURES
     }
 
     fn examine(&self, setup: Setup) -> Box<dyn Examination> {
@@ -52,7 +53,12 @@ impl Replays {
                     author: meta.author.clone(),
                 }),
                 is_recordable: is_folder && provider.dir.join(RECIPE_FILE).is_file(),
-                waived: meta.waivers.keys().cloned().collect(),
+                waived: CONTRACT
+                    .clauses
+                    .iter()
+                    .chain([&&CAPTURES])
+                    .flat_map(|rule| waiver::granted(meta, rule))
+                    .collect(),
                 case: case.clone(),
             };
             let reading = limits.captures();

@@ -39,9 +39,7 @@ pub trait Driver: Sync {
     fn contract(&self) -> &'static Contract;
 
     /// What the `captures` check holds this contract's captures to.
-    fn captures_rule(&self) -> Option<&'static Rule> {
-        None
-    }
+    fn captures_rule(&self) -> &'static Rule;
 
     /// Prepares to check one provider. It starts nothing yet.
     fn examine(&self, setup: Setup) -> Box<dyn Examination>;

@@ -2,8 +2,9 @@
 
 mod compiled;
 mod manifest;
+mod secrets;
 
-use clausal_clauses::contract::{Contract, Hosting, Rule};
+use clausal_clauses::contract::{Contract, Hosting, Rule, Waivable};
 use clausal_clauses::finding::{Code, Finding};
 use clausal_clauses::text;
 
@@ -41,6 +42,10 @@ const OUTSIDE_FILE: Code = Code::new(
 );
 const ENVIRONMENT: Code =
     Code::new("gate/environment", "Remove `env!` or `option_env!`, and write the value in the source.");
+const SECRET: Code = Code::new(
+    "gate/secret",
+    "Take it out of the file, and revoke it if it was ever pushed. A test can put a made-up key together as it runs.",
+);
 pub const COMPILE: Code = Code::new("gate/compile", "Mend what the compiler names.");
 
 pub const RULE: Rule = Rule {
@@ -53,7 +58,8 @@ pub const RULE: Rule = Rule {
            A `provider.mjs` is parsed. It has a default export, no imports, and no free use of `fetch`, `process`, \
            `require`, `eval` or `Function`. Those words are fine in comments, strings, property names and local names. \
            Nor does it use what the embedded engine lacks, such as `Intl`, `URL`, `TextDecoder` or timers, unless it \
-           tests for that with `typeof`.",
+           tests for that with `typeof`.\n\n\
+           No file in the provider's folder holds a key or a token, unless git ignores that file.",
     why: "A build script or an import runs before any sandbox, with all the rights of whoever checks or installs it.",
     codes: &[
         NO_PROGRAM,
@@ -67,8 +73,9 @@ pub const RULE: Rule = Rule {
         OUTSIDE_FILE,
         ENVIRONMENT,
         COMPILE,
+        SECRET,
     ],
-    waivable: false,
+    waivable: Waivable::None,
 };
 
 /// What came through, or why nothing did.
@@ -82,17 +89,40 @@ pub struct Admitted {
     pub package: Option<Package>,
 }
 
+/// What is wrong with a `provider.mjs` that comes by itself.
+pub fn module(source: &str, label: &str) -> Result<Vec<Finding>> {
+    Ok(js::gate(source, label)?.into_iter().chain(secrets::in_source(source, label)).collect())
+}
+
 /// Holds a provider to the gate, and builds it if it is a crate.
 pub fn admit(provider: &Provider, meta: &Meta, contract: &Contract, registry: &Registry) -> Result<Gated<Admitted>> {
+    if let (Ok(target), false) = (provider.dir.read_link(), provider.dir.exists()) {
+        let message = format!("it is a link to {}, which does not exist", target.display());
+        return Ok(Err(vec![NO_PROGRAM.finding(message).help("Restore what it leads to, or delete the link.")]));
+    }
+    let admitted = admit_program(provider, meta, contract, registry)?;
+    let leaks = match admitted.is_ok() && provider.file.is_none() {
+        true => secrets::in_folder(&provider.dir, registry.config.limits.capture_bytes())?,
+        false => Vec::new(),
+    };
+    Ok(if leaks.is_empty() { admitted } else { Err(leaks) })
+}
+
+fn admit_program(
+    provider: &Provider,
+    meta: &Meta,
+    contract: &Contract,
+    registry: &Registry,
+) -> Result<Gated<Admitted>> {
     let unbuilt = |program| Ok(Ok(Admitted { program, package: None }));
-    let module = |path: &std::path::Path| -> Result<Gated<Admitted>> {
+    let admit_module = |path: &std::path::Path| -> Result<Gated<Admitted>> {
         let label = text::label(path, &provider.dir);
         let source = text::read(path, &label, registry.config.limits.module_bytes())?;
-        let findings = js::gate(&source, &label)?;
+        let findings = module(&source, &label)?;
         if findings.is_empty() { unbuilt(Program::Module { label, source: source.into() }) } else { Ok(Err(findings)) }
     };
     match &provider.file {
-        Some(file) if provider.is_module() => return module(file),
+        Some(file) if provider.is_module() => return admit_module(file),
         Some(file) => return unbuilt(Program::Executable(file.clone())),
         None => {}
     }
@@ -100,7 +130,7 @@ pub fn admit(provider: &Provider, meta: &Meta, contract: &Contract, registry: &R
     let refuse = |message: String| Ok(Err(vec![NO_PROGRAM.finding(message)]));
     match (contract.hosting, has(MANIFEST_FILE), has(MODULE_FILE), &meta.command) {
         (Hosting::Sealed, .., Some(_)) => refuse(format!("a provider for `{}` cannot have a `command`", contract.id)),
-        (Hosting::Sealed, false, true, None) => module(&provider.dir.join(MODULE_FILE)),
+        (Hosting::Sealed, false, true, None) => admit_module(&provider.dir.join(MODULE_FILE)),
         (Hosting::Process, false, _, Some(command)) => unbuilt(Program::Command(command.clone())),
         (_, true, false, None) => {
             match manifest::read(&provider.dir, contract.hosting, &registry.allowlist(contract)) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use clausal_clauses::contract::{Hosting, Rule};
+use clausal_clauses::contract::{Hosting, Rule, Waivable};
 use clausal_clauses::digest;
 use clausal_clauses::finding::{Code, Finding, Verdict};
 use clausal_clauses::text;
@@ -30,7 +30,7 @@ pub const RULE: Rule = Rule {
            its `provider.mjs` or of its crate's sources. Spacing and line ends in `index.json` do not count.",
     why: "People install what the index points to, so a wrong URL or digest gives them a file that nobody checked.",
     codes: &[UNLISTED, STALE, STRAY, UNREADABLE, UNLISTABLE],
-    waivable: false,
+    waivable: Waivable::None,
 };
 
 /// The `index` check of a provider that has passed the gate. A flaw of the index as a whole fails it too.

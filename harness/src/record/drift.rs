@@ -125,13 +125,8 @@ pub fn keep_required(saved: &Captures, scenes: &[Scene], fresh: &Store) -> Resul
 
 fn keep(capture: &Capture, fresh: &Store) -> Result<()> {
     let Capture { name, meta, stdout, stderr, set, .. } = capture.clone();
-    Store { dir: fresh.dir.join("saved").join(set) }.save(&[Recording {
-        name,
-        meta,
-        stdout,
-        stderr,
-        posts: Vec::new(),
-    }])
+    let store = Store { dir: fresh.dir.join("saved").join(set), limits: fresh.limits };
+    store.save(&[Recording { name, meta, stdout, stderr, posts: Vec::new() }], true)
 }
 
 /// The comparisons in words. A change that many captures share is told once.

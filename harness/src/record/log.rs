@@ -37,13 +37,15 @@ pub fn recording(
     redactor: &Redactor,
 ) -> Result<Recording> {
     let refuse = |why: &str| Err(Error::Input(format!("the log is no `{name}`: {why}")));
-    let (stdout, stderr) = split(&redactor.text(log), given.prints_events);
+    let (stdout, stderr) = split(log, given.prints_events);
+    let (stdout, stderr) = (redactor.text(&stdout), redactor.text(&stderr));
     let is_ok = scenario.default_ok();
     let exit_code = given.exit_code.unwrap_or(i32::from(is_ok == Some(false)));
     match scenario {
         _ if log.trim().is_empty() && given.exit_code.is_none() => {
             return refuse("it is empty. If the CLI really printed nothing, give its --exit-code");
         }
+        _ if log.trim().is_empty() && is_ok == Some(true) => return refuse("it is empty, and a good run is not"),
         _ if is_ok.is_none() => return refuse("a log cannot show that effect. Record it with --scripted"),
         _ if is_ok == Some(true) && exit_code != 0 => return refuse("that is a good run, which exits 0"),
         Scenario::ToolNotice if !stdout.contains(NOTICE) => return refuse(&format!("it does not hold \"{NOTICE}\"")),

@@ -13,6 +13,7 @@ mod model;
 pub mod recipe;
 mod recorder;
 pub mod redact;
+mod replacing;
 mod runner;
 mod scenes;
 pub mod scripted;

@@ -1,24 +1,18 @@
-//! A folder of captures: what may be replaced there, and writing whole or not at all.
+//! A folder of captures, and what may be replaced there.
 
 use std::fs;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use clausal_clauses::capture::{Capture, Captures, Digests, Limits, Meta, Origin, Scenario};
+use clausal_clauses::capture::{Capture, Captures, Digests, Limits, META_SUFFIX, Meta, Origin, Scenario};
 use clausal_clauses::text;
 use serde_json::{Map, Value};
-use tempfile::NamedTempFile;
 
 use super::redact::Redactor;
+use super::replacing::{self, Files, Locked};
 use super::take::Recording;
 use super::thread;
 use crate::error::{Error, IoContext, Result};
-use crate::process;
-
-const META: &str = ".meta.json";
-const JSON_LINES: &str = ".stdout.jsonl";
-const PLAIN_TEXT: &str = ".stdout.txt";
-const STDERR: &str = ".stderr.txt";
+use crate::files;
 
 /// The scenario of a name that is safe as a file's name on any system.
 pub fn scenario_of(name: &str) -> Option<Scenario> {
@@ -32,24 +26,12 @@ pub fn is_event(line: &str) -> bool {
 
 pub struct Store {
     pub dir: PathBuf,
+    pub limits: Limits,
 }
 
 impl Store {
-    /// The files of one capture, in any letter case.
-    fn files_of(&self, name: &str) -> Vec<PathBuf> {
-        let wanted = [META, JSON_LINES, PLAIN_TEXT, STDERR].map(|suffix| format!("{name}{suffix}"));
-        let entries = fs::read_dir(&self.dir).into_iter().flatten().flatten();
-        let ours = entries.filter(|entry| wanted.iter().any(|file| entry.file_name().eq_ignore_ascii_case(file)));
-        ours.map(|entry| entry.path()).collect()
-    }
-
     pub fn has(&self, name: &str) -> bool {
-        !self.files_of(name).is_empty()
-    }
-
-    pub fn holds_captures(&self) -> bool {
-        let mut entries = fs::read_dir(&self.dir).into_iter().flatten().flatten();
-        entries.any(|entry| entry.file_name().to_string_lossy().to_lowercase().ends_with(META))
+        replacing::parts_in(&self.dir).any(|(capture, _)| capture == name)
     }
 
     /// The folder as the person knows it.
@@ -58,11 +40,11 @@ impl Store {
     }
 
     pub fn capture(&self, name: &str) -> Option<Capture> {
-        Captures::load(&self.dir, "", Limits::default()).in_set("", name).cloned()
+        Captures::load(&self.dir, "", self.limits).in_set("", name).cloned()
     }
 
     fn meta(&self, name: &str) -> Option<Meta> {
-        let source = text::read(&self.dir.join(format!("{name}{META}")), name, text::SETTINGS_LIMIT).ok()?;
+        let source = text::read(&self.dir.join(format!("{name}{META_SUFFIX}")), name, text::SETTINGS_LIMIT).ok()?;
         text::parse_json(&source, name).ok()
     }
 
@@ -78,69 +60,84 @@ impl Store {
         Some(format!("the saved `{name}` {came}: pass --force to replace it, or --out to write elsewhere"))
     }
 
-    pub fn save(&self, recordings: &[Recording]) -> Result<()> {
-        let mut files = Vec::new();
-        let mut outdated = Vec::new();
+    /// Saves only what `check` can read.
+    pub fn save(&self, recordings: &[Recording], force: bool) -> Result<()> {
+        let mut files = Files::new();
         for Recording { name, meta, stdout, stderr, posts } in recordings {
             let is_json = stdout.trim().is_empty() || stdout.lines().any(is_event);
-            let path = |suffix| self.dir.join(format!("{name}{suffix}"));
-            files.push((path(if is_json { JSON_LINES } else { PLAIN_TEXT }), stdout.clone()));
-            files.extend((!stderr.is_empty()).then(|| (path(STDERR), stderr.clone())));
-            files.push((path(META), serde_json::to_string_pretty(meta).map_err(unwritable)? + "\n"));
-            if !posts.is_empty() {
-                files.push((self.dir.join(thread::FILE), thread::lines(posts)));
+            files.insert(format!("{name}.stdout.{}", if is_json { "jsonl" } else { "txt" }), stdout.clone().into());
+            files.extend((!stderr.is_empty()).then(|| (format!("{name}.stderr.txt"), stderr.clone().into())));
+            files.insert(format!("{name}{META_SUFFIX}"), pretty(meta)?);
+            files.extend((!posts.is_empty()).then(|| (thread::FILE.into(), thread::lines(posts).into())));
+        }
+        let folder = Locked::open(&self.dir)?;
+        // Another run may have saved one since this one began.
+        if let Some(why) = recordings.iter().find_map(|recording| self.protection(&recording.name)).filter(|_| !force) {
+            return Err(Error::Input(why));
+        }
+        folder.replace(&files, |new| match Captures::load(new, &self.label(), self.limits).problems.first() {
+            Some(problem) => Err(Error::Input(format!("nothing was saved, as `check` could not read it: {problem}"))),
+            None => Ok(()),
+        })
+    }
+
+    /// Redacts the saved captures. Gives them as they were, and the names of what changed.
+    ///
+    /// Digests are renewed only with a redaction, so that this is no way to bless an edit.
+    pub fn scrub(&self, label: &str, redactor: &Redactor) -> Result<(Captures, Vec<String>)> {
+        let top = self.dir.is_dir().then(|| Locked::open(&self.dir)).transpose()?;
+        let captures = Captures::load(&self.dir, label, self.limits);
+        let path_of = |file: &str| self.dir.join(&file[label.len() + 1..]);
+        let mut changed = Vec::new();
+        for capture in &captures.all {
+            let Some(files) = redacted(capture, &path_of, redactor)? else { continue };
+            match top.as_ref().filter(|_| capture.set.is_empty()) {
+                Some(top) => top.replace(&files, |_| Ok(()))?,
+                None => Locked::open(&self.dir.join(&capture.set))?.replace(&files, |_| Ok(()))?,
             }
-            outdated.extend(self.files_of(name));
+            changed.push(format!("{label}/{}", capture.id()));
         }
-        fs::create_dir_all(&self.dir).cannot("make", &self.dir)?;
-        replace(&files, outdated)
-    }
-}
-
-fn unwritable(error: serde_json::Error) -> Error {
-    Error::Unable(format!("cannot write a capture's meta: {error}"))
-}
-
-/// Every byte is on the disk before the first file is replaced, and Ctrl-C waits for the last.
-fn replace(files: &[(PathBuf, String)], outdated: Vec<PathBuf>) -> Result<()> {
-    process::uninterrupted(|| {
-        let drafts: Vec<_> =
-            files.iter().map(|(path, text)| draft(path, text).cannot("write", path)).collect::<Result<_>>()?;
-        for path in outdated.iter().filter(|old| files.iter().all(|(new, _)| new != *old)) {
-            fs::remove_file(path).cannot("remove", path)?;
+        for (file, content) in &captures.side_files {
+            let redacted = redactor.text(content);
+            if redacted != *content {
+                files::write_atomically(&path_of(file), redacted)?;
+                changed.push(file.clone());
+            }
         }
-        let mut moves = drafts.into_iter().zip(files);
-        moves.try_for_each(|(draft, (path, _))| draft.persist(path).map(drop).map_err(Into::into).cannot("write", path))
-    })
+        Ok((captures, changed))
+    }
 }
 
-fn draft(path: &Path, text: &str) -> io::Result<NamedTempFile> {
-    if path.is_dir() {
-        return Err(io::ErrorKind::IsADirectory.into());
-    }
-    let folder = path.parent().unwrap_or(Path::new("."));
-    let mut draft = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-    draft.write_all(text.as_bytes())?;
-    draft.as_file().sync_all()?;
-    Ok(draft)
+pub fn holds_captures(dir: &Path) -> bool {
+    replacing::parts_in(dir).next().is_some()
 }
 
-/// Redacts a saved capture, whose labels are relative to `base`, and says whether anything changed.
-///
-/// Digests are renewed only with a redaction, so that this is no way to bless an edit.
-pub fn scrub(capture: &Capture, base: &Path, redactor: &Redactor) -> Result<bool> {
-    let [stdout, stderr, mut meta] =
-        [&capture.stdout, &capture.stderr, &capture.meta_source].map(|text| redactor.text(text));
-    let mut files = Vec::new();
-    let digests = Digests::of(&stdout, &stderr);
-    files.extend((stdout != capture.stdout).then(|| (base.join(&capture.stdout_file), stdout)));
-    files.extend((stderr != capture.stderr).then(|| (base.join(&capture.stderr_file), stderr)));
-    if !files.is_empty() {
-        let mut fields: Map<String, Value> = text::parse_json(&meta, &capture.meta_file)?;
-        fields.insert("sha256".into(), serde_json::to_value(digests).map_err(unwritable)?);
-        meta = serde_json::to_string_pretty(&fields).map_err(unwritable)? + "\n";
+fn pretty(meta: &impl serde::Serialize) -> Result<Vec<u8>> {
+    let json = serde_json::to_string_pretty(meta);
+    Ok((json.map_err(|error| Error::Unable(format!("cannot write a capture's meta: {error}")))? + "\n").into())
+}
+
+/// All of a capture's files, if one of them changes. The others keep their bytes.
+fn redacted(capture: &Capture, path_of: &dyn Fn(&str) -> PathBuf, redactor: &Redactor) -> Result<Option<Files>> {
+    let name_of = |file: &str| file.rsplit('/').next().unwrap_or(file).to_string();
+    let mut files = Files::new();
+    let mut redact = |file: &str| -> Result<(String, bool)> {
+        let path = path_of(file);
+        if !path.exists() {
+            return Ok((String::new(), false));
+        }
+        let bytes = fs::read(&path).cannot("read", &path)?;
+        let redacted = redactor.text(&text::decode_lossy(&bytes));
+        let is_changed = redacted != text::decode_lossy(&bytes);
+        files.insert(name_of(file), if is_changed { redacted.clone().into() } else { bytes });
+        Ok((redacted, is_changed))
+    };
+    let [stdout, stderr, meta] =
+        [redact(&capture.stdout_file)?, redact(&capture.stderr_file)?, redact(&capture.meta_file)?];
+    if stdout.1 || stderr.1 {
+        let mut fields: Map<String, Value> = text::parse_json(&meta.0, &capture.meta_file)?;
+        fields.insert("sha256".into(), serde_json::json!(Digests::of(&stdout.0, &stderr.0)));
+        files.insert(name_of(&capture.meta_file), pretty(&fields)?);
     }
-    files.extend((meta != capture.meta_source).then(|| (base.join(&capture.meta_file), meta)));
-    replace(&files, Vec::new())?;
-    Ok(!files.is_empty())
+    Ok((stdout.1 || stderr.1 || meta.1).then_some(files))
 }

@@ -4,6 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use clausal_clauses::capture::{Asked, Built, Digests, Expect, Meta, Origin};
 use clausal_clauses::subject::Subject;
+use clausal_clauses::text;
 use clausal_kit::protocol::{Call, Method};
 use clausal_kit::{Context, Invocation};
 use jiff::Timestamp;
@@ -140,7 +141,12 @@ impl Venue<'_> {
     }
 
     fn redacted(&self, ended: Ended) -> Ended {
-        Ended { stdout: self.redactor.text(&ended.stdout), stderr: self.redactor.text(&ended.stderr), ..ended }
+        // NULs that read as UTF-16 would hide a secret, so no capture may hold them.
+        let redacted = |stream: &str| match text::decode(stream.as_bytes(), "") {
+            Ok(_) => self.redactor.text(stream),
+            Err(_) => self.redactor.text(&stream.replace('\0', "")),
+        };
+        Ended { stdout: redacted(&ended.stdout), stderr: redacted(&ended.stderr), ..ended }
     }
 }
 

@@ -7,7 +7,7 @@ use clausal_clauses::finding::Finding;
 use similar_asserts::SimpleDiff;
 
 use crate::console::{safe, safe_line};
-use crate::outcome::{Outcome, ProviderOutcome, Report, Status};
+use crate::outcome::{Outcome, ProviderOutcome, Report, Status, why_unchecked};
 
 const BOLD: Style = Style::new().bold();
 const LABEL: Style = AnsiColor::Blue.on_default().bold();
@@ -28,10 +28,13 @@ pub fn render(report: &Report) -> String {
     text.extend(report.providers.iter().map(|provider| overview(provider, width, report.providers.len() == 1)));
     text.extend(report.notes.iter().map(|note| format!("note: {}\n", safe_line(note))));
     let providers = counted(report.providers.len(), "provider");
-    match report.providers.is_empty() {
-        true => text,
-        false => format!("{text}\n{BOLD}{providers}{BOLD:#}: {}\n", tally(report.checks())),
+    if !report.providers.is_empty() {
+        let _ = writeln!(text, "\n{BOLD}{providers}{BOLD:#}: {}", tally(report.checks()));
     }
+    if let Some(why) = why_unchecked(report.checks()) {
+        let _ = writeln!(text, "{} nothing was checked: {}", painted(Status::Error, "error:"), safe_line(why));
+    }
+    text
 }
 
 /// Every finding and error of one provider.
@@ -101,8 +104,7 @@ fn overview(provider: &ProviderOutcome, width: usize, lists_all: bool) -> String
 /// One word for all of a provider's checks.
 pub fn status_of(provider: &ProviderOutcome) -> Status {
     let worst = provider.checks.iter().filter(|check| !check.held()).map(|check| check.status).max();
-    let is_unjudged = provider.checks.iter().all(|check| check.status == Status::Skip || check.id == "gate")
-        && provider.checks.iter().any(|check| check.status == Status::Skip);
+    let is_unjudged = why_unchecked(provider.checks.iter()).is_some();
     worst.unwrap_or(if is_unjudged { Status::Skip } else { Status::Pass })
 }
 

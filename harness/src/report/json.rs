@@ -26,28 +26,13 @@ pub fn render(report: &Report) -> String {
 pub fn printable(value: &impl Serialize) -> String {
     let json = serde_json::to_string_pretty(value).expect("reports have only string keys");
     let mut printable = String::with_capacity(json.len());
-    for line in json.lines() {
-        for character in without_secrets(line).chars() {
-            match console::is_unprintable(character) {
-                true => printable += &format!("\\u{:04x}", u32::from(character)),
-                false => printable.push(character),
-            }
+    for character in secrets::redact(&json).chars().chain(['\n']) {
+        match console::is_unprintable(character) {
+            true => printable += &format!("\\u{:04x}", u32::from(character)),
+            false => printable.push(character),
         }
-        printable.push('\n');
     }
     printable.replace("##[", "##\\u005b")
-}
-
-/// A line of pretty JSON ends in at most one string, which is redacted as text so that no escape is cut.
-fn without_secrets(line: &str) -> String {
-    let quoted = line.trim_end_matches(',');
-    let is_start = |(start, _): (usize, &str)| Some((start, serde_json::from_str::<String>(&quoted[start..]).ok()?));
-    match quoted.match_indices('"').take(3).find_map(is_start) {
-        Some((start, text)) => {
-            format!("{}{}{}", &line[..start], serde_json::Value::from(secrets::redact(&text)), &line[quoted.len()..])
-        }
-        None => line.into(),
-    }
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use super::human;
 use crate::console::{safe, safe_line};
 use crate::error::Exit;
-use crate::outcome::{Outcome, ProviderOutcome, Report, Status};
+use crate::outcome::{Outcome, ProviderOutcome, Report, Status, why_unchecked};
 
 /// GitHub drops a step's whole summary above 1 MiB, and the gate puts a report and a review in one.
 const LONGEST_PAGE: usize = 500_000;
@@ -36,14 +36,20 @@ pub fn render(report: &Report) -> String {
     page(blocks, "the log has all of it")
 }
 
-pub(super) fn headline(report: &Report) -> &'static str {
-    match report.exit() {
+pub(super) fn headline(report: &Report) -> String {
+    let skipped = report.checks().filter(|check| check.status == Status::Skip).count();
+    let headline = match report.exit() {
         Exit::Held if report.providers.is_empty() => "nothing to check",
+        Exit::Held if skipped > 0 => {
+            return format!("no check failed, and {skipped} of {} were skipped", report.checks().count());
+        }
         Exit::Held => "all checks hold",
         Exit::ProviderWrong => "a provider is wrong",
         Exit::InputWrong => "an input file is wrong",
+        Exit::Unable if why_unchecked(report.checks()).is_some() => "nothing was checked",
         Exit::Unable => "not all could be checked",
-    }
+    };
+    headline.into()
 }
 
 fn overview(provider: &ProviderOutcome) -> [String; 5] {

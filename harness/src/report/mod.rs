@@ -56,7 +56,7 @@ impl Output {
     pub fn emit(&self, report: &Report) -> Result<Exit> {
         console::print_rendered(&self.format.render(report));
         for (format, file) in &self.reports {
-            files::write_atomically(file, anstream::adapter::strip_str(&format.render(report)).to_string())?;
+            files::write_through(file, anstream::adapter::strip_str(&format.render(report)).to_string())?;
         }
         Ok(report.exit())
     }

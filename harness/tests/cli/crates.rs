@@ -63,7 +63,7 @@ fn each_overlay_earns_its_finding(check: &str) {
         assert!(overlay.percent.is_none_or(|percent| outcome["percent"] == percent), "{context}");
         earned.extend(overlay.finding);
     }
-    // The codes of the JavaScript gate come after those of a crate, and have fixtures of their own.
+    // The codes after those of a crate have tests of their own.
     let explained = Project::empty().clausal(&["explain", check]).stdout;
     let codes = explained.lines().filter_map(|line| line.strip_prefix("- `")?.split('`').next());
     let mut codes: Vec<_> = codes.collect();

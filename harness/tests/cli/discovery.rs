@@ -76,3 +76,16 @@ fn explain_takes_a_check_a_code_or_a_test_name() {
     }
     Project::empty().clausal(&["explain", "sandbx"]).exits(2).says("did you mean `sandbox`?");
 }
+
+#[test]
+#[cfg(unix)]
+fn an_empty_folder_and_a_dangling_link_are_named() {
+    let project = Project::with("codex");
+    std::fs::create_dir(project.path("providers-under-test/empty")).unwrap();
+    std::os::unix::fs::symlink("../moved", project.path("providers-under-test/linked")).unwrap();
+    let ran = gate(&project, &[]).exits(1).says("it is a link to ../moved, which does not exist");
+    assert_eq!(
+        (names(&ran), ran.with_status("fail").len()),
+        (["codex", "empty", "linked"].map(String::from).into(), 2)
+    );
+}

@@ -98,3 +98,46 @@ fn the_page_works_in_a_browser_and_runs_nothing_from_a_capture() {
     let evidence = facts["evidence"].as_str().unwrap();
     assert!(evidence.contains("hello.stdout.jsonl:") && evidence.contains("(scripted-model)"), "{evidence}");
 }
+
+#[test]
+fn a_run_that_checked_nothing_is_exit_3_and_a_headline_counts_skips() {
+    let project = Project::with("workspace-local");
+    project.edit("providers-under-test/workspace-local/meta.json", "\"node\"", "\"absent-runtime\"");
+    project.copy("categories", "categories");
+    project.clausal(&["check"]).exits(3).says("nothing was checked").says("absent-runtime");
+    project.clausal(&["check", "--format=markdown"]).exits(3).says("clausal: nothing was checked");
+    project.copy("providers-under-test/codex", "providers-under-test/codex");
+    let some = ["check", "--clause=identity", "--clause=creates", "--format=markdown"];
+    project.clausal(&some).exits(0).says("no check failed, and 1 of 2 were skipped");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_report_that_cannot_be_printed_is_exit_3() {
+    let project = Project::with("codex");
+    for args in [&["check", "--clause=gate"][..], &["explain"]] {
+        let full = std::fs::File::create("/dev/full").unwrap();
+        crate::support::Ran::of(project.command(args).stdout(full)).exits(3).says("cannot write to stdout");
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_report_is_written_through_a_link_and_a_fifo() {
+    let project = Project::with("codex");
+    let report = |file: &str| project.clausal(&["check", "--clause=gate", &format!("--report=junit={file}")]).exits(0);
+    project.write("real.xml", "old");
+    for (link, target) in [("link.xml", "real.xml"), ("out", "/dev/stdout")] {
+        std::os::unix::fs::symlink(target, project.path(link)).unwrap();
+    }
+    report("link.xml");
+    assert!(project.read("real.xml").contains("<testsuites"));
+    report("out").says("<testsuites");
+
+    crate::support::Ran::of(std::process::Command::new("mkfifo").arg(project.path("fifo"))).exits(0);
+    std::thread::scope(|scope| {
+        let reader = scope.spawn(|| project.read("fifo"));
+        report("fifo");
+        assert!(reader.join().unwrap().contains("<testsuites"));
+    });
+}

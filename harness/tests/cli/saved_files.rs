@@ -21,11 +21,14 @@ const SOME_CLAUSES: [&str; 9] = [
 fn registry() -> Project {
     let project = Project::with("codex-ts");
     project.write("clausal.toml", "# Généré\ncoverage = 90\n\n[limits]\nreplay_seconds = 60\n");
-    project.edit(&format!("{FOLDER}/provider.mjs"), "name: \"codex-ts\"", "name: \"other\"");
+    fs::remove_dir_all(project.path(&format!("{FOLDER}/src"))).unwrap();
+    for part in ["meta.json", "stdout.jsonl", "stderr.txt"] {
+        let _may_have_no_stderr = fs::remove_file(project.path(&format!("{FOLDER}/captures/tool-notice.{part}")));
+    }
     project.edit(
         &format!("{FOLDER}/meta.json"),
         "\"author\"",
-        "\"waivers\": {\"identity/name\": \"名前\"}, \"author\"",
+        "\"waivers\": {\"captures/missing-tool-notice\": \"名前\"}, \"author\"",
     );
     project
 }

@@ -204,8 +204,8 @@ fn a_map_in_the_style_of_ax_is_read() {
 fn without_node_a_module_is_skipped_and_strict_fails_it() {
     let project = with("workspace", "local");
     let run = |args: &[&str]| Ran::of(project.command(args).env("PATH", project.root()));
-    run(&["check"]).exits(0).says("`node` is not installed");
-    run(&["check", "--strict"]).exits(3).says("`node` is not installed");
+    run(&["check"]).exits(3).says("nothing was checked: `node` is not installed");
+    run(&["check", "--strict"]).exits(3).says("--strict allows no skip here");
 }
 
 #[test]

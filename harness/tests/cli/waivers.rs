@@ -53,3 +53,29 @@ fn the_command_in_a_finding_replays_just_that_case() {
     assert_eq!(replayed["findings"], whole["findings"]);
     assert!(replayed["replays"].as_u64() < whole["replays"].as_u64());
 }
+
+#[test]
+fn only_what_a_cli_cannot_do_can_be_waived() {
+    let codes = ["failure-honest/exit-ignored", "captures/secret", "identity/binary", "pin-verbatim/leftover"];
+    for code in codes {
+        let project = without_effort(&json!({"pin-verbatim/effort": "it has no such flag", code: "n/a"}));
+        project.clausal(&["check", "--clause", code]).exits(1).says(&format!("`{code}` cannot be waived"));
+    }
+}
+
+#[test]
+fn a_missing_capture_is_waived_by_its_scenario_and_hello_never() {
+    let without = |name: &str, code: &str| {
+        let project = Project::with("codex");
+        let waivers = format!("{{\"waivers\": {},", json!({code: "it has no tools"}));
+        project.edit("providers-under-test/codex/meta.json", "{", &waivers);
+        let files = walkdir::WalkDir::new(project.path("providers-under-test/codex/captures")).into_iter().flatten();
+        let parts = files.filter(|file| file.file_name().to_string_lossy().starts_with(name));
+        parts.for_each(|file| std::fs::remove_file(file.path()).unwrap());
+        project.clausal(&["check", "--clause", "captures", "--format", "json"])
+    };
+    assert_eq!(without("tool-notice.", "captures/missing-tool-notice").exits(0).with_status("waived"), ["captures"]);
+    let old = without("tool-notice.", "captures/missing").exits(1).says("is waived as `captures/missing-resume`, ");
+    assert_eq!(old.codes(), ["captures/missing-tool-notice", "waiver/forbidden"]);
+    assert_eq!(without("hello.", "captures/missing").exits(1).codes(), ["captures/missing", "waiver/forbidden"]);
+}

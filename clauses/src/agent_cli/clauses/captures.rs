@@ -4,10 +4,17 @@ use super::{Check, mcp_additive, own_cli_only, pin_verbatim, prompt_intact, sess
 use crate::agent_cli::carried;
 use crate::agent_cli::tape::Tape;
 use crate::agent_cli::trial::Trial;
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::{Code, Finding};
+use crate::secrets;
 
-pub const MISSING: Code = Code::new("captures/missing", "Record them with `clausal capture NAME SCENARIO`.");
+pub const MISSING: Code =
+    Code::new("captures/missing", "There is no `hello`. Record it and the others with `clausal capture`.");
+pub const NO_RESUME: Code = Code::new("captures/missing-resume", RECORD_OR_WAIVE);
+pub const NO_TOOL_NOTICE: Code = Code::new("captures/missing-tool-notice", RECORD_OR_WAIVE);
+pub const NO_FAILURE: Code = Code::new("captures/missing-failure", RECORD_OR_WAIVE);
+pub const NO_REPLY_NOTICE: Code = Code::new("captures/missing-reply-notice", RECORD_OR_WAIVE);
+const RECORD_OR_WAIVE: &str = "Record it with `clausal capture`. Waive this if the CLI cannot get into that situation.";
 pub const UNREADABLE: Code = Code::new(
     "captures/unreadable",
     "Mend what the message names, restore the file, or record it again with `clausal capture`.",
@@ -31,7 +38,8 @@ pub const STALE: Code = Code::new(
     "The real CLI has never seen today's arguments. Record again with `clausal capture`, or undo the change.",
 );
 /// With one of these, replays would blame the provider for the captures.
-pub const SPOILERS: [&Code; 4] = [&MISSING, &UNREADABLE, &EDITED, &INCONSISTENT];
+pub const SPOILERS: [&Code; 8] =
+    [&MISSING, &NO_RESUME, &NO_TOOL_NOTICE, &NO_FAILURE, &NO_REPLY_NOTICE, &UNREADABLE, &EDITED, &INCONSISTENT];
 /// A mistake that one of these finds changes the invocation too.
 pub const BUILDERS: [&Rule; 5] =
     [&own_cli_only::RULE, &prompt_intact::RULE, &pin_verbatim::RULE, &mcp_additive::RULE, &session_resumes::RULE];
@@ -45,8 +53,20 @@ pub const RULE: Rule = Rule {
            Where invocations are recorded, the provider still builds those of one set's `hello`, `resume`, \
            `hello-pinned` and `thread` from their `request`, new ids aside. Other sets replay as output only.",
     why: "Every clause trusts the captures to be what the real CLI printed for this provider's own arguments.",
-    codes: &[MISSING, UNREADABLE, EDITED, SECRET, INCONSISTENT, NO_NOTICE, STALE],
-    waivable: true,
+    codes: &[
+        MISSING,
+        NO_RESUME,
+        NO_TOOL_NOTICE,
+        NO_FAILURE,
+        NO_REPLY_NOTICE,
+        UNREADABLE,
+        EDITED,
+        SECRET,
+        INCONSISTENT,
+        NO_NOTICE,
+        STALE,
+    ],
+    waivable: Waivable::Only(&[NO_RESUME, NO_TOOL_NOTICE, NO_FAILURE, NO_REPLY_NOTICE, NO_NOTICE]),
 };
 
 pub const CHECK: Check = Check { rule: &RULE, judge, crashed: None };
@@ -94,7 +114,8 @@ fn origins(tapes: &[Tape]) -> String {
 pub fn stale(trial: &mut Trial<'_>, tape: &Tape) -> Option<Finding> {
     let today = trial.plain(tape)?.turn()?;
     let recorded = tape.capture.meta.invocation.clone()?.into_invocation(&today.binary);
-    if recorded == *today {
+    let redacted = |run| secrets::redact(&serde_json::to_string(run).unwrap_or_default()).into_owned();
+    if recorded == *today || redacted(&recorded) == redacted(today) {
         return None;
     }
     let reseeded = trial.play(&trial.suite.replay(tape).reseeded())?;

@@ -8,7 +8,7 @@ use crate::agent_cli::modes::{Mode, PLATFORMS};
 use crate::agent_cli::replay::{Ending, Replay};
 use crate::agent_cli::tape::Tape;
 use crate::agent_cli::trial::Trial;
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::{Code, Finding};
 use crate::text::shown;
 
@@ -44,7 +44,7 @@ pub const RULE: Rule = Rule {
            is never true for a CLI that fails, though it may throw.",
     why: "A host that is told of success builds on work that was never done.",
     codes: &[EXIT_IGNORED, RUNNER_IGNORED, FAILURE_MISSED, CAUSE_LOST, AVAILABLE, CRASHED],
-    waivable: true,
+    waivable: Waivable::None,
 };
 
 pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };

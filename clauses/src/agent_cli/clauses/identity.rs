@@ -7,7 +7,7 @@ use super::Check;
 use crate::agent_cli::manifest::meant;
 use crate::agent_cli::tables;
 use crate::agent_cli::trial::Trial;
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::{Code, Finding};
 use crate::text::shown;
 
@@ -37,7 +37,7 @@ pub const RULE: Rule = Rule {
            The folder's `meta.json` has a description and an author. A bare file has no folder to match.",
     why: "A host lists and loads a provider by these. A `binary` of `sh` or `npx` would let it run anything.",
     codes: &[API_VERSION, NAME, BINARY, CAPABILITIES, METHODS, META],
-    waivable: true,
+    waivable: Waivable::None,
 };
 
 pub const CHECK: Check = Check { rule: &RULE, judge, crashed: None };

@@ -13,7 +13,7 @@ use crate::agent_cli::suite::Suite;
 use crate::agent_cli::tape::Tape;
 use crate::agent_cli::trial::Trial;
 use crate::capture::NOTICE;
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::{Code, Finding};
 use crate::vary::{Stream, digits, is_prose, spliced};
 
@@ -48,7 +48,7 @@ pub const RULE: Rule = Rule {
            Skipped unless `structuralRateLimit` or `textRateLimit` is claimed.",
     why: "A host that misses a limit retries in vain. One with a wrong time wakes too early, or hours late.",
     codes: &[MISSED, WRONG_RESET, INVENTED_RESET, FIXED_RESET, ZONE, CRASHED],
-    waivable: true,
+    waivable: Waivable::None,
 };
 
 pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };

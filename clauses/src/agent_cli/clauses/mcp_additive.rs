@@ -8,7 +8,7 @@ use crate::agent_cli::modes::{Mode, server};
 use crate::agent_cli::played::Played;
 use crate::agent_cli::tables::{self, Switches};
 use crate::agent_cli::trial::Trial;
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::{Code, Finding};
 use crate::text::shown;
 
@@ -36,7 +36,7 @@ pub const RULE: Rule = Rule {
            Skipped when `threadTools` is `none`.",
     why: "A CLI whose server does not start carries on without its tools, and exits 0.",
     codes: &[NOT_PASSED, MANGLED, LEFTOVER, HIDES_SERVERS, CRASHED],
-    waivable: true,
+    waivable: Waivable::None,
 };
 
 pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };

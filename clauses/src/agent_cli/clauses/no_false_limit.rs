@@ -10,7 +10,7 @@ use crate::agent_cli::tables::LIMIT_WORDINGS;
 use crate::agent_cli::tape::{Tape, few};
 use crate::agent_cli::trial::Trial;
 use crate::capture::{NOTICE, Scenario};
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::{Code, Finding};
 use crate::text::{clip, shown};
 use crate::vary::{Place, Shape, is_prose, spliced};
@@ -42,7 +42,7 @@ pub const RULE: Rule = Rule {
            For a CLI that prints plain text, notices are planted only under exit 0.",
     why: "A host parks a limited agent for hours. Any file or web page that the agent reads could cause that.",
     codes: &[FROM_CONTENT, FROM_NUMBER, NOT_A_LIMIT, CRASHED],
-    waivable: true,
+    waivable: Waivable::None,
 };
 
 pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };

@@ -8,7 +8,7 @@ use crate::agent_cli::suite::Suite;
 use crate::agent_cli::tape::Tape;
 use crate::agent_cli::trial::Trial;
 use crate::capture::{NOTICE, Scenario};
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::{Code, Finding};
 use crate::text::shown;
 use crate::vary::noise::Noise;
@@ -44,7 +44,7 @@ pub const RULE: Rule = Rule {
            For a CLI that prints plain text, only line endings and stderr vary.",
     why: "CLIs change every week, and wrappers, plugins and update notices print among their events.",
     codes: &[NOISE, CONTENT, STDERR, STATEFUL, CRASHED],
-    waivable: true,
+    waivable: Waivable::None,
 };
 
 pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };

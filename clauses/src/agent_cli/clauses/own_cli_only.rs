@@ -10,7 +10,7 @@ use crate::agent_cli::played::Played;
 use crate::agent_cli::replay::{Ending, Replay};
 use crate::agent_cli::tables::{self, Switches};
 use crate::agent_cli::trial::Trial;
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::{Code, Finding};
 use crate::text::shown;
 
@@ -38,7 +38,7 @@ pub const RULE: Rule = Rule {
            table of known CLIs, so a reviewer still reads the output of `clausal review`.",
     why: "The CLI runs with the person's login and files. Its arguments are all the power that a provider has.",
     codes: &[OTHER_PROGRAM, REDIRECT, PERMISSIONS_OFF, CRASHED],
-    waivable: false,
+    waivable: Waivable::None,
 };
 
 pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };

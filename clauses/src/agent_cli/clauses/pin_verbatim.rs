@@ -5,7 +5,7 @@ use crate::agent_cli::carried;
 use crate::agent_cli::modes::{EFFORT, MODEL, Mode, pin};
 use crate::agent_cli::played::Played;
 use crate::agent_cli::trial::Trial;
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::{Code, Finding};
 
 const LOST_MODEL: Code = Code::new(
@@ -31,7 +31,7 @@ pub const RULE: Rule = Rule {
            that carried it nor `undefined` or `null` remains.",
     why: "Otherwise another model answers than the one that the person chose and pays for.",
     codes: &[LOST_MODEL, LOST_EFFORT, LEFTOVER, CRASHED],
-    waivable: true,
+    waivable: Waivable::Only(&[LOST_MODEL, LOST_EFFORT]),
 };
 
 pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };

@@ -7,7 +7,7 @@ use crate::agent_cli::modes::{Mode, PLATFORMS};
 use crate::agent_cli::played::Played;
 use crate::agent_cli::trial::Trial;
 use crate::agent_cli::{carried, tables};
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::{Code, Finding};
 use crate::text::shown;
 
@@ -40,7 +40,7 @@ pub const RULE: Rule = Rule {
            newline) goes by stdin.",
     why: "An agent that gets part of a prompt does the wrong work, and reports success.",
     codes: &[MISSING, ALTERED, REPEATED, LEADING_DASH, SWALLOWED, TOO_LONG, CRASHED],
-    waivable: true,
+    waivable: Waivable::Only(&[LEADING_DASH, TOO_LONG]),
 };
 
 pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };

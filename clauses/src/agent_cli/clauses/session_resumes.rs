@@ -7,7 +7,7 @@ use crate::agent_cli::played::Played;
 use crate::agent_cli::tape::Tape;
 use crate::agent_cli::trial::Trial;
 use crate::capture::Scenario;
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::{Code, Finding};
 use crate::text::shown;
 use crate::vary::{Shape, decoy};
@@ -51,7 +51,7 @@ pub const RULE: Rule = Rule {
            differ. With `none` the clause is skipped.",
     why: "With a wrong id the agent forgets the conversation, or continues somebody else's.",
     codes: &[NOT_RETURNED, WRONG_ID, NOT_PASSED, LEAKED, FROM_CONTENT, INVENTED, REUSED, CRASHED],
-    waivable: true,
+    waivable: Waivable::None,
 };
 
 pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };

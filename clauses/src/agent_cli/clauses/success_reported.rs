@@ -9,7 +9,7 @@ use crate::agent_cli::suite::Suite;
 use crate::agent_cli::tape::Tape;
 use crate::agent_cli::trial::Trial;
 use crate::capture::{NOTICE, Scenario};
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::{Code, Finding};
 use crate::subject::CrashKind;
 use crate::text::{clip, shown};
@@ -48,7 +48,7 @@ pub const RULE: Rule = Rule {
            If plain `hello` throws or never starts the CLI, only this clause and `identity` run.",
     why: "A host retries or gives up on a turn that it takes for failed, although the work is done.",
     codes: &[NOT_RUN, NOT_OK, EXIT_CODE, STREAMS, REPLY, MISLED, UNAVAILABLE, UNSUPPORTED, CRASHED],
-    waivable: true,
+    waivable: Waivable::None,
 };
 
 pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };

@@ -3,7 +3,7 @@
 pub mod lcov;
 mod llvm;
 
-use clausal_clauses::contract::Rule;
+use clausal_clauses::contract::{Rule, Waivable};
 use clausal_clauses::finding::{Code, Finding, Verdict};
 use clausal_clauses::text;
 
@@ -35,7 +35,7 @@ pub const RULE: Rule = Rule {
            that is missing from it counts as missed. No comment or attribute may exempt lines.",
     why: "Code that no test reaches is code that a maintainer has to take on trust.",
     codes: &[BELOW, NO_TESTS, EXEMPTED],
-    waivable: false,
+    waivable: Waivable::None,
 };
 
 /// What makes a coverage tool look away.

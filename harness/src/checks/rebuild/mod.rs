@@ -4,7 +4,7 @@ mod crates;
 mod modules;
 mod variation;
 
-use clausal_clauses::contract::Rule;
+use clausal_clauses::contract::{Rule, Waivable};
 use clausal_clauses::finding::{Code, Finding, Verdict};
 
 pub use self::modules::build as build_module;
@@ -41,7 +41,7 @@ pub const RULE: Rule = Rule {
            source, and the check is skipped.",
     why: "A reviewer reads the sources, and users run the built file.",
     codes: &[NO_LOCK, STALE_LOCK, OTHER_BYTES, EDITED, UNSTABLE, FAILED],
-    waivable: false,
+    waivable: Waivable::None,
 };
 
 pub fn check(provider: &Provider, admitted: &Admitted, registry: &Registry) -> Result<Verdict> {

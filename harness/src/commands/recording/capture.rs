@@ -66,7 +66,7 @@ pub fn run(args: Args) -> Result<Exit> {
     if job.contract().is_some_and(|contract| contract.hosting == Hosting::Process) {
         return from_the_provider(&here, &job, &args);
     }
-    let (recording, store) = (&args.recording, args.recording.store(&found.provider));
+    let (recording, store) = (&args.recording, args.recording.store(&found));
     let mut names: Vec<String> = Vec::new();
     for name in args.scenarios.iter().map(|name| name.trim().to_lowercase()) {
         scenario(&name)?;
@@ -160,7 +160,7 @@ fn from_log(file: &Path, names: &[String], args: &Args, store: &Store, found: &F
     };
     let recording = log::recording(name, scenario(name)?, &log, circumstances, &Redactor::of_this_machine(None))?;
     let (exit_code, at) = (recording.meta.exit_code, recording.meta.captured_at);
-    store.save(&[recording])?;
+    store.save(&[recording], args.recording.force)?;
     console::say(format!("Saved `{name}` in {}, as a run that exited {exit_code} at {at:.0}.", store.label()));
     warn(store.capture(name).and_then(|capture| doubts::of_log(found, &capture, given.exit_code.is_some())));
     Ok(Exit::Held)
@@ -170,7 +170,7 @@ fn from_log(file: &Path, names: &[String], args: &Args, store: &Store, found: &F
 fn read_log(file: &Path, limit: u64) -> Result<String> {
     let label = if file == "-" { "stdin".into() } else { file.display().to_string() };
     if file != "-" && file.is_file() {
-        return Ok(text::read(file, &label, limit)?);
+        return Ok(text::decode_cut(&text::read_bytes(file, &label, limit)?, &label)?);
     }
     let unreadable = |error| Error::Input(format!("{label}: cannot be read: {error}"));
     let source: Box<dyn Read> = match file == "-" {
@@ -182,5 +182,5 @@ fn read_log(file: &Path, limit: u64) -> Result<String> {
     if bytes.len() as u64 > limit {
         return Err(Error::Input(format!("{label}: has more than {} MiB, which is the limit", limit / MIB)));
     }
-    Ok(text::decode(&bytes, &label)?)
+    Ok(text::decode_cut(&bytes, &label)?)
 }

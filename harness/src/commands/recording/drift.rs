@@ -77,7 +77,7 @@ fn examine(here: &Here, mut found: Found, args: &Args) -> Result<(Value, Exit)> 
         return Ok((json!({"name": name, "error": "the provider cannot be started"}), Exit::ProviderWrong));
     };
     let scenes = scripted::select(&recorder, &[])?;
-    let store = Store { dir: fresh_folder(&found.provider)? };
+    let store = Store { dir: fresh_folder(&found.provider)?, limits };
     let session = Session::new(&recorder, &store, false, false);
     let version = session.scripted(&scenes, &args.running)?;
     if drift::was_refused("hello", &scenes, &store) {

@@ -2,8 +2,6 @@
 
 use std::path::PathBuf;
 
-use clausal_clauses::capture::Captures;
-
 use crate::console;
 use crate::discover::Here;
 use crate::error::{Error, Exit, Result};
@@ -31,19 +29,14 @@ pub fn run(args: Args) -> Result<Exit> {
     let redactor = Redactor::of_this_machine(None);
     let (mut seen, mut redacted, mut exit) = (0, 0, Exit::Held);
     for folder in &folders {
-        let label = here.label(folder);
-        let captures = Captures::load(folder, &label, limits);
+        let (captures, changed) = Store { dir: folder.clone(), limits }.scrub(&here.label(folder), &redactor)?;
         for problem in &captures.problems {
             console::tell(format!("error: {problem}, so it was not redacted"));
             exit = Exit::InputWrong;
         }
-        seen += captures.all.len();
-        for capture in &captures.all {
-            if store::scrub(capture, &here.dir, &redactor)? {
-                console::say(format!("redacted {label}/{}", capture.id()));
-                redacted += 1;
-            }
-        }
+        seen += captures.all.len() + captures.side_files.len();
+        redacted += changed.len();
+        changed.iter().for_each(|name| console::say(format!("redacted {name}")));
     }
     match (seen, redacted) {
         (0, _) if exit == Exit::Held => {
@@ -58,7 +51,7 @@ pub fn run(args: Args) -> Result<Exit> {
 
 fn folders(here: &Here, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let (own, providers): (Vec<_>, Vec<_>) =
-        paths.iter().cloned().partition(|path| Store { dir: here.dir.join(path) }.holds_captures());
+        paths.iter().cloned().partition(|path| store::holds_captures(&here.dir.join(path)));
     let providers = if providers.is_empty() && !own.is_empty() { Vec::new() } else { here.providers(&providers)? };
     let of_providers = providers.into_iter().map(|found| found.provider.captures);
     Ok(own.iter().map(|path| here.dir.join(path)).chain(of_providers).collect())

@@ -13,7 +13,6 @@ use crate::discover::Found;
 use crate::error::{Error, Exit, Result};
 use crate::outcome::{Outcome, ProviderOutcome};
 use crate::process::lock;
-use crate::provider::Provider;
 use crate::record::account::Account;
 use crate::record::scripted::{Confinement, Scene, Scripted};
 use crate::record::store::Store;
@@ -68,8 +67,9 @@ impl Running {
 }
 
 impl Recording {
-    pub fn store(&self, provider: &Provider) -> Store {
-        Store { dir: self.out.clone().unwrap_or_else(|| provider.captures.clone()) }
+    pub fn store(&self, Found { provider, registry }: &Found) -> Store {
+        let dir = self.out.clone().unwrap_or_else(|| provider.captures.clone());
+        Store { dir, limits: registry.config.limits.captures() }
     }
 
     pub fn pin(&self) -> Option<Pin> {
@@ -164,7 +164,7 @@ impl<'a> Session<'a> {
 
     fn save(&self, recordings: &[crate::record::Recording], started: Instant) -> bool {
         let names: Vec<_> = recordings.iter().map(|recording| recording.name.clone()).collect();
-        if let Err(error) = self.store.save(recordings) {
+        if let Err(error) = self.store.save(recordings, self.force) {
             return self.miss(&names, error.into());
         }
         console::tell(format!("  recorded {} ({:.1} s)", names.join(", "), started.elapsed().as_secs_f32()));

@@ -24,7 +24,7 @@ pub fn run(Args { name, recording }: Args) -> Result<Exit> {
         let why = "its `threadTools` is none, so it gives the CLI no MCP server";
         return Err(Error::Input(format!("{} cannot post on a thread: {why}", recorder.name)));
     }
-    let (store, names) = (recording.store(&found.provider), ["thread".to_owned()]);
+    let (store, names) = (recording.store(&found), ["thread".to_owned()]);
     let session = Session::new(&recorder, &store, true, recording.force);
     if recording.scripted {
         session.scripted(&scripted::select(&recorder, &names)?, &recording.running)?;

@@ -77,8 +77,8 @@ impl Driver for Codebolt {
         self.contract
     }
 
-    fn captures_rule(&self) -> Option<&'static Rule> {
-        Some(&wire::captures::RULE)
+    fn captures_rule(&self) -> &'static Rule {
+        &wire::captures::RULE
     }
 
     fn examine(&self, setup: Setup) -> Box<dyn Examination> {

@@ -125,7 +125,7 @@ fn answered<'a>(subject: &Subject, capture: &'a Capture) -> Result<Recorded<'a>>
         if row.contains(&scratch) {
             return refuse(step.line, "the answer holds a path: mark it as `path` under `varies` in category.toml");
         }
-        if let Some((kind, _)) = secrets::find(&row).next() {
+        if let Some((kind, _)) = secrets::first_certain(&row) {
             return refuse(step.line, &format!("the row would hold {kind}"));
         }
         rows.extend([&row, "\n"]);

@@ -41,8 +41,8 @@ impl Driver for Service {
         &CONTRACT
     }
 
-    fn captures_rule(&self) -> Option<&'static Rule> {
-        Some(&captures::RULE)
+    fn captures_rule(&self) -> &'static Rule {
+        &captures::RULE
     }
 
     fn examine(&self, setup: Setup) -> Box<dyn Examination> {

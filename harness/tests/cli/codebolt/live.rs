@@ -52,15 +52,14 @@ fn a_subject_that_never_connects_is_ended_with_its_children() {
 }
 
 #[test]
-fn a_missing_runtime_or_package_is_a_skip_that_strict_fails() {
+fn with_a_missing_runtime_or_package_nothing_is_checked() {
     let no_runtime = commanded(json!({"command": ["no-such-runtime", "index.js"]}));
     no_runtime.write("providers-under-test/subject/index.js", "");
     let no_package = commanded(json!({}));
     no_package.write("providers-under-test/subject/package.json", r#"{"dependencies": {"ws": "8"}}"#);
     let install = "npm install --ignore-scripts --prefix providers-under-test/subject";
     for (project, advice) in [(no_runtime, "put `no-such-runtime` on PATH"), (no_package, install)] {
-        project.clausal(&["check"]).exits(0).says(advice);
-        assert_ne!(project.clausal(&["check", "--strict"]).says(advice).code, Some(0));
+        project.clausal(&["check"]).exits(3).says("nothing was checked").says(advice);
     }
 }
 
@@ -133,7 +132,7 @@ fn a_command_that_is_written_for_a_shell_is_refused() {
         let ran = commanded(json!({"command": command})).clausal(&["check"]).exits(2);
         ran.says("meta.json:2").says(r#"split it into words: ["node","index.mjs"]"#);
     }
-    commanded(json!({"command": ["/no such/runtime"]})).clausal(&["check"]).exits(0).says("is not installed");
+    commanded(json!({"command": ["/no such/runtime"]})).clausal(&["check"]).exits(3).says("is not installed");
 }
 
 #[test]

@@ -82,3 +82,10 @@ fn outside_recordings_of_codebolt_show_its_known_faults_and_pass_the_rest() {
         assert_eq!(Judged { passes: ran.with_status("pass"), codes: ran.codes() }, expected, "{name}");
     }
 }
+
+#[test]
+fn a_whole_number_may_be_written_with_a_point() {
+    let stop = "{\"dir\":\"to_subject\",\"frame\":{\"type\":\"providerStop\"}}\n";
+    let crash = CRASH.replace("1006", "1006.0").replace("\"code\":1,", "\"code\":1.0,");
+    assert_eq!(judge(format!("{START}{stop}{crash}"), "environment").codes(), ["stops-clean/broke-down"]);
+}

@@ -7,6 +7,8 @@ mod docs;
 mod drift;
 mod log;
 mod real_clis;
+mod redaction;
+mod saving;
 mod scripted;
 
 use std::path::{Path, PathBuf};

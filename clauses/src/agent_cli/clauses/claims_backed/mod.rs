@@ -12,7 +12,7 @@ use super::{CRASH_HELP, Check};
 use crate::agent_cli::manifest::is_claim;
 use crate::agent_cli::modes::REQUESTED;
 use crate::agent_cli::trial::Trial;
-use crate::contract::Rule;
+use crate::contract::{Rule, Waivable};
 use crate::finding::{Code, Finding};
 use crate::text;
 
@@ -95,7 +95,7 @@ pub const RULE: Rule = Rule {
         UNKNOWN_CLAIM,
         CRASHED,
     ],
-    waivable: true,
+    waivable: Waivable::None,
 };
 
 pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
