@@ -20,6 +20,12 @@ runs:
   steps:
     - shell: bash
       run: bash "$GITHUB_ACTION_PATH/install-tools.sh" cargo-llvm-cov llvm
+    - if: runner.os == 'Linux'
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/install-tools.sh" bubblewrap
+    - if: runner.os == 'Linux' && runner.environment == 'github-hosted'
+      shell: bash
+      run: sudo sysctl --ignore -w kernel.apparmor_restrict_unprivileged_userns=0
     - shell: bash
       working-directory: ${{ inputs.working-directory }}
       run: bash "$GITHUB_ACTION_PATH/gate.sh"
@@ -27,6 +33,8 @@ runs:
         BASE: ${{ inputs.changed-since }}
         PARTITION: ${{ inputs.partition }}
         REPORTS: ${{ runner.temp }}/clausal-reports
+        # macOS and Windows cannot confine. GitHub's own runners are thrown away, and a self-hosted one is not.
+        CLAUSAL_ALLOW_UNCONFINED: ${{ runner.environment == 'github-hosted' || env.CLAUSAL_ALLOW_UNCONFINED }}
     - uses: actions/upload-artifact@v6
       if: ${{ !cancelled() && inputs.artifact != '' }}
       with:

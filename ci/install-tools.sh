@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs those of the named tools that are missing, with their programs in .tools/bin.
 #
-#   install-tools.sh [cargo-llvm-cov] [llvm] [actionlint] [shellcheck] [chromium] [bubblewrap]     (default: all but the last)
+#   install-tools.sh [cargo-llvm-cov] [llvm] [actionlint] [shellcheck] [chromium] [bubblewrap] [strace]    (default: all)
 set -euo pipefail
 tools=$(cd "$(dirname "$0")/.." && pwd)/.tools
 mkdir -p "$tools/bin"
@@ -45,6 +45,7 @@ install() {
       ;;
     shellcheck) has "$1" || from_conda "$1" || from_debian "$1" ;;
     bubblewrap) has bwrap || from_debian "$1" ;;
+    strace) has "$1" || from_debian "$1" ;;
     chromium) install_chromium ;;
     *)
       echo "unknown tool: $1" >&2
@@ -53,7 +54,7 @@ install() {
   esac
 }
 
-[[ $# -gt 0 ]] || set -- cargo-llvm-cov llvm actionlint shellcheck chromium
+[[ $# -gt 0 ]] || set -- cargo-llvm-cov llvm actionlint shellcheck chromium bubblewrap strace
 for tool in "$@"; do
   if ! install "$tool"; then
     echo "cannot install $tool: install it yourself, and put it on PATH" >&2

@@ -31,7 +31,7 @@ jobs:
         with:
           fetch-depth: 0
           persist-credentials: false
-      - name: Let bubblewrap confine the CLIs
+      - name: Let bubblewrap confine the providers and the CLIs
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
 

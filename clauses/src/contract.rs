@@ -51,6 +51,6 @@ pub struct Contract {
 pub enum Hosting {
     /// A `no_std` library or a `provider.mjs`, with no access to the machine.
     Sealed,
-    /// A binary crate or a `command`, which may write only in a scratch folder.
+    /// A binary crate or a `command`, which runs confined.
     Process,
 }

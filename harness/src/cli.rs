@@ -1,13 +1,15 @@
 //! The command line.
 
+use std::io::Write;
 use std::process::ExitCode;
 
 use clap::Parser;
 
 use crate::child::WORKER_ARGUMENT;
 use crate::commands;
-use crate::error::{Error, Result};
-use crate::{console, files, js, process};
+use crate::error::{Error, Exit, Result};
+use crate::launch::{self, Consent};
+use crate::{console, files, js, os, process};
 
 /// Holds the adapters that drive agent CLIs to a contract, on recordings of the real CLI
 #[derive(Parser)]
@@ -15,6 +17,8 @@ use crate::{console, files, js, process};
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
+    #[command(flatten)]
+    consent: Consent,
 }
 
 const EXIT_CODES: &str =
@@ -44,7 +48,9 @@ enum Command {
 
 pub fn main() -> ExitCode {
     enter(|| {
-        let exit = match Cli::parse().command {
+        let Cli { command, consent } = Cli::parse();
+        consent.give();
+        let exit = match command {
             Command::Check(args) => commands::check::run(args),
             Command::Explain(args) => commands::explain::run(args),
             Command::Build(args) => commands::build::run(args),
@@ -67,9 +73,14 @@ pub fn main() -> ExitCode {
 
 /// What the command and the generated tests both do around their work.
 pub fn enter(work: impl FnOnce() -> Result<ExitCode>) -> ExitCode {
-    if std::env::args_os().nth(1).is_some_and(|first| first == WORKER_ARGUMENT) {
-        return js::worker();
+    match std::env::args_os().nth(1).unwrap_or_default().to_str() {
+        Some(WORKER_ARGUMENT) => return js::worker(),
+        Some(launch::probe::ARGUMENT) => return launch::probe::main(),
+        #[cfg(unix)]
+        Some(launch::supervisor::ARGUMENT) => return launch::supervisor::main(),
+        _ => {}
     }
+    exit_3_on_a_breakdown();
     process::end_children_on_interrupt();
     let ended = work().and_then(|exit| match console::stdout_fault() {
         Some(fault) => Err(Error::Unable(format!("cannot write to stdout: {fault}"))),
@@ -80,4 +91,16 @@ pub fn enter(work: impl FnOnce() -> Result<ExitCode>) -> ExitCode {
         console::tell(format!("error: {error}"));
         ExitCode::from(error.exit() as u8)
     })
+}
+
+/// A panic is a thread that could not start, or a fault of clausal's own. Neither says anything of a provider.
+fn exit_3_on_a_breakdown() {
+    os::exit_3_on_abort();
+    std::panic::set_hook(Box::new(|panic| {
+        let place = panic.location().map(|place| format!(" ({place})")).unwrap_or_default();
+        let why = console::safe_line(panic.payload_as_str().unwrap_or_default());
+        let _closed_pipe = writeln!(std::io::stderr(), "error: clausal could not go on: {why}{place}");
+        files::remove_scratch_folders();
+        std::process::exit(Exit::Unable as i32);
+    }));
 }

@@ -8,6 +8,7 @@ use clausal_clauses::contract::{Contract, Rule};
 use clausal_clauses::finding::{Finding, Verdict};
 use clausal_clauses::text::BadFile;
 
+use crate::checks::current::Current;
 use crate::checks::own_tests::{self, Tested};
 use crate::checks::{coverage, rebuild, sandbox};
 use crate::config::Registry;
@@ -15,9 +16,12 @@ use crate::discover::{Found, Here};
 use crate::drivers::{self, Driver, Examination, Setup};
 use crate::error::{Error, Result};
 use crate::gate::{self, Admitted, Gated};
+use crate::launch::Consent;
 use crate::outcome::{Outcome, ProviderOutcome};
-use crate::provider::{META_FILE, Meta, Program, Provider};
-use crate::{index, waiver};
+use crate::provider::{META_FILE, MODULE_FILE, Meta, Program, Provider};
+use crate::{index, os, process, waiver};
+
+pub const DESCRIPTORS_PER_CHECK: u64 = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Check {
@@ -64,6 +68,10 @@ pub struct Options {
     pub strict: bool,
     pub case: Option<String>,
     pub save_to: Option<PathBuf>,
+    /// Judge a `provider.mjs` as it is, whatever its sources say.
+    pub as_committed: bool,
+    /// Own tests and builds that cannot run here are skips, and not errors.
+    pub skips_tools: bool,
 }
 
 /// The checks of one provider. What several of them need is done once, by the first to ask.
@@ -73,6 +81,7 @@ pub struct Job {
     options: Options,
     subject: Result<(Meta, &'static dyn Driver)>,
     admitted: OnceLock<Result<Gated<Admitted>>>,
+    current: OnceLock<Result<Current>>,
     examination: OnceLock<Box<dyn Examination>>,
     sandbox: OnceLock<Result<Verdict>>,
     captures: OnceLock<Result<Verdict>>,
@@ -91,6 +100,7 @@ impl Job {
             registry,
             options: options.clone(),
             admitted: OnceLock::new(),
+            current: OnceLock::new(),
             examination: OnceLock::new(),
             sandbox: OnceLock::new(),
             captures: OnceLock::new(),
@@ -111,18 +121,48 @@ impl Job {
     /// Holds the provider to the gate, and builds it.
     pub fn admitted(&self) -> Result<&Gated<Admitted>> {
         let (meta, driver) = self.subject.as_ref().map_err(Error::clone)?;
-        let admit = || gate::admit(&self.provider, meta, driver.contract(), &self.registry);
+        let admit = || {
+            require_descriptors().and_then(|()| gate::admit(&self.provider, meta, driver.contract(), &self.registry))
+        };
         self.admitted.get_or_init(admit).as_ref().map_err(Error::clone)
     }
 
     pub fn run(&self, check: Check) -> Outcome {
         let started = Instant::now();
-        let mut result = self.verdict(check);
+        let mut result = match (self.verdict(check), process::shortage()) {
+            (Ok(verdict), Some(why)) if !verdict.findings.is_empty() => Err(Error::Unable(why.into())),
+            (Err(Error::NoRuntime(why)), _) if !check.is_of_contract() && !self.options.skips_tools => {
+                Err(Error::Unable(why))
+            }
+            (result, _) => result,
+        };
         if let (Ok(verdict), Ok((meta, driver))) = (&mut result, &self.subject) {
             self.waive(meta, check.rule().unwrap_or(driver.captures_rule()), verdict);
             verdict.findings.iter_mut().for_each(|finding| finding.replay = self.replay_command(check, finding));
         }
         Outcome { time: started.elapsed(), ..Outcome::of(check.id(), result, self.options.strict) }
+    }
+
+    fn current(&self, admitted: &Admitted) -> &Result<Current> {
+        self.current.get_or_init(|| match self.options.as_committed {
+            true => Ok(Current::Admitted),
+            false => Current::of(&self.provider, &admitted.program, &self.registry),
+        })
+    }
+
+    /// What the contract judges.
+    pub fn program(&self, admitted: &Admitted) -> Program {
+        match self.current(admitted) {
+            Ok(Current::Rebuilt(program)) => program.clone(),
+            _ => admitted.program.clone(),
+        }
+    }
+
+    /// The skip of `rebuild`, where a `provider.mjs` was judged that may be older than its sources.
+    pub fn unknown_freshness(&self) -> Option<Outcome> {
+        let Ok(Current::Unknown(why)) = self.current.get()? else { return None };
+        let skip = Verdict::lacking(format!("{MODULE_FILE} was judged, and may be older than src/: {why}"));
+        Some(Outcome::of(rebuild::RULE.id, Ok(skip), self.options.strict))
     }
 
     /// What it starts its CLI with, by mode. Ask once `sandbox` has passed.
@@ -161,10 +201,14 @@ impl Job {
         let admitted = match (check, self.admitted()) {
             (Check::Gate, admitted) => return admitted.map(|admitted| self.gate(admitted)),
             (_, Ok(Ok(admitted))) => admitted,
+            (_, Err(Error::NoRuntime(why))) => return Ok(Verdict::lacking(why)),
             _ => return Ok(Verdict::blocked("`gate` did not pass")),
         };
         let examination = || self.examination(admitted);
-        let sandbox = || self.sandbox.get_or_init(|| examination().sandbox());
+        let start = || {
+            self.current(admitted).as_ref().map_err(Error::clone)?.started(&self.provider, || examination().sandbox())
+        };
+        let sandbox = || self.sandbox.get_or_init(start);
         let captures = || self.captures.get_or_init(|| examination().captures());
         let tests = || self.tests.get_or_init(|| own_tests::check(&self.provider, admitted, &self.registry));
         let started = |then: &dyn Fn() -> Result<Verdict>| after(Check::Sandbox, sandbox(), then);
@@ -200,7 +244,7 @@ impl Job {
         let setup = || Setup {
             provider: self.provider.clone(),
             meta: meta.clone(),
-            program: admitted.program.clone(),
+            program: self.program(admitted),
             registry: Arc::clone(&self.registry),
             case: self.options.case.clone(),
             save_to: self.options.save_to.as_ref().map(|folder| folder.join(&self.provider.name)),
@@ -223,7 +267,18 @@ impl Job {
         words.extend(self.provider.selector.iter().map(String::as_str));
         words.extend(["--clause", check.id()]);
         words.extend(finding.case.iter().flat_map(|case| ["--case", case]));
+        words.extend(Consent::given().flags(&self.provider.name));
         shlex::try_join(words).ok()
+    }
+}
+
+/// With fewer, a file that cannot be opened would pass for a provider's fault.
+fn require_descriptors() -> Result<()> {
+    match os::descriptors() {
+        ..DESCRIPTORS_PER_CHECK => {
+            Err(Error::Unable(format!("too few file descriptors: run `ulimit -n {DESCRIPTORS_PER_CHECK}` or higher")))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -1,11 +1,10 @@
 //! Child processes. Each leads its own group, and the whole group ends with it.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::io::{self, Read};
-use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::os;
@@ -14,9 +13,32 @@ use crate::os;
 const PIPE_GRACE: Duration = Duration::from_millis(200);
 /// How much of a tool's output is kept.
 const TOOL_OUTPUT: usize = 16 << 20;
+/// What Node and the Rust compiler reserve, though they use far less.
+const RUNTIME_ADDRESS_SPACE: u64 = 4 << 30;
 
-static LIVE_GROUPS: Mutex<BTreeSet<u32>> = Mutex::new(BTreeSet::new());
-static LIVE_HOMES: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+static LIVE_GROUPS: Mutex<BTreeMap<u32, Stopper>> = Mutex::new(BTreeMap::new());
+static SHORTAGE: OnceLock<String> = OnceLock::new();
+
+/// Remembers an error that shows this machine to be short of memory, processes or descriptors.
+pub fn note_shortage(error: &io::Error) {
+    if error.kind() == io::ErrorKind::OutOfMemory || os::is_a_shortage(error) {
+        SHORTAGE.get_or_init(|| format!("this machine could not start a process: {error}"));
+    }
+}
+
+/// A child that failed may have wanted memory that it was promised, and that this machine's limits withhold.
+pub fn note_a_death(promised_bytes: u64) {
+    if let Some(flag) = os::memory_limit_below(promised_bytes) {
+        SHORTAGE.get_or_init(|| {
+            format!("too little memory to tell: run `ulimit {flag} {}` or higher", promised_bytes >> 10)
+        });
+    }
+}
+
+/// After one, a provider that seems to crash may never have started.
+pub fn shortage() -> Option<&'static str> {
+    SHORTAGE.get().map(String::as_str)
+}
 
 /// A panic in one check must not stop the others from cleaning up.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -28,8 +50,8 @@ pub fn end_children_on_interrupt() {
     let _already_set = ctrlc::set_handler(|| {
         // Held to the end, so that nothing new starts.
         let groups = lock(&LIVE_GROUPS);
-        groups.iter().copied().for_each(os::kill_group);
-        lock(&LIVE_HOMES).iter().for_each(|home| os::kill_by_home(home));
+        groups.values().for_each(Stopper::stop);
+        groups.values().for_each(|stopper| _ = stopper.supervised_status());
         crate::files::remove_scratch_folders();
         std::process::exit(130);
     });
@@ -48,25 +70,78 @@ pub fn empty_environment(command: &mut Command) -> &mut Command {
     command.env_clear().envs(system)
 }
 
-/// A running child. Dropping it kills its group.
+/// Ends a group from any thread.
+#[derive(Clone)]
+pub struct Stopper {
+    leader: u32,
+    supervisor: Option<Arc<os::Supervisor>>,
+}
+
+impl Stopper {
+    pub fn stop(&self) {
+        match &self.supervisor {
+            Some(supervisor) => supervisor.stop(),
+            None => os::kill_group(self.leader),
+        }
+    }
+
+    fn supervised_status(&self) -> Option<ExitStatus> {
+        self.supervisor.as_ref()?.status()
+    }
+}
+
+/// A running child. Dropping it kills its group, and under a supervisor all its descendants.
 pub struct Group {
+    /// For its pipes.
     pub child: Child,
+    pub stopper: Stopper,
+    status: Option<ExitStatus>,
 }
 
 impl Group {
     pub fn spawn(command: &mut Command) -> io::Result<Self> {
+        Self::start(command, None)
+    }
+
+    /// `command` starts the supervisor at the other end of `socket`.
+    #[cfg(unix)]
+    pub fn supervised(command: &mut Command, socket: std::os::unix::net::UnixStream) -> io::Result<Self> {
+        Self::start(command, Some(Arc::new(os::Supervisor(socket))))
+    }
+
+    fn start(command: &mut Command, supervisor: Option<Arc<os::Supervisor>>) -> io::Result<Self> {
         os::own_group(command);
         let mut groups = lock(&LIVE_GROUPS);
-        let child = command.spawn()?;
-        groups.insert(child.id());
-        Ok(Self { child })
+        let child = command.spawn().inspect_err(note_shortage)?;
+        let stopper = Stopper { leader: child.id(), supervisor };
+        groups.insert(child.id(), stopper.clone());
+        Ok(Self { child, stopper, status: None })
+    }
+
+    pub fn try_wait(&mut self) -> io::Result<Option<ExitStatus>> {
+        if self.status.is_none() {
+            self.status = self.child.try_wait()?.map(|own| self.stopper.supervised_status().unwrap_or(own));
+            if self.stopper.supervisor.is_some() && self.status.is_some_and(|status| !status.success()) {
+                note_a_death(RUNTIME_ADDRESS_SPACE);
+            }
+        }
+        Ok(self.status)
+    }
+
+    /// Waits for its end, with what it wrote to its pipes.
+    pub fn finish(mut self, timeout: Duration) -> io::Result<Finished> {
+        let stdout = Tail::of(self.child.stdout.take(), TOOL_OUTPUT);
+        let stderr = Tail::of(self.child.stderr.take(), TOOL_OUTPUT);
+        let status = self.wait(timeout)?;
+        drop(self);
+        Ok(Finished { status, stdout: stdout.text(), stderr: stderr.text() })
     }
 
     /// The leader's status, or `None` if it still runs after `timeout`.
     pub fn wait(&mut self, timeout: Duration) -> io::Result<Option<ExitStatus>> {
         let started = Instant::now();
         loop {
-            let status = self.child.try_wait()?;
+            let status = self.try_wait()?;
             if status.is_some() || started.elapsed() >= timeout {
                 return Ok(status);
             }
@@ -77,27 +152,12 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        os::kill_group(self.child.id());
+        self.stopper.stop();
+        if self.stopper.supervised_status().is_none() {
+            os::kill_group(self.child.id());
+        }
         let _reaped = self.child.wait();
         lock(&LIVE_GROUPS).remove(&self.child.id());
-    }
-}
-
-/// The descendants of a subject that have left its group. Dropping it kills them.
-pub struct Strays(PathBuf);
-
-impl Strays {
-    /// They are known by the `HOME` that they inherit, which is a scratch folder of that one subject.
-    pub fn with_home(home: PathBuf) -> Self {
-        lock(&LIVE_HOMES).insert(home.clone());
-        Self(home)
-    }
-}
-
-impl Drop for Strays {
-    fn drop(&mut self) {
-        os::kill_by_home(&self.0);
-        lock(&LIVE_HOMES).remove(&self.0);
     }
 }
 
@@ -149,10 +209,5 @@ impl Finished {
 
 /// Runs a tool to its end with no stdin, so that it can never wait at a prompt.
 pub fn run(command: &mut Command, timeout: Duration) -> io::Result<Finished> {
-    let mut group = Group::spawn(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
-    let stdout = Tail::of(group.child.stdout.take(), TOOL_OUTPUT);
-    let stderr = Tail::of(group.child.stderr.take(), TOOL_OUTPUT);
-    let status = group.wait(timeout)?;
-    drop(group);
-    Ok(Finished { status, stdout: stdout.text(), stderr: stderr.text() })
+    Group::spawn(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()))?.finish(timeout)
 }

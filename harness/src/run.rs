@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex};
 
 use crate::console::Progress;
 use crate::discover::{Found, Here};
+use crate::os;
 use crate::outcome::{Outcome, ProviderOutcome, Report};
-use crate::plan::{Check, Job, Options};
+use crate::plan::{Check, DESCRIPTORS_PER_CHECK, Job, Options};
 use crate::process::lock;
 
 /// `K/N`: every Nth provider, from the Kth.
@@ -43,6 +44,7 @@ struct Share {
 
 pub fn run(here: &Here, providers: Vec<Found>, options: &Options, is_chosen: impl Fn(Check) -> bool) -> Report {
     let workers = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    let workers = workers.min(usize::try_from(os::descriptors() / DESCRIPTORS_PER_CHECK).unwrap_or(workers)).max(1);
     let mut tasks = Vec::new();
     for (place, found) in providers.into_iter().enumerate() {
         let job = Job::new(found, options);
@@ -86,6 +88,7 @@ impl Share {
         if let Some(blocked) = chosen.iter().find(is_blocked).filter(|_| checks.iter().all(Outcome::held)) {
             checks.extend(job.causes(*blocked));
         }
+        checks.extend(job.unknown_freshness().filter(|_| !chosen.contains(&Check::Rebuild)));
         let order = job.checks();
         checks.sort_by_key(|ran| order.iter().position(|check| check.id() == ran.id));
         job.outcome(here, checks)

@@ -1,13 +1,13 @@
 //! The Rust toolchain of this machine, and the environment that its tools get.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use clausal_clauses::digest;
 
 use crate::error::{Error, Result};
+use crate::launch::Launch;
 use crate::process;
 
 /// What finds the toolchain and the registry. Anything else, `RUSTFLAGS` above all, could change the built bytes.
@@ -74,20 +74,21 @@ impl Toolchain {
     }
 }
 
-/// A tool with only the variables in [`KEPT`].
-pub fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
+/// A tool that runs none of a provider's code, with only the variables in [`KEPT`].
+pub fn launch(program: impl AsRef<std::ffi::OsStr>) -> Launch {
     let is_kept = |name: &str| {
         KEPT.iter().any(|kept| kept.strip_suffix('*').map_or(name == *kept, |prefix| name.starts_with(prefix)))
     };
     let kept = std::env::vars_os().filter(|(name, _)| is_kept(&name.to_string_lossy().to_uppercase()));
-    let mut command = Command::new(program);
-    process::empty_environment(&mut command).envs(kept).env("RUSTUP_AUTO_INSTALL", "0");
-    command
+    let mut launch = Launch::new(program, None);
+    launch.command.envs(kept).env("RUSTUP_AUTO_INSTALL", "0");
+    launch
 }
 
 /// The output of a short query. It runs away from any project, whose `rust-toolchain.toml` a stage would not see.
 pub fn ask(program: &str, args: &[&str]) -> Option<String> {
-    let finished = process::run(command(program).args(args).current_dir(std::env::temp_dir()), Duration::from_secs(60));
+    let mut command = launch(program).command;
+    let finished = process::run(command.args(args).current_dir(std::env::temp_dir()), Duration::from_secs(60));
     finished.ok().filter(process::Finished::succeeded).map(|finished| finished.stdout.trim().into())
 }
 

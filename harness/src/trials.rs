@@ -41,7 +41,7 @@ fn trials(arguments: &Arguments) -> Result<Vec<Trial>> {
 
     let (mut trials, here) = (Vec::new(), Arc::new(here));
     for found in here.providers(only.as_slice())? {
-        let job = Arc::new(Job::new(found, &Options::default()));
+        let job = Arc::new(Job::new(found, &Options { skips_tools: true, ..Options::default() }));
         let name = |check: Check| format!("{}::{}", console::safe_line(&job.provider.name), check.id());
         let is_left_out = |check| arguments.is_filtered_out(&Trial::test(name(check), || Ok(())));
         // Nextest runs the cause of a skip in another process, and a plain filter does not run it at all.

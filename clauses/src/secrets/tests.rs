@@ -181,7 +181,7 @@ fn a_private_key_loses_its_body_however_it_is_shown() {
     }
 }
 
-const NO_SECRETS: &str = r#"task-0123456789abcdefghijklm [msk-0123456789abcdefghijklm] sk-some-package-of-this-name-v2
+const NO_SECRETS: &str = r##"task-0123456789abcdefghijklm [msk-0123456789abcdefghijklm] sk-some-package-of-this-name-v2
 commit 3f2a9c1d4e5b6a7980c1d2e3f4a5b6c7d8e9f0a1
 {"session_id":"0199a213-81c0-7800-8aa1-bbab2a035a53","cache_key":"3f2a9c1d4e5b6a7980c1d2e3f4a5b6c7"}
 max_tokens: 128000
@@ -218,7 +218,7 @@ usage: cli --password PASSWORD [--token <token>] --api-key is required
 postgres://user:password@localhost/db http://localhost:8080/a@b
 author: someone1, monkey=banana1
 if line == "-----BEGIN RSA PRIVATE KEY-----" or line == "-----END RSA PRIVATE KEY-----":
-@pytest.fixture"#;
+@pytest.fixture"##;
 
 #[test]
 fn what_only_mentions_a_secret_stays() {

@@ -39,7 +39,8 @@ pub const RULE: Rule = Rule {
 pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
     blame.crashes(&NO_ANSWER, transcript.calls.iter().filter(|call| call.instance.scenario == RULE.id));
     for call in &transcript.calls {
-        let is_denial = |error: &&str| ["EACCES", "os error 13)", "Errno 13]"].iter().any(|sign| error.contains(sign));
+        let signs = ["EACCES", "os error 13)", "Errno 13]", "EROFS", "os error 30)", "Errno 30]"];
+        let is_denial = |error: &&str| signs.iter().any(|sign| error.contains(sign));
         if let Some(error) = call.outcome.error().filter(is_denial) {
             let message =
                 format!("{} reached outside its folder, and was stopped: {}", call.shown(), text::clip(error, 300));

@@ -1,6 +1,7 @@
 //! The checks that belong to no contract.
 
 pub mod coverage;
+pub mod current;
 pub mod own_tests;
 pub mod rebuild;
 pub mod sandbox;

@@ -11,16 +11,20 @@ use crate::console::Progress;
 use crate::error::Result;
 use crate::files::Scratch;
 use crate::gate::{self, Admitted};
+use crate::launch::Access;
 use crate::process::Finished;
 use crate::provider::Provider;
 use crate::sources::Sources;
-use crate::stage::{PROFILE, Package, Stage};
+use crate::stage::{Package, Stage};
 
 const NONE: Code = Code::new("tests/none", "Add tests: a crate's in `tests/`, and a JavaScript provider's in `test/`.");
 const CRATE_HELP: &str = "Add tests in `tests/`. `clausal_kit::testing::TestHost` replays a capture.";
 const SCRIPT_HELP: &str =
     "Add tests in `test/`, such as `test/provider.test.ts`. Give `create` a runner that returns a capture.";
-const FAILED: Code = Code::new("tests/failed", "Run the provider's tests in its folder, and mend what fails.");
+const FAILED: Code = Code::new(
+    "tests/failed",
+    "Mend what fails. Tests are confined: they read only the registry, and write only the temporary folder.",
+);
 const COMPILE: Code = Code::new("tests/compile", "Mend what the compiler names.");
 
 pub const RULE: Rule = Rule {
@@ -29,7 +33,7 @@ pub const RULE: Rule = Rule {
     rule: "A crate's tests run in a copy of its folder, so they can read only what lies in it. A pass is remembered \
            until a file of that folder, the kit or the toolchain changes. Any other provider is tested with the \
            registry's `[javascript] test` command, which plain `cargo test` ignores.\n\n\
-           Tests run after the gate, but outside the sandbox.",
+           Tests are confined as a provider with files is. They can also write a home folder and a `/tmp` of their own.",
     why: "The contract sees only what the captures hold. Other output of the CLI needs the author's tests.",
     codes: &[NONE, FAILED, COMPILE],
     waivable: Waivable::None,
@@ -45,7 +49,7 @@ pub fn check(provider: &Provider, admitted: &Admitted, registry: &Registry) -> T
     let _progress = Progress::start(format!("testing {}", provider.name));
     let (verdict, report) = match &admitted.package {
         _ if provider.file.is_some() => (Ok(Verdict::skip("a built file has no tests: name its folder")), None),
-        Some(package) => (of_crate(provider, package, registry.config.limits), None),
+        Some(package) => (of_crate(provider, package, registry), None),
         None => match of_script(provider, registry) {
             Ok(Ok(report)) => (Ok(Verdict::default()), Some(report)),
             failed => (failed.map(|failed| Verdict::of(failed.err())), None),
@@ -54,20 +58,26 @@ pub fn check(provider: &Provider, admitted: &Admitted, registry: &Registry) -> T
     Tested { verdict, report }
 }
 
-fn of_crate(provider: &Provider, package: &Package, limits: Limits) -> Result<Verdict> {
+fn of_crate(provider: &Provider, package: &Package, registry: &Registry) -> Result<Verdict> {
+    let (access, limits) = (Access::of(provider, registry)?, registry.config.limits);
     let (cache, files) = (Cache::open()?, Sources::for_tests(&provider.dir, limits.capture_bytes())?);
-    let key = digest::of_parts([RULE.id, &package.cache_key()?, &files.digest()]);
+    let confined = if access.confinement.is_some() { "confined" } else { "unconfined" };
+    let key = digest::of_parts([RULE.id, confined, &package.cache_key()?, &files.digest()]);
     if let Some(note) = cache.get(&key).and_then(|file| std::fs::read_to_string(file).ok()) {
         return Ok(Verdict::default().note(note));
     }
     let stage = Stage::cached(&cache, "build", package, limits)?;
     stage.add(&files)?;
-    let test = ["test", "--package", package.staged_name(), "--tests"];
-    if let Err(refusal) = stage.compile(package, &[&test[..], &["--no-run"]].concat())? {
-        let as_own = |finding| Finding { code: COMPILE.id, help: COMPILE.help.into(), ..finding };
-        return Ok(Verdict::of(gate::compile_findings(&refusal, &package.sources).into_iter().map(as_own)));
-    }
-    let ran = stage.run(stage.cargo(&test).args(["--profile", PROFILE, "--offline", "--no-fail-fast", "--quiet"]))?;
+    let artifacts =
+        match stage.compile(package, &["test", "--package", package.staged_name(), "--tests", "--no-run"])? {
+            Ok(artifacts) => artifacts,
+            Err(refusal) => {
+                let as_own = |finding| Finding { code: COMPILE.id, help: COMPILE.help.into(), ..finding };
+                return Ok(Verdict::of(gate::compile_findings(&refusal, &package.sources).into_iter().map(as_own)));
+            }
+        };
+    let none = || Ok(Verdict::of([NONE.finding("the crate has no test that runs").help(CRATE_HELP)]));
+    let Some(ran) = stage.test(&access, &artifacts, |_| {})? else { return none() };
     if !ran.succeeded() {
         let failures = ran.stdout.split_once("\nfailures:\n").map(|(_, failures)| failures.trim_start().to_owned());
         let output = failures.unwrap_or_else(|| format!("{}{}", ran.stdout, stage.words_of(&ran)));
@@ -75,7 +85,7 @@ fn of_crate(provider: &Provider, package: &Package, limits: Limits) -> Result<Ve
     }
     let count = |line: &str| line.strip_prefix("test result: ok. ")?.split(' ').next()?.parse::<usize>().ok();
     let note = match ran.stdout.lines().filter_map(count).sum() {
-        0 => return Ok(Verdict::of([NONE.finding("the crate has no test that runs").help(CRATE_HELP)])),
+        0 => return none(),
         1 => "1 test".into(),
         passed => format!("{passed} tests"),
     };
@@ -90,7 +100,7 @@ fn of_script(provider: &Provider, registry: &Registry) -> Result<std::result::Re
         return Ok(Err(NONE.finding("the folder has no `test/`, and no file named `*.test.*`").help(SCRIPT_HELP)));
     }
     let out = Scratch::new()?;
-    let ran = Script::test(registry, &provider.dir).run(&registry.root, out.path(), |_| {})?;
+    let ran = Script::test(provider, registry).run(&registry.root, &out, script::REPORTS, |_| {})?;
     let output = format!("{}\n{}", ran.stderr.trim(), ran.stdout.trim());
     Ok(if ran.succeeded() { Ok(out) } else { Err(failed(&ran, registry.config.limits).excerpt(output.trim())) })
 }

@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::child::Child;
 use crate::config::Limits;
 use crate::error::{Error, Result};
-use crate::os;
+use crate::launch::{Access, probe};
 use crate::provider::Program;
 
 pub const NO_START: Code = Code::new(
@@ -22,32 +22,37 @@ pub const RULE: Rule = Rule {
     id: "sandbox",
     summary: "The provider starts confined, under limits of memory and time",
     rule: "An `agent-cli` provider starts and describes itself with no files, network, threads, child processes or \
-           environment. On Linux that is Landlock, seccomp and rlimits, and the kernel is asked whether they hold. \
-           A provider of another contract has an empty environment, and may write only in a scratch folder.\n\n\
-           Where the system has no sandbox, the check is skipped and the other checks run without one. \
-           `--strict` fails that skip.",
+           environment. On Linux that is Landlock, seccomp and rlimits. A `provider.mjs` that has a `src/` is first \
+           built from it.\n\n\
+           A provider of another contract runs in bubblewrap. It reads only the system's programs, its runtime and the \
+           registry, writes only a scratch folder, and has only its own variables and a loopback of its own.\n\n\
+           The check passes only once a probe in the same confinement could not read, write, empty or chmod a file, \
+           reach a server or see a variable. On a machine that cannot confine, it is skipped, which `--strict` fails. \
+           Then only a provider that its gate seals is run, unless you pass `--unconfined`.",
     why: "Checking a stranger's provider must not hand them your machine.",
     codes: &[NO_START],
     waivable: Waivable::None,
 };
 
-/// A pass, or the skip of a machine that has no sandbox.
-pub fn held() -> Verdict {
-    os::sandbox_gap().map_or_else(Verdict::default, Verdict::lacking)
+/// A pass, once a probe in a provider's own confinement was refused.
+pub fn probed(access: &Access) -> Result<Verdict> {
+    let Some(confinement) = &access.confinement else {
+        return Ok(Verdict::lacking("it runs unconfined, as you allowed"));
+    };
+    match probe::gap_in(confinement)? {
+        Some(gap) => Err(Error::Unable(format!("the confinement does not hold for this provider: {gap}"))),
+        None if access.has_grants() => Ok(Verdict::default().note("it also has the `needs` that you granted")),
+        None => Ok(Verdict::default()),
+    }
 }
 
 /// Starts a sealed provider. Its manifest comes too, unless the verdict has a finding.
 pub fn start_sealed(program: &Program, limits: Limits) -> Result<(Verdict, Option<Value>)> {
     let mut child = Child::new(program.clone(), limits);
     let started = child.start()?;
-    if let (Ok(process_id), None) = (&started, os::sandbox_gap())
-        && let Some(part) = os::unconfined_part(*process_id)
-    {
-        return Err(Error::Unable(format!("the sandbox does not hold on this machine: {part}")));
-    }
     let describe = Call::new(Method::Describe, 0, Context::default(), Request::default());
-    Ok(match started.and_then(|_| child.call(&describe, &NoCli)) {
-        Ok(manifest) => (held(), Some(manifest)),
+    Ok(match started.and_then(|()| child.call(&describe, &NoCli)) {
+        Ok(manifest) => (probe::gap_in_the_seal()?.map_or_else(Verdict::default, Verdict::lacking), Some(manifest)),
         Err(Crash { message, file, line, .. }) => {
             let finding = NO_START.finding(format!("the provider did not start: {message}"));
             (Verdict::of([clausal_clauses::finding::Finding { file, line, ..finding }]), None)

@@ -1,74 +1,111 @@
 //! The registry's commands for building and testing a provider that is no crate.
 
 use std::path::Path;
-use std::process::Command;
-use std::time::Duration;
 
 use clausal_clauses::text;
 
 use crate::config::{self, Registry};
 use crate::error::{Error, IoContext, Result};
-use crate::hosted;
-use crate::process::{self, Finished};
-use crate::provider::MODULE_FILE;
+use crate::files::Scratch;
+use crate::launch::install::Install;
+use crate::launch::{Access, Launch, Mount};
+use crate::process::Finished;
+use crate::provider::{MODULE_FILE, Provider};
 
-const NPX: [&str; 4] = ["npx", "--no", "--offline", "--"];
+/// The folder in which a test command leaves its coverage.
+pub const REPORTS: &str = "coverage";
+pub const USUAL_ENTRY: &str = "src/index.ts";
+/// Where Vite and others write in `node_modules`.
+const CACHES: [&str; 3] = [".vite", ".vite-temp", ".cache"];
 const BUILD: &str =
     "esbuild {dir}/src/index.ts --outfile={out} --bundle --format=esm --target=es2023 --log-level=warning";
 const TEST: &str = "vitest run --dir={dir}/test --coverage.enabled --coverage.include={dir}/src/** \
                     --coverage.reporter=lcovonly --coverage.reportsDirectory={out}";
 
-pub struct Script {
+pub struct Script<'a> {
     words: Vec<String>,
-    /// The provider's folder, from the registry's root.
-    dir: String,
-    time: Duration,
+    provider: &'a Provider,
+    registry: &'a Registry,
 }
 
-impl Script {
-    pub fn build(registry: &Registry, dir: &Path) -> Self {
-        Self::new(registry.config.javascript.build.as_deref(), BUILD, registry, dir)
+impl<'a> Script<'a> {
+    pub fn build(provider: &'a Provider, registry: &'a Registry) -> Self {
+        Self::new(registry.config.javascript.build.as_deref(), BUILD, provider, registry)
     }
 
-    pub fn test(registry: &Registry, dir: &Path) -> Self {
+    pub fn test(provider: &'a Provider, registry: &'a Registry) -> Self {
         // With no `src/`, the module is its own source.
-        let is_bare = !dir.join("src").is_dir() && dir.join(MODULE_FILE).is_file();
+        let is_bare = !provider.dir.join("src").is_dir() && provider.dir.join(MODULE_FILE).is_file();
         let usual = if is_bare { TEST.replace("src/**", MODULE_FILE) } else { TEST.into() };
-        Self::new(registry.config.javascript.test.as_deref(), &usual, registry, dir)
+        Self::new(registry.config.javascript.test.as_deref(), &usual, provider, registry)
     }
 
-    fn new(configured: Option<&[String]>, usual: &str, registry: &Registry, dir: &Path) -> Self {
-        let usual = || NPX.into_iter().chain(usual.split_whitespace()).map(String::from).collect();
-        let words = configured.map_or_else(usual, <[String]>::to_vec);
-        Self { words, dir: text::label(dir, &registry.root), time: registry.config.limits.tool_time() }
+    fn new(configured: Option<&[String]>, usual: &str, provider: &'a Provider, registry: &'a Registry) -> Self {
+        let words = configured.map_or_else(|| usual.split_whitespace().map(String::from).collect(), <[String]>::to_vec);
+        Self { words, provider, registry }
     }
 
-    /// Runs it in `root`, with no shell. A tool that is missing is an error, and never a failure of the provider.
-    pub fn run(&self, root: &Path, out: &Path, adjust: impl Fn(&mut Command)) -> Result<Finished> {
-        let fill = |word: &String| word.replace("{out}", &out.to_string_lossy()).replace("{dir}", &self.dir);
+    /// Runs it in `root`, confined and with no shell. `{out}` is `name` in the folder `out`.
+    ///
+    /// A tool that is missing is an error, and never a failure of the provider.
+    pub fn run(&self, root: &Path, out: &Scratch, name: &str, adjust: impl Fn(&mut Launch)) -> Result<Finished> {
+        let (dir, written) = (text::label(&self.provider.dir, &self.registry.root), out.path().join(name));
+        if name == REPORTS {
+            std::fs::create_dir(&written).cannot("make", &written)?;
+        }
+        let fill = |word: &String| word.replace("{out}", &written.to_string_lossy()).replace("{dir}", &dir);
         let words: Vec<_> = self.words.iter().map(fill).collect();
-        let (name, args) = words
+        let (word, args) = words
             .split_first()
             .ok_or_else(|| Error::Input(format!("{}: a command under `[javascript]` is empty", config::FILE)))?;
-        let program = hosted::runtime(name, root).map_err(|missing| Error::Unable(missing.to_string()))?;
-        let mut command = Command::new(&program);
-        command.args(args).current_dir(root).envs([("CI", "1"), ("NO_COLOR", "1")]);
-        adjust(&mut command);
-        let finished = process::run(&mut command, self.time).cannot("start", &program)?;
+        let packages: Vec<_> = Access::packages(root).chain(Access::packages(&self.registry.root)).collect();
+        let bins: Vec<_> = packages.iter().map(|folder| folder.join(".bin")).collect();
+        let install = Install::of_command(word, root, &bins).map_err(|missing| match word.as_str() {
+            "esbuild" | "vitest" => self.missing_package(),
+            _ => missing,
+        })?;
+
+        let (mut launch, scratch) = (Access::of(self.provider, self.registry)?.installed(&install), Scratch::new()?);
+        let folders: Vec<_> = bins.iter().map(|bin| &**bin).chain(install.path_folders()).collect();
+        Access::equip(&mut launch, scratch.path(), &folders)?;
+        launch.mount(
+            (root != self.registry.root).then(|| Mount::read(root)).into_iter().chain([Mount::write(out.path())]),
+        );
+        let caches = packages
+            .iter()
+            .take(1)
+            .flat_map(|folder| CACHES.map(|name| (scratch.path().join(name), folder.join(name))));
+        let is_made = |folder: &Path| !folder.is_symlink() && std::fs::create_dir_all(folder).is_ok();
+        launch.mount(
+            caches.filter(|(from, at)| is_made(from) && is_made(at)).map(|(from, at)| Mount::Write { from, at }),
+        );
+        launch.command.args(args).current_dir(root).envs([("CI", "1"), ("NO_COLOR", "1")]);
+        adjust(&mut launch);
+        let finished = launch.run(self.registry.config.limits.tool_time())?;
         let signs = ["ENOTCACHED", "npx canceled due to missing packages", "MISSING DEPENDENCY"];
         if !finished.succeeded() && signs.iter().any(|sign| finished.stderr.contains(sign)) {
-            let listed = match (root.join("package-lock.json").exists(), root.join("package.json").exists()) {
-                (true, _) => "`npm ci`, or else ",
-                (false, true) => "`npm install`, or else ",
-                (false, false) => "",
-            };
-            return Err(Error::Unable(format!(
-                "a package that `{}` needs is not installed: in {}, run {listed}`npm install --save-dev esbuild vitest @vitest/coverage-v8`",
-                words.iter().take(NPX.len() + 1).cloned().collect::<Vec<_>>().join(" "),
-                root.display()
-            )));
+            return Err(self.missing_package());
+        }
+        // What is read from there next must not lead to a file of the person's.
+        for entry in walkdir::WalkDir::new(out.path()).into_iter().flatten().filter(walkdir::DirEntry::path_is_symlink)
+        {
+            std::fs::remove_file(entry.path()).cannot("remove", entry.path())?;
         }
         Ok(finished)
+    }
+
+    fn missing_package(&self) -> Error {
+        let root = &self.registry.root;
+        let listed = match (root.join("package-lock.json").exists(), root.join("package.json").exists()) {
+            (true, _) => "`npm ci --ignore-scripts`, or else ",
+            (false, true) => "`npm install --ignore-scripts`, or else ",
+            (false, false) => "",
+        };
+        Error::NoRuntime(format!(
+            "a package that `{}` needs is not installed: in the registry's root, run {listed}\
+             `npm install --ignore-scripts --save-dev esbuild vitest @vitest/coverage-v8`",
+            self.words[0]
+        ))
     }
 }
 

@@ -14,8 +14,8 @@ use serde_json::{Value, json};
 pub use self::pipes::Pipes;
 use crate::config::Limits;
 use crate::error::{Error, Result};
-use crate::os::{self, Policy};
-use crate::process;
+use crate::os;
+use crate::process::{self, Group};
 use crate::provider::Program;
 
 /// The first argument that makes this executable the JavaScript worker.
@@ -36,8 +36,8 @@ impl Child {
         Self { program, limits, pipes: None }
     }
 
-    /// Starts it now and gives its process id. The outer error is this machine's, the inner the provider's.
-    pub fn start(&mut self) -> Result<std::result::Result<u32, Crash>> {
+    /// Starts it now. The outer error is this machine's, the inner the provider's.
+    pub fn start(&mut self) -> Result<std::result::Result<(), Crash>> {
         let unable = |error| Error::Unable(format!("cannot start the provider: {error}"));
         let memory_bytes = self.limits.memory_bytes();
         let mut command = match &self.program {
@@ -49,18 +49,20 @@ impl Child {
             }
             Program::Command(_) => return Err(Error::Input("a `command` cannot run sealed".into())),
         };
-        os::confine(process::empty_environment(&mut command), Policy::Sealed { memory_bytes }).map_err(unable)?;
-        let mut pipes = Pipes::open(&mut command, self.limits.replay_time()).map_err(unable)?;
+        os::seal(process::empty_environment(&mut command), memory_bytes);
+        let [stdin, stdout, stderr] = Pipes::streams();
+        let group = Group::spawn(command.stdin(stdin).stdout(stdout).stderr(stderr)).map_err(unable)?;
+        let mut pipes = Pipes::open(group, self.limits.replay_time());
         let mut greet = || {
             if let Program::Module { label, source } = &self.program {
                 pipes.send(&json!({"label": label, "source": **source, "memoryBytes": memory_bytes}))?;
             }
             match pipes.receive()? {
-                FromProvider::Ready { protocol: VERSION } => Ok(pipes.process_id()),
+                FromProvider::Ready { protocol: VERSION } => Ok(()),
                 other => Err(out_of_turn(&other)),
             }
         };
-        let greeted = greet();
+        let greeted = greet().inspect_err(|_| process::note_a_death(memory_bytes));
         self.pipes = greeted.is_ok().then_some(pipes);
         Ok(greeted)
     }
@@ -73,8 +75,9 @@ impl Subject for Child {
         }
         let mut pipes = self.pipes.take().expect("it has just started");
         let result = converse(&mut pipes, call, cli);
-        if !result.as_ref().is_err_and(|crash| crash.kind == CrashKind::Runaway) {
-            self.pipes = Some(pipes);
+        match &result {
+            Err(crash) if crash.kind == CrashKind::Runaway => process::note_a_death(self.limits.memory_bytes()),
+            _ => self.pipes = Some(pipes),
         }
         result
     }

@@ -1,7 +1,7 @@
 //! JSON Lines to and from a child, with an allowance of time and output for each call.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::process::{ChildStdin, ChildStdout, Command, Stdio};
+use std::process::{ChildStdin, ChildStdout, Stdio};
 use std::time::{Duration, Instant};
 
 use clausal_clauses::subject::Crash;
@@ -32,23 +32,23 @@ pub struct Pipes {
 }
 
 impl Pipes {
-    pub fn open(command: &mut Command, call_time: Duration) -> io::Result<Self> {
-        let mut group = Group::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+    /// For stdin, stdout and stderr.
+    pub fn streams() -> [Stdio; 3] {
+        [Stdio::piped(), Stdio::piped(), Stdio::piped()]
+    }
+
+    pub fn open(mut group: Group, call_time: Duration) -> Self {
         let child = &mut group.child;
         let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
-        Ok(Self {
-            watchdog: Watchdog::over(child.id()),
+        Self {
+            watchdog: Watchdog::over(group.stopper.clone()),
             stdin,
             stdout: BufReader::with_capacity(1 << 16, stdout).take(BASE_OUTPUT),
             stderr: Tail::of(child.stderr.take(), 1000),
             call_time,
             time_left: call_time,
             group,
-        })
-    }
-
-    pub fn process_id(&self) -> u32 {
-        self.group.child.id()
+        }
     }
 
     pub fn renew_allowance(&mut self) {

@@ -4,8 +4,7 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use crate::os;
-use crate::process::lock;
+use crate::process::{Stopper, lock};
 
 /// Polling keeps system calls out of each of the many short waits.
 const POLL: Duration = Duration::from_millis(50);
@@ -16,7 +15,7 @@ pub struct Watchdog {
 }
 
 impl Watchdog {
-    pub fn over(leader: u32) -> Self {
+    pub fn over(group: Stopper) -> Self {
         let deadline = Arc::new(Mutex::new(None::<Instant>));
         let (stopping, stopped) = mpsc::channel();
         let watched = Arc::clone(&deadline);
@@ -24,7 +23,7 @@ impl Watchdog {
             while stopped.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
                 let deadline = lock(&watched);
                 if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
-                    return os::kill_group(leader);
+                    return group.stop();
                 }
             }
         });

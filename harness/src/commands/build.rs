@@ -6,14 +6,14 @@ use clausal_clauses::finding::Verdict;
 
 use crate::checks::rebuild;
 use crate::discover::Here;
-use crate::error::{Exit, IoContext, Result};
-use crate::gate::Admitted;
+use crate::error::{Error, Exit, IoContext, Result};
+use crate::files;
+use crate::gate::{self, Admitted};
 use crate::lock::{self, Lock};
 use crate::outcome::{Outcome, Report};
 use crate::plan::{Check, Job, Options};
 use crate::provider::{MODULE_FILE, Program};
 use crate::report::Output;
-use crate::{files, js};
 
 const ID: &str = "build";
 
@@ -42,7 +42,11 @@ fn build(job: &Job) -> Outcome {
             _ => return job.run(Check::Gate),
         },
     };
-    Outcome::of(ID, verdict, false)
+    Outcome::of(
+        ID,
+        verdict.map_err(|error| if let Error::NoRuntime(why) = error { Error::Unable(why) } else { error }),
+        false,
+    )
 }
 
 fn write_lock(job: &Job, admitted: &Admitted) -> Result<Verdict> {
@@ -63,7 +67,7 @@ fn write_module(job: &Job) -> Result<Verdict> {
     if is_new {
         files::write_atomically(&path, &built)?;
     }
-    Ok(Verdict { findings: js::gate(&String::from_utf8_lossy(&built), MODULE_FILE)?, ..told(MODULE_FILE, is_new) })
+    Ok(Verdict { findings: gate::module(&String::from_utf8_lossy(&built), MODULE_FILE)?, ..told(MODULE_FILE, is_new) })
 }
 
 fn told(file: &str, is_new: bool) -> Verdict {

@@ -63,7 +63,8 @@ pub fn run(args: Args) -> Result<Exit> {
 
     let mut exit = Exit::Held;
     for found in providers {
-        let (job, mut notes) = (Job::new(found.clone(), &Options::default()), Vec::new());
+        let (job, mut notes) =
+            (Job::new(found.clone(), &Options { as_committed: true, ..Options::default() }), Vec::new());
         let mut rows = examine(&job, &mut notes)?.unwrap_or_else(|failed| {
             exit = exit.max(failed.exit);
             notes.push(format!("It cannot be reviewed until `{}` passes.", failed.id));
@@ -162,7 +163,10 @@ impl Fork {
     /// Of the old version, which has been written to `dir`.
     fn rows_in(&self, dir: &Path, root: PathBuf, found: &Found, notes: &mut Vec<String>) -> Result<Vec<Row>> {
         let registry = Arc::new(Registry { root: root.clone(), config: found.registry.config.clone() });
-        let job = Job::new(Here { dir: root, registry }.provider(dir)?, &Options::default());
+        let job = Job::new(
+            Here { dir: root, registry }.provider(dir)?,
+            &Options { as_committed: true, ..Options::default() },
+        );
         Ok(examine(&job, &mut Vec::new())?.unwrap_or_else(|failed| {
             notes.push(format!("At {} it did not pass `{}`, so all of it is shown.", self.commit.name, failed.id));
             Vec::new()

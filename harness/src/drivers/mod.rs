@@ -14,6 +14,7 @@ use clausal_clauses::finding::Verdict;
 
 use crate::config::Registry;
 use crate::error::{Error, Result};
+use crate::launch::Access;
 use crate::provider::{Meta, Program, Provider};
 
 /// The first is the default.
@@ -68,6 +69,12 @@ pub struct Setup {
     pub case: Option<String>,
     /// `--save`: the folder for this provider's conversations.
     pub save_to: Option<PathBuf>,
+}
+
+impl Setup {
+    pub fn access(&self) -> Result<Access> {
+        Access::of(&self.provider, &self.registry)
+    }
 }
 
 /// The checks of one provider. `sandbox` runs first and at most once, then `captures`; clauses may run side by side.

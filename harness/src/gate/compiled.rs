@@ -106,7 +106,7 @@ fn forbidden(error: &CompileError) -> Option<&'static Code> {
         Some("E0453") if says("unsafe_code") => Some(&UNSAFE),
         Some("E0433") if says("`std`") => Some(&STD),
         None if says("environment variable") => Some(&ENVIRONMENT),
-        None if says("couldn't read") && says("..") => Some(&OUTSIDE_FILE),
+        None if says("couldn't read") && (says("..") || says("read `/")) => Some(&OUTSIDE_FILE),
         _ => None,
     }
 }

@@ -13,9 +13,9 @@ use crate::cache::Cache;
 use crate::config::Registry;
 use crate::console::Progress;
 use crate::error::Result;
-use crate::js;
 use crate::provider::{MANIFEST_FILE, MODULE_FILE, Meta, Program, Provider};
 use crate::stage::{Package, Stage};
+use crate::{js, launch};
 
 const NO_PROGRAM: Code = Code::new(
     "gate/no-program",
@@ -123,7 +123,7 @@ fn admit_program(
     };
     match &provider.file {
         Some(file) if provider.is_module() => return admit_module(file),
-        Some(file) => return unbuilt(Program::Executable(file.clone())),
+        Some(file) => return launch::require_a_seal().and_then(|()| unbuilt(Program::Executable(file.clone()))),
         None => {}
     }
     let has = |file| provider.dir.join(file).exists();

@@ -1,23 +1,21 @@
-//! The sandbox: Landlock for files, seccomp for everything else, and rlimits.
+//! The seal: Landlock for files, seccomp for everything else, and rlimits. Also what a supervisor asks of Linux.
 //!
 //! Both layers are needed. Landlock leaves sockets, `fork` and signals open, and seccomp must let the
 //! loader call `execve` and `openat`.
 
-use std::collections::BTreeSet;
-use std::io;
-use std::os::unix::ffi::OsStrExt;
+use std::collections::BTreeMap;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
 use landlock::{
-    ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
-    RulesetError, path_beneath_rules,
+    ABI, Access, AccessFs, BitFlags, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError,
+    path_beneath_rules,
 };
-use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
-
-use super::Policy;
+use seccompiler::{
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+};
 
 /// What the loader, the allocator, stdio and unwinding need.
 const ALLOWED_CALLS: &[libc::c_long] = &[
@@ -32,12 +30,13 @@ const ALLOWED_CALLS: &[libc::c_long] = &[
     libc::SYS_getrandom,
     libc::SYS_gettid,
     libc::SYS_madvise,
+    #[cfg(target_pointer_width = "64")]
     libc::SYS_mmap,
     libc::SYS_mprotect,
     libc::SYS_mremap,
     libc::SYS_munmap,
+    #[cfg(target_pointer_width = "64")]
     libc::SYS_newfstatat,
-    libc::SYS_openat,
     libc::SYS_ppoll,
     libc::SYS_pread64,
     libc::SYS_read,
@@ -56,12 +55,27 @@ const ALLOWED_CALLS: &[libc::c_long] = &[
     libc::SYS_poll,
 ];
 
-static FILTER: LazyLock<Option<BpfProgram>> = LazyLock::new(|| {
-    let rules = ALLOWED_CALLS.iter().map(|call| (*call, Vec::new())).collect();
-    let refuse = SeccompAction::Errno(libc::EPERM as u32);
-    let filter = SeccompFilter::new(rules, refuse, SeccompAction::Allow, std::env::consts::ARCH.try_into().ok()?);
-    filter.ok()?.try_into().ok()
+const REFUSE: SeccompAction = SeccompAction::Errno(libc::EPERM as u32);
+
+static SEAL: LazyLock<Option<BpfProgram>> = LazyLock::new(|| {
+    // Before Linux 6.2, Landlock lets a file be emptied by opening it for reading.
+    let changing = libc::O_ACCMODE | libc::O_CREAT | libc::O_TRUNC;
+    let open = (libc::SYS_openat, argument(2, SeccompCmpOp::MaskedEq(changing as u64), 0)?);
+    filter(ALLOWED_CALLS.iter().map(|call| (*call, Vec::new())).chain([open]).collect(), REFUSE, SeccompAction::Allow)
 });
+
+type Rules = BTreeMap<libc::c_long, Vec<SeccompRule>>;
+
+fn argument(index: u8, comparison: SeccompCmpOp, value: u64) -> Option<Vec<SeccompRule>> {
+    let condition = SeccompCondition::new(index, SeccompCmpArgLen::Dword, comparison, value).ok()?;
+    Some(vec![SeccompRule::new(vec![condition]).ok()?])
+}
+
+#[allow(clippy::useless_conversion, reason = "a long has 32 bits on some machines")]
+fn filter(rules: Rules, otherwise: SeccompAction, on_a_match: SeccompAction) -> Option<BpfProgram> {
+    let rules = rules.into_iter().map(|(call, rules)| (call.into(), rules)).collect();
+    SeccompFilter::new(rules, otherwise, on_a_match, std::env::consts::ARCH.try_into().ok()?).ok()?.try_into().ok()
+}
 
 /// The loader and the C libraries: a provider is linked against the same ones as the harness.
 static SYSTEM_LIBRARIES: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
@@ -72,104 +86,55 @@ static SYSTEM_LIBRARIES: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
     libraries
 });
 
-static GAP: LazyLock<Option<String>> = LazyLock::new(|| {
-    let landlock = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
-    if landlock.handle_access(AccessFs::from_all(ABI::V1)).and_then(Ruleset::create).is_err() {
-        return Some("this kernel has no Landlock (Linux 5.13 or later, with it enabled)".into());
-    }
-    FILTER.is_none().then(|| format!("there is no seccomp filter for {}", std::env::consts::ARCH))
-});
-
-/// Why this machine has no sandbox, if it has none.
-pub fn sandbox_gap() -> Option<String> {
-    GAP.clone()
-}
-
-/// Makes `command` start under `policy`. The rules are built here, as the child may not allocate.
-pub fn confine(command: &mut Command, policy: Policy) -> io::Result<()> {
-    if GAP.is_some() {
-        return Ok(());
-    }
-    let mut files = Some(file_rules(Path::new(command.get_program()), policy).map_err(io::Error::other)?);
-    let (filter, memory) = match policy {
-        Policy::Sealed { memory_bytes } => (FILTER.as_ref(), (libc::RLIMIT_AS, memory_bytes)),
-        // Node reserves far more address space than it ever writes to.
-        Policy::Scratch { memory_bytes, .. } => (None, (libc::RLIMIT_DATA, memory_bytes)),
-    };
+/// Leaves a program no files, network, threads or child processes. Its path must be absolute.
+///
+/// Each layer that this kernel has is applied, and a probe tells whether that was enough.
+pub fn seal(command: &mut Command, memory_bytes: u64) {
+    // Built here, as the child may not allocate.
+    let (mut files, calls) = (file_rules(Path::new(command.get_program())).ok(), SEAL.as_ref());
     let enter = move || {
-        let refused = || io::Error::from(io::ErrorKind::PermissionDenied);
-        // SAFETY: the pointer is to a live value. It fails only where a lower limit already holds.
-        let limit =
-            |(resource, most)| unsafe { libc::setrlimit(resource, &libc::rlimit { rlim_cur: most, rlim_max: most }) };
-        files.take().ok_or_else(refused)?.restrict_self().map_err(|_| refused())?;
-        limit(memory);
-        limit((libc::RLIMIT_CORE, 0));
-        let Some(filter) = filter else { return Ok(()) };
-        limit((libc::RLIMIT_FSIZE, 0));
-        // SAFETY: no pointers. A provider in an endless loop would otherwise outlive a killed harness.
-        unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
-        seccompiler::apply_filter(filter).map_err(|_| refused())
+        let _probed = files.take().map(RulesetCreated::restrict_self);
+        for (resource, most) in [(libc::RLIMIT_AS, memory_bytes), (libc::RLIMIT_CORE, 0), (libc::RLIMIT_FSIZE, 0)] {
+            super::unix::set_limit(resource as _, most);
+        }
+        die_with_parent();
+        let _probed = calls.map(|calls| seccompiler::apply_filter(calls));
+        Ok(())
     };
     // SAFETY: `enter` makes only system calls.
     unsafe { command.pre_exec(enter) };
-    Ok(())
 }
 
-fn file_rules(program: &Path, policy: Policy) -> Result<RulesetCreated, RulesetError> {
-    match policy {
-        Policy::Sealed { .. } => {
-            let load: BitFlags<AccessFs> = AccessFs::ReadFile | AccessFs::Execute;
-            let loaded = SYSTEM_LIBRARIES.iter().map(PathBuf::as_path).chain([program]);
-            Ruleset::default()
-                .handle_access(AccessFs::from_all(ABI::V3))?
-                .create()?
-                .add_rules(path_beneath_rules(loaded, load))
-        }
-        Policy::Scratch { writable, .. } => {
-            let write = AccessFs::from_write(ABI::V3);
-            let open = writable.iter().copied().chain([Path::new("/dev/null")]);
-            Ruleset::default().handle_access(write)?.create()?.add_rules(path_beneath_rules(open, write))
-        }
+fn file_rules(program: &Path) -> Result<RulesetCreated, RulesetError> {
+    let load: BitFlags<AccessFs> = AccessFs::ReadFile | AccessFs::Execute;
+    let loaded = SYSTEM_LIBRARIES.iter().map(PathBuf::as_path).chain([program]);
+    Ruleset::default().handle_access(AccessFs::from_all(ABI::V3))?.create()?.add_rules(path_beneath_rules(loaded, load))
+}
+
+pub fn die_with_parent() {
+    // SAFETY: no pointers.
+    unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
+}
+
+/// Orphans become its children, and none of them can trace it.
+pub fn become_supervisor(is_confined: bool) {
+    // SAFETY: no pointers.
+    unsafe { (libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1), libc::prctl(libc::PR_SET_DUMPABLE, 0)) };
+    // No namespace holds the person's keyring, or a socket to the host of a virtual machine.
+    let calls = [libc::SYS_add_key, libc::SYS_keyctl, libc::SYS_request_key, libc::SYS_io_uring_setup];
+    let vsock = argument(0, SeccompCmpOp::Eq, libc::AF_VSOCK as u64).map(|rules| (libc::SYS_socket, rules));
+    let rules = calls.into_iter().map(|call| (call, Vec::new())).chain(vsock).collect();
+    if let Some(calls) = filter(rules, SeccompAction::Allow, REFUSE).filter(|_| is_confined) {
+        let _no_seccomp = seccompiler::apply_filter(&calls);
     }
 }
 
-/// Asks the kernel about a running, sealed process, and names what does not hold.
-pub fn unconfined_part(process_id: u32) -> Option<&'static str> {
-    let read = |file| std::fs::read_to_string(format!("/proc/{process_id}/{file}")).ok();
-    let status = read("status")?;
-    let has = |key, value| status.lines().any(|line| line.split_whitespace().eq([key, value]));
-    let unlimited =
-        |limits: String| limits.lines().any(|line| line.starts_with("Max address space") && line.contains("unlimited"));
-    [
-        (!has("Seccomp:", "2"), "it has no seccomp filter"),
-        (!has("NoNewPrivs:", "1"), "it can gain privileges"),
-        (read("environ").is_some_and(|environment| !environment.is_empty()), "its environment is not empty"),
-        (read("limits").is_some_and(unlimited), "its memory is not limited"),
-    ]
-    .into_iter()
-    .find_map(|(open, part)| open.then_some(part))
-}
-
-/// Kills every process that was started with this `HOME`, which must be a scratch folder of ours.
-pub fn kill_by_home(home: &Path) {
-    let mark = [b"HOME=", home.as_os_str().as_bytes()].concat();
-    let is_marked = |id: &libc::pid_t| {
-        let environment = std::fs::read(format!("/proc/{id}/environ")).unwrap_or_default();
-        environment.split(|byte| *byte == 0).any(|variable| variable == mark)
+pub fn children() -> Vec<libc::pid_t> {
+    let own = std::process::id().to_string();
+    let is_a_child = |id: &libc::pid_t| {
+        let stat = std::fs::read(format!("/proc/{id}/stat")).unwrap_or_default();
+        String::from_utf8_lossy(&stat).rsplit(") ").next().and_then(|rest| rest.split(' ').nth(1)) == Some(&own)
     };
-    let mut killed = BTreeSet::new();
-    // One may fork between the look and the kill.
-    for _ in 0..16 {
-        let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-        let ids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-        let known = killed.len();
-        for id in ids.filter(is_marked) {
-            // SAFETY: a system call with no pointers.
-            unsafe { libc::kill(id, libc::SIGKILL) };
-            killed.insert(id);
-        }
-        if killed.len() == known {
-            break;
-        }
-    }
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(is_a_child).collect()
 }

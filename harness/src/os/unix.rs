@@ -1,11 +1,36 @@
-//! Process groups on Unix.
+//! Processes and their limits on Unix.
 
-use std::os::unix::process::CommandExt;
+use std::io::{self, Read};
+use std::os::fd::{FromRawFd, RawFd};
+use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, ExitStatus};
+use std::time::Duration;
+
+use super::kernel;
 
 /// The variables without which no program starts.
 pub const SYSTEM_VARIABLES: &[&str] = &[];
+const AMPLE_DESCRIPTORS: u64 = 8192;
+const STOP_PATIENCE: Duration = Duration::from_secs(10);
+
+/// Clausal's end of the socket to a supervisor.
+pub struct Supervisor(pub UnixStream);
+
+impl Supervisor {
+    pub fn stop(&self) {
+        let _gone_already = self.0.shutdown(std::net::Shutdown::Write);
+    }
+
+    /// Waits until the program and its descendants have ended. It is told once.
+    pub fn status(&self) -> Option<ExitStatus> {
+        let mut status = [0; 4];
+        self.0.set_read_timeout(Some(STOP_PATIENCE)).unwrap_or_default();
+        (&self.0).read_exact(&mut status).ok().map(|()| ExitStatus::from_raw(i32::from_ne_bytes(status)))
+    }
+}
 
 pub fn own_group(command: &mut Command) {
     command.process_group(0);
@@ -16,14 +41,141 @@ pub fn kill_group(leader: u32) {
     unsafe { libc::killpg(leader as libc::pid_t, libc::SIGKILL) };
 }
 
-pub fn set_umask(command: &mut Command, mask: u16) {
-    // SAFETY: `umask` is async-signal-safe.
+/// A leader may have left its group.
+pub fn kill_with_group(leader: u32) {
+    kill_group(leader);
+    // SAFETY: a system call with no pointers.
+    unsafe { libc::kill(leader as libc::pid_t, libc::SIGKILL) };
+}
+
+/// For a supervisor's child.
+pub fn limit(command: &mut Command, umask: Option<u16>, memory_bytes: Option<u64>) {
+    let enter = move || {
+        kernel::die_with_parent();
+        // SAFETY: a system call with no pointers.
+        umask.map(|mask| unsafe { libc::umask(libc::mode_t::from(mask)) });
+        if let Some(most) = memory_bytes {
+            // Not the address space, of which Node reserves far more than it ever writes to.
+            set_limit(libc::RLIMIT_DATA as _, most);
+            set_limit(libc::RLIMIT_CORE as _, 0);
+        }
+        Ok(())
+    };
+    // SAFETY: `enter` makes only system calls.
+    unsafe { command.pre_exec(enter) };
+}
+
+/// It fails only where a lower limit already holds.
+pub(super) fn set_limit(resource: i32, most: u64) {
+    // SAFETY: the pointer is to a live value.
+    unsafe { libc::setrlimit(resource as _, &libc::rlimit { rlim_cur: most as _, rlim_max: most as _ }) };
+}
+
+fn limit_of(resource: i32) -> libc::rlimit {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: the pointer is to a live value.
+    unsafe { libc::getrlimit(resource as _, &mut limit) };
+    limit
+}
+
+/// Takes as many as the hard limit allows, and says how many that is.
+pub fn descriptors() -> u64 {
+    let mut limit = limit_of(libc::RLIMIT_NOFILE as _);
+    limit.rlim_cur = limit.rlim_cur.max(limit.rlim_max.min(AMPLE_DESCRIPTORS as _));
+    // SAFETY: the pointer is to a live value.
+    unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &limit) };
+    limit_of(libc::RLIMIT_NOFILE as _).rlim_cur as _
+}
+
+/// The flag of `ulimit` for a limit that a child inherits, and that is lower than this.
+pub fn memory_limit_below(bytes: u64) -> Option<&'static str> {
+    let limits = [(libc::RLIMIT_AS as i32, "-v"), (libc::RLIMIT_DATA as i32, "-d")];
+    limits.into_iter().find(|(resource, _)| limit_of(*resource).rlim_cur < bytes as _).map(|(_, flag)| flag)
+}
+
+pub fn is_a_shortage(error: &io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE | libc::EAGAIN))
+}
+
+/// Rust aborts where it gets no memory.
+pub fn exit_3_on_abort() {
+    extern "C" fn exit(_: libc::c_int) {
+        let message = b"error: clausal could not go on, most likely for want of memory\n";
+        // SAFETY: both calls are async-signal-safe, and the length is that of the message.
+        unsafe {
+            libc::write(2, message.as_ptr().cast(), message.len());
+            libc::_exit(3)
+        }
+    }
+    // SAFETY: the handler has the right type.
+    unsafe { libc::signal(libc::SIGABRT, exit as *const () as libc::sighandler_t) };
+}
+
+pub fn pass_descriptor(command: &mut Command, descriptor: RawFd) {
+    // SAFETY: `fcntl` is async-signal-safe.
     unsafe {
         command.pre_exec(move || {
-            libc::umask(libc::mode_t::from(mask));
-            Ok(())
+            if libc::fcntl(descriptor, libc::F_SETFD, 0) == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
         })
     };
+}
+
+/// Takes the socket, and keeps every inherited descriptor from a child.
+pub fn inherited_socket(descriptor: RawFd) -> Option<UnixStream> {
+    let folder = if cfg!(target_os = "linux") { "/proc/self/fd" } else { "/dev/fd" };
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let open = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(|open| *open > 2);
+    // SAFETY: a system call with no pointers.
+    let close_on_exec = |open: RawFd| unsafe { libc::fcntl(open, libc::F_SETFD, libc::FD_CLOEXEC) } == 0;
+    open.for_each(|open| _ = close_on_exec(open));
+    // SAFETY: it is open, and nothing else in this process owns it.
+    (descriptor > 2 && close_on_exec(descriptor)).then(|| unsafe { UnixStream::from_raw_fd(descriptor) })
+}
+
+pub fn become_supervisor(is_confined: bool) {
+    extern "C" fn ignore(_: libc::c_int) {}
+    // It must outlive a `pkill clausal`. Unlike an ignored signal, a handler is not inherited.
+    for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM] {
+        // SAFETY: the handler has the right type, and does nothing.
+        unsafe { libc::signal(signal, ignore as *const () as libc::sighandler_t) };
+    }
+    kernel::become_supervisor(is_confined);
+}
+
+/// The wait status of `leader`. Orphans that end before it are reaped too.
+pub fn reap_until(leader: u32) -> i32 {
+    loop {
+        match wait(0) {
+            Ok((id, status)) if id == leader as libc::pid_t => return status,
+            Err(error) if error.kind() != io::ErrorKind::Interrupted => return libc::SIGKILL,
+            _ => {}
+        }
+    }
+}
+
+/// Each one that dies leaves its own children to this process.
+pub fn kill_descendants() {
+    while wait(libc::WNOHANG).is_ok() {
+        // SAFETY: a system call with no pointers.
+        let killed = kernel::children().into_iter().filter(|child| unsafe { libc::kill(*child, libc::SIGKILL) } == 0);
+        if killed.count() == 0 {
+            break;
+        }
+        let _reaped = wait(0);
+    }
+}
+
+fn wait(options: i32) -> io::Result<(libc::pid_t, i32)> {
+    let mut status = 0;
+    // SAFETY: the pointer is to a live value.
+    match unsafe { libc::waitpid(-1, &mut status, options) } {
+        -1 => Err(io::Error::last_os_error()),
+        id => Ok((id, status)),
+    }
+}
+
+pub fn truncate_through_reading(file: &Path) -> bool {
+    std::fs::File::options().read(true).custom_flags(libc::O_TRUNC).open(file).is_ok()
 }
 
 pub fn link(target: &Path, link: &Path) -> std::io::Result<()> {

@@ -19,7 +19,34 @@ pub fn kill_group(leader: u32) {
         taskkill.args(["/T", "/F", "/PID", &leader.to_string()]).stdout(Stdio::null()).stderr(Stdio::null()).status();
 }
 
-pub fn set_umask(_command: &mut Command, _mask: u16) {}
+/// Windows has none.
+pub enum Supervisor {}
+
+impl Supervisor {
+    pub fn stop(&self) {}
+
+    pub fn status(&self) -> Option<std::process::ExitStatus> {
+        None
+    }
+}
+
+pub fn descriptors() -> u64 {
+    u64::MAX
+}
+
+pub fn memory_limit_below(_bytes: u64) -> Option<&'static str> {
+    None
+}
+
+pub fn is_a_shortage(_error: &std::io::Error) -> bool {
+    false
+}
+
+pub fn exit_3_on_abort() {}
+
+pub fn truncate_through_reading(_file: &Path) -> bool {
+    false
+}
 
 pub fn link(target: &Path, link: &Path) -> std::io::Result<()> {
     use std::os::windows::fs::{symlink_dir, symlink_file};

@@ -6,7 +6,6 @@ use clausal_clauses::capture::{Asked, Expect, NOTICE, Origin, Scenario};
 use clausal_kit::protocol::Method;
 use clausal_kit::{Pin, Request};
 
-use super::install::Install;
 use super::recorder::Recorder;
 use super::redact::Redactor;
 use super::runner::Direct;
@@ -15,6 +14,7 @@ use super::{shape, thread};
 use crate::cache::Cache;
 use crate::error::{Error, IoContext, Result};
 use crate::files::{Scratch, write_atomically};
+use crate::launch::install::Install;
 
 const SOME_UUID: &str = "6f1c2a9e-3b7d-4e58-a1c4-d92b85e7f3a6";
 const SOURCE: &str = "Recorded with an account.";

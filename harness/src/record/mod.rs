@@ -3,11 +3,8 @@
 //! Each origin gives [`Recording`]s that are already redacted, or says why not. Only [`store`] writes them.
 
 pub mod account;
-#[cfg(unix)]
-pub mod bridge;
 pub mod confine;
 pub mod drift;
-pub mod install;
 pub mod log;
 mod model;
 pub mod recipe;

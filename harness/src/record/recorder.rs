@@ -11,7 +11,6 @@ use clausal_kit::protocol::{Call, Method};
 use clausal_kit::{Context, Invocation, Output, Request, RunError};
 use serde_json::Value;
 
-use super::install::Install;
 use super::recipe::{self, Recipe};
 use super::runner::Bounds;
 use crate::child::Child;
@@ -19,6 +18,7 @@ use crate::config::Limits;
 use crate::discover::Found;
 use crate::error::{Error, Exit, IoContext, Result};
 use crate::files::Scratch;
+use crate::launch::install::Install;
 use crate::outcome::{Outcome, Status};
 use crate::plan::{Check, Job, Options};
 use crate::provider::{Program, Provider};
@@ -62,22 +62,18 @@ fn vet(found: &Found) -> Result<std::result::Result<Program, Outcome>> {
         let (name, id) = (&found.provider.name, other.id);
         return Err(Error::Input(format!("{name} is held to the {id} contract, which has no CLI to record")));
     }
-    let program = match job.admitted()? {
-        Ok(admitted) => admitted.program.clone(),
-        Err(_) => return Ok(Err(job.run(Check::Gate))),
-    };
+    let Ok(admitted) = job.admitted()? else { return Ok(Err(job.run(Check::Gate))) };
     for check in job.checks().into_iter().filter(|check| ["sandbox", "identity"].contains(&check.id())) {
         let mut outcome = job.run(check);
         if let (Status::Error, Some(reason)) = (outcome.status, &outcome.reason) {
             return Err(Error::Unable(reason.clone()));
         }
         outcome.findings.retain(|finding| check == Check::Sandbox || finding.code == "identity/binary");
-        outcome.findings.iter_mut().for_each(|finding| finding.waived = None);
         if !outcome.findings.is_empty() {
             return Ok(Err(Outcome { status: Status::Fail, exit: Exit::ProviderWrong, ..outcome }));
         }
     }
-    Ok(Ok(program))
+    Ok(Ok(job.program(admitted)))
 }
 
 impl Recorder {
@@ -125,7 +121,7 @@ impl Recorder {
 
     pub(super) fn install(&self) -> Result<Install> {
         let package = self.recipe.as_ref().and_then(|recipe| recipe.package.as_ref());
-        Install::find(&self.binary, package.map(|package| package.get_ref().as_str()))
+        Install::of_cli(&self.binary, package.map(|package| package.get_ref().as_str()))
     }
 
     pub(super) fn require_recipe(&self) -> Result<&Recipe> {

@@ -1,9 +1,10 @@
 //! Starts the real CLI for a provider, and keeps what crosses.
 
 use std::cell::RefCell;
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
+use std::net::TcpListener;
 use std::path::Path;
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
 
@@ -11,6 +12,8 @@ use clausal_clauses::subject::Cli;
 use clausal_clauses::text::{self, MIB};
 use clausal_kit::{Invocation, Output, RunError};
 
+use crate::child::Pipes;
+use crate::launch::{Launch, Started};
 use crate::process::Group;
 
 const LAST_LINES: usize = 4;
@@ -20,7 +23,10 @@ const PIPE_GRACE: Duration = Duration::from_secs(2);
 
 /// Where and how the CLI is started.
 pub trait Launcher: Sync {
-    fn launch(&self, invocation: &Invocation, run: &mut dyn FnMut(Command) -> Ended) -> Ended;
+    fn launch(&self, invocation: &Invocation) -> Launch;
+
+    /// Takes what listens on one of that launch's ports.
+    fn serve(&self, _listener: TcpListener) {}
 }
 
 /// What a run printed, and its exit code or why it has none.
@@ -80,8 +86,16 @@ impl<'a> Runner<'a> {
             let asked = text::shown(&invocation.binary);
             return Ended::unstarted(format!("was not started: the provider asked for {asked} instead"));
         }
-        let input = invocation.stdin.as_deref().unwrap_or_default();
-        self.launcher.launch(invocation, &mut |command| run(command, input, self.bounds, on_lines))
+        match self.launcher.launch(invocation).spawn(Pipes::streams()) {
+            Ok(Started { group, listeners }) => {
+                listeners.into_iter().for_each(|listener| self.launcher.serve(listener));
+                run(group, invocation.stdin.as_deref().unwrap_or_default(), self.bounds, on_lines)
+            }
+            Err(error) if error.kind() == ErrorKind::NotFound => Ended::unstarted(format!(
+                "could not start: {error}. Show its confinement a missing folder with --mount"
+            )),
+            Err(error) => Ended::unstarted(format!("could not start: {error}")),
+        }
     }
 }
 
@@ -116,19 +130,20 @@ pub struct Direct<'a> {
 }
 
 impl Launcher for Direct<'_> {
-    fn launch(&self, invocation: &Invocation, run: &mut dyn FnMut(Command) -> Ended) -> Ended {
-        let mut command = Command::new(self.program);
-        if let Some(env) = self.env {
-            crate::process::empty_environment(&mut command).envs(env.iter().cloned());
-        }
+    fn launch(&self, invocation: &Invocation) -> Launch {
+        let mut launch = Launch::new(self.program, None);
+        let command = match self.env {
+            Some(env) => launch.command.envs(env.iter().cloned()),
+            None => launch.command.envs(std::env::vars_os()),
+        };
         // Some CLIs trust `PWD` over their real folder.
         command.args(&invocation.args).current_dir(self.workspace).env("PWD", self.workspace).envs(&invocation.env);
-        run(command)
+        launch
     }
 }
 
 /// A death by signal has no code, and must never pass for 0.
-pub fn exit_code(status: ExitStatus) -> Result<i32, String> {
+fn exit_code(status: ExitStatus) -> Result<i32, String> {
     status.code().ok_or_else(|| format!("was killed ({status})"))
 }
 
@@ -138,11 +153,7 @@ enum Stream {
     Stderr,
 }
 
-fn run(mut command: Command, input: &str, bounds: Bounds, on_lines: &mut dyn FnMut(&str)) -> Ended {
-    let mut group = match Group::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped())) {
-        Ok(group) => group,
-        Err(error) => return Ended::unstarted(format!("could not start: {error}")),
-    };
+fn run(mut group: Group, input: &str, bounds: Bounds, on_lines: &mut dyn FnMut(&str)) -> Ended {
     let (stdin, input) = (group.child.stdin.take(), input.to_owned());
     // A CLI may exit before it has read this. Its exit code then tells more than the broken pipe.
     std::thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
@@ -158,7 +169,7 @@ fn run(mut command: Command, input: &str, bounds: Bounds, on_lines: &mut dyn FnM
             Err(RecvTimeoutError::Disconnected) => std::thread::sleep(POLL),
             Err(RecvTimeoutError::Timeout) => {}
         }
-        match group.child.try_wait() {
+        match group.try_wait() {
             _ if printed.exceeds(bounds.bytes) => break Err(String::new()),
             Ok(Some(status)) => break exit_code(status),
             Ok(None) if started.elapsed() < bounds.time => {}

@@ -5,8 +5,6 @@ use std::sync::Mutex;
 
 use clausal_clauses::capture::Scenario;
 
-use super::confine::Bubblewrap;
-use super::install::Install;
 use super::recipe::{self, Recipe};
 use super::recorder::Recorder;
 use super::scenes;
@@ -14,27 +12,18 @@ pub use super::scenes::Scene;
 use super::studio::{Setting, Studio};
 use super::take::{Played, Refusal};
 use crate::error::{Error, Result};
+use crate::launch::install::Install;
+use crate::launch::{self, Confinement, Mount};
 use crate::process::lock;
 
 const MOST_AT_ONCE: usize = 6;
-
-/// How scripted runs are kept from the machine.
-#[derive(clap::Args, Clone, Debug, Default)]
-pub struct Confinement {
-    /// Run the CLI without a sandbox: only for a provider and a record.toml that you trust
-    #[arg(long)]
-    pub unconfined: bool,
-    /// Show the sandbox one more folder, read-only, for a CLI whose files are spread out
-    #[arg(long, value_name = "DIR", conflicts_with = "unconfined")]
-    pub mount: Vec<PathBuf>,
-}
 
 pub struct Scripted<'a> {
     pub(super) recorder: &'a Recorder,
     pub(super) recipe: &'a Recipe,
     pub(super) install: Install,
     /// `None`: unconfined.
-    pub(super) bubblewrap: Option<Bubblewrap>,
+    pub(super) confinement: Option<Confinement>,
     pub version: Option<String>,
 }
 
@@ -74,14 +63,18 @@ pub fn select(recorder: &Recorder, names: &[String]) -> Result<Vec<Scene>> {
 }
 
 impl<'a> Scripted<'a> {
-    pub fn prepare(recorder: &'a Recorder, confinement: &Confinement) -> Result<Self> {
+    pub fn prepare(recorder: &'a Recorder, mounts: &[PathBuf]) -> Result<Self> {
         let (recipe, install) = (recorder.require_recipe()?, recorder.install()?);
         let resolve = |folder: &PathBuf| {
             folder.canonicalize().map_err(|error| Error::Input(format!("--mount {}: {error}", folder.display())))
         };
-        let mounts = confinement.mount.iter().map(resolve).collect::<Result<_>>()?;
-        let bubblewrap = (!confinement.unconfined).then(|| Bubblewrap::find(mounts)).transpose()?;
-        let mut scripted = Self { recorder, recipe, install, bubblewrap, version: None };
+        let mounts: Vec<_> = mounts.iter().map(resolve).collect::<Result<_>>()?;
+        // It executes the provider's arguments and record.toml.
+        let mut confinement = launch::confinement()?;
+        if let Some(confinement) = &mut confinement {
+            confinement.mounts.extend(mounts.into_iter().map(Mount::read));
+        }
+        let mut scripted = Self { recorder, recipe, install, confinement, version: None };
         let version = Studio::open(&scripted, &Setting::default())?.venue(|venue| venue.ask_version())?;
         scripted.version = version;
         Ok(scripted)

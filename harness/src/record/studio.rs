@@ -18,6 +18,7 @@ use super::template::{self, Values};
 use super::thread;
 use crate::error::{IoContext, Result};
 use crate::files::{Scratch, write_atomically};
+use crate::launch;
 
 const KEY: &str = "made-up-key";
 const WORKSPACE: &str = "project";
@@ -73,22 +74,18 @@ impl<'a> Studio<'a> {
         for folder in ["home/project", "home/elsewhere", "tmp", "run"].map(|folder| root.join(folder)) {
             std::fs::create_dir_all(&folder).cannot("make", &folder)?;
         }
-        for (file, text) in confine::ETC {
-            write_atomically(&root.join("etc").join(file), text)?;
-        }
         let sides = recipe.side.iter().map(|side| (side.contains.get_ref().clone(), side.reply.clone())).collect();
         let mut redactor = Redactor::of_this_machine(Some(&scripted.install));
         redactor.withhold(KEY);
-        let usual = [confine::HOME, confine::EXCHANGE, "/tmp"];
-        let (served, [home, exchange, temporary], clausal) = if scripted.bubblewrap.is_some() {
-            let model = Model::on_socket(recipe.dialect, sides, &root.join("run"));
-            (model.map(|model| (model, confine::PORT)), usual.map(PathBuf::from), confine::CLAUSAL.into())
+        let model = Model::new(recipe.dialect, sides).cannot("start the scripted model in", root)?;
+        let usual = [launch::HOME, confine::EXCHANGE, "/tmp"];
+        let (port, [home, exchange, temporary], clausal) = if scripted.confinement.is_some() {
+            (confine::PORT, usual.map(PathBuf::from), launch::CLAUSAL.into())
         } else {
             let real = ["home", "run", "tmp"].map(|folder| root.join(folder));
             real.iter().zip(usual).for_each(|(real, usual)| redactor.hide(real, usual));
-            (Model::on_loopback(recipe.dialect, sides), real, scripted.recorder.clausal.clone())
+            (model.on_loopback().cannot("start the scripted model in", root)?, real, scripted.recorder.clausal.clone())
         };
-        let (model, port) = served.cannot("start the scripted model in", root)?;
         let seen = Paths { workspace: home.join(WORKSPACE), home, exchange, clausal, temporary };
         let values = vec![
             ("url", format!("http://127.0.0.1:{port}")),
@@ -108,17 +105,12 @@ impl<'a> Studio<'a> {
     }
 
     pub fn venue<T>(&self, visit: impl FnOnce(&Venue) -> T) -> T {
-        let Scripted { recorder, install, bubblewrap, version, .. } = self.scripted;
+        let Scripted { recorder, install, confinement, version, .. } = self.scripted;
         let (workspace, env) = (&self.seen.workspace, &self.env);
-        let launcher: &dyn Launcher = match bubblewrap {
-            Some(bubblewrap) => &Confined {
-                bubblewrap,
-                install,
-                clausal: &recorder.clausal,
-                folder: self.scratch.path(),
-                workspace,
-                env,
-            },
+        let launcher: &dyn Launcher = match confinement {
+            Some(confinement) => {
+                &Confined { confinement, install, model: &self.model, folder: self.scratch.path(), workspace, env }
+            }
             None => &Direct { program: &install.program, workspace, env: Some(env) },
         };
         let (redactor, zone, version) = (&self.redactor, self.zone, version.as_deref());
@@ -170,10 +162,8 @@ impl<'a> Studio<'a> {
 
     fn environment(&self, setting: &Setting) -> Vec<(String, String)> {
         let text = |path: &Path| path.to_string_lossy().into_owned();
-        let system = ["/usr/local/bin", "/usr/bin", "/bin"].map(Path::new);
-        let path = std::env::join_paths(self.scripted.install.path_folders().into_iter().chain(system));
-        let path = path.unwrap_or_default().to_string_lossy().into_owned();
-        let mut env = vec![("PATH", path), ("LANG", "C.UTF-8".into()), ("USER", confine::USER.into())];
+        let path = launch::search_path(self.scripted.install.path_folders()).to_string_lossy().into_owned();
+        let mut env = vec![("PATH", path), ("LANG", "C.UTF-8".into()), ("USER", launch::USER.into())];
         env.extend(self.entries(setting, false).into_iter().map(|(name, value)| (name.as_str(), self.fill(value))));
         // Last, as a capture is wrong where these are not as it says.
         let Paths { home, workspace, temporary, .. } = &self.seen;

@@ -12,6 +12,7 @@ const DAMAGE: [&str; 6] = ["E0460", "E0461", "E0463", "E0464", "E0514", "E0786"]
 
 pub struct Artifact {
     pub is_provider: bool,
+    pub is_test: bool,
     pub files: Vec<PathBuf>,
     pub executable: Option<PathBuf>,
 }
@@ -41,7 +42,8 @@ pub fn parse(stdout: &str, provider_dir: &Path, sources: &Sources) -> (Vec<Artif
         if message["reason"] == "compiler-artifact" {
             let files = message["filenames"].as_array().into_iter().flatten().filter_map(path).collect();
             let executable = path(&message["executable"]);
-            artifacts.push(Artifact { is_provider: folder == Some(provider_dir), files, executable });
+            let (is_provider, is_test) = (folder == Some(provider_dir), message["profile"]["test"] == true);
+            artifacts.push(Artifact { is_provider, is_test, files, executable });
         } else if folder.and_then(Path::parent) == provider_dir.parent()
             && !folder.is_some_and(|dir| dir.ends_with("kit"))
         {

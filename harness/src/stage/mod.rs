@@ -2,13 +2,14 @@
 //!
 //! Every provider takes the same place in it, so dependencies compile once and no path depends on who is built.
 
+mod compiler;
 mod messages;
 mod package;
+mod testing;
 
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use clausal_clauses::digest;
 
@@ -18,19 +19,15 @@ use crate::cache::{self, Cache};
 use crate::child::STAGED_FOLDER;
 use crate::config::Limits;
 use crate::error::{Error, IoContext, Result};
-use crate::files::write_atomically;
-use crate::process::{self, Finished};
+use crate::files::{Scratch, write_atomically};
+use crate::launch::{self, Launch};
+use crate::process::Finished;
 use crate::sources::Sources;
 use crate::toolchain::{self, Toolchain};
 
-pub const PROFILE: &str = "stage";
+const PROFILE: &str = "stage";
 /// What a built file knows every stage as.
 const REMAPPED_ROOT: &str = "/stage";
-
-/// The artifacts that Cargo's JSON messages name.
-pub fn artifacts(stdout: &str, provider_dir: &Path) -> Vec<Artifact> {
-    messages::parse(stdout, provider_dir, &Sources::default()).0
-}
 
 /// A path that a built file holds, relative to the provider's folder if it lies there.
 pub fn source_path(built_in: &str) -> Option<String> {
@@ -58,8 +55,8 @@ pub enum Refusal {
 pub struct Stage {
     pub root: PathBuf,
     pub toolchain: &'static Toolchain,
-    /// Changes each command last, for a rebuild's variations.
-    pub adjust: Box<dyn Fn(&mut Command)>,
+    /// Changes each compilation last, for a rebuild's variations or for coverage.
+    pub adjust: Box<dyn Fn(&mut Launch)>,
     limits: Limits,
     lock: File,
 }
@@ -103,14 +100,13 @@ impl Stage {
         files.0.iter().try_for_each(|(path, contents)| write_atomically(&self.provider_dir().join(path), contents))
     }
 
-    pub fn cargo(&self, args: &[&str]) -> Command {
-        let mut cargo = self.tool(Path::new("cargo"));
-        cargo.args(args);
-        cargo
+    /// A tool that fetches or asks, and compiles nothing.
+    pub fn tool(&self, program: &Path, args: &[&str]) -> Launch {
+        self.settled(toolchain::launch(program), args)
     }
 
-    /// Cargo or its like in this stage, with settings that no variable or configuration file of the machine changes.
-    pub fn tool(&self, program: &Path) -> Command {
+    /// In this stage, with settings that no variable or configuration file of the machine changes.
+    fn settled(&self, mut launch: Launch, args: &[&str]) -> Launch {
         let cargo_home = toolchain::home("CARGO_HOME", ".cargo");
         let library_sources = self.toolchain.sysroot().join("lib/rustlib/src/rust");
         let remapped = [
@@ -123,8 +119,7 @@ impl Stage {
         let remapped = remapped.map(|(from, to)| (from.to_owned(), to)).into_iter();
         let remapped = remapped.chain(mirrors.map(|mirror| (mirror.path(), "/crates".into())));
         let flags: Vec<_> = remapped.map(|(from, to)| format!("--remap-path-prefix={}={to}", from.display())).collect();
-        let mut command = toolchain::command(program);
-        command.current_dir(&self.root).envs::<_, _, OsString>([
+        launch.command.args(args).current_dir(&self.root).envs::<_, _, OsString>([
             ("CARGO_BUILD_BUILD_DIR", self.root.join("target").into()),
             ("CARGO_BUILD_TARGET", self.toolchain.field("host").into()),
             ("CARGO_ENCODED_RUSTFLAGS", flags.join("\u{1f}").into()),
@@ -136,21 +131,26 @@ impl Stage {
             ("RUSTC_WRAPPER", "".into()),
             ("RUSTUP_HOME", toolchain::home("RUSTUP_HOME", ".rustup").into()),
         ]);
-        command
+        launch
     }
 
-    pub fn run(&self, command: &mut Command) -> Result<Finished> {
-        (self.adjust)(command);
-        let program = Path::new(command.get_program()).to_owned();
-        process::run(command, self.limits.tool_time()).cannot("start", &program)
+    pub fn run(&self, launch: Launch) -> Result<Finished> {
+        launch.run(self.limits.tool_time())
     }
 
     /// Runs a Cargo command that compiles. It fetches what is missing, and mends a damaged target folder.
     pub fn compile(&self, package: &Package, args: &[&str]) -> Result<std::result::Result<Vec<Artifact>, Refusal>> {
         let attempt = || {
-            let mut cargo = self.cargo(args);
-            cargo.args(["--profile", PROFILE, "--offline", "--message-format=json"]).args(package.lock_flag());
-            let finished = self.run(&mut cargo)?;
+            let scratch = Scratch::new()?;
+            let mut cargo = match launch::confinement_if_possible()? {
+                Some(confinement) => {
+                    self.settled(compiler::confined(confinement, self.toolchain, &self.root, scratch.path())?, args)
+                }
+                None => self.tool(Path::new("cargo"), args),
+            };
+            cargo.command.args(["--profile", PROFILE, "--offline", "--message-format=json"]).args(package.lock_flag());
+            (self.adjust)(&mut cargo);
+            let finished = self.run(cargo)?;
             if finished.status.is_none() {
                 let seconds = self.limits.tool_seconds;
                 return Err(Error::Unable(format!("the build took over {seconds} s, the limit `tool_seconds`")));
@@ -182,8 +182,9 @@ impl Stage {
     }
 
     fn fetch(&self, package: &Package) -> Result<Option<Refusal>> {
-        let mut cargo = self.cargo(&["fetch", "--target", self.toolchain.field("host")]);
-        let fetched = self.run(cargo.args(package.lock_flag()))?;
+        let mut cargo = self.tool(Path::new("cargo"), &["fetch", "--target", self.toolchain.field("host")]);
+        cargo.command.args(package.lock_flag());
+        let fetched = self.run(cargo)?;
         let words = self.words_of(&fetched);
         let says_any = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
         match () {

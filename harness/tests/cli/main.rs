@@ -5,6 +5,8 @@ mod cache;
 mod changes;
 #[cfg(feature = "websocket")]
 mod codebolt;
+#[cfg(all(target_os = "linux", feature = "javascript", feature = "websocket"))]
+mod confinement;
 mod crates;
 mod discovery;
 mod docs;

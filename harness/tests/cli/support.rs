@@ -7,6 +7,8 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 use tempfile::TempDir;
 
+pub const ALLOW_UNCONFINED: &str = "CLAUSAL_ALLOW_UNCONFINED";
+
 /// The root of this repository.
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
@@ -80,6 +82,8 @@ impl Project {
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_clausal"));
         command.args(args).current_dir(self.root()).stdin(Stdio::null());
+        // The providers are our own, and plain `cargo test` must pass on a machine that cannot confine them.
+        command.env(ALLOW_UNCONFINED, "1");
         command
     }
 

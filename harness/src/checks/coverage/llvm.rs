@@ -2,19 +2,19 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use clausal_clauses::text;
 
 use super::lcov::Lines;
 use crate::cache::Cache;
-use crate::config::Limits;
+use crate::config::Registry;
 use crate::error::{Error, Result};
 use crate::files::Scratch;
+use crate::launch::{Access, Launch, Mount};
 use crate::process::Finished;
 use crate::provider::Provider;
 use crate::sources::Sources;
-use crate::stage::{self, PROFILE, Package, Stage};
+use crate::stage::{self, Package, Stage};
 use crate::toolchain::{self, Toolchain};
 
 const INSTALL: &str = "cargo install --locked cargo-llvm-cov";
@@ -57,70 +57,79 @@ fn llvm_tool(name: &str) -> Result<PathBuf> {
 }
 
 /// None for a crate with no test in `tests/`.
-pub fn measure(provider: &Provider, package: &Package, limits: Limits) -> Result<Option<Lines>> {
+pub fn measure(provider: &Provider, package: &Package, registry: &Registry) -> Result<Option<Lines>> {
+    let (access, limits) = (Access::of(provider, registry)?, registry.config.limits);
     let (tools, files) = (Tools::find()?, Sources::for_tests(&provider.dir, limits.capture_bytes())?);
     if !files.0.keys().any(|path| path.starts_with("tests/") && path.ends_with(".rs")) {
         return Ok(None);
     }
     // Only the provider is instrumented, so the stage's compiled dependencies serve.
-    let (stage, scratch) = (Stage::cached(&Cache::open()?, "build", package, limits)?, Scratch::new()?);
+    let mut stage = Stage::cached(&Cache::open()?, "build", package, limits)?;
     stage.add(&files)?;
-    let mut test = stage.cargo(&["test", "--package", package.staged_name(), "--test", "*", "--profile", PROFILE]);
-    instrument(&mut test, &stage, &tools)?;
-    test.env("LLVM_PROFILE_FILE", scratch.path().join("%p-%m.profraw"));
-    let ran = succeed(&stage, test.arg("--message-format=json").args(package.lock_flag()))?;
+    let (variables, driver) = (instrumentation(&stage, &tools)?, tools.driver.clone());
+    stage.adjust = Box::new(move |cargo| {
+        cargo.command.envs(variables.iter().cloned());
+        cargo.mount(driver.canonicalize().into_iter().chain([driver.clone()]).map(Mount::read));
+    });
+    let artifacts = stage.compile(package, &["test", "--package", package.staged_name(), "--test", "*", "--no-run"])?;
+    let artifacts = artifacts.map_err(|_| Error::Unable("the tests do not compile with coverage".into()))?;
+    let (profiles, scratch) = (Scratch::new()?, Scratch::new()?);
+    let ran = stage.test(&access, &artifacts, |test| {
+        test.command.env("LLVM_PROFILE_FILE", profiles.path().join("%p-%m.profraw"));
+        test.mount([Mount::write(profiles.path())]);
+    })?;
+    let Some(ran) = ran else { return Ok(None) };
+    if !ran.succeeded() {
+        let failures = ran.stdout.split_once("\nfailures:\n").map_or(&*ran.stderr, |(_, failures)| failures);
+        return Err(Error::Unable(format!("the tests fail with coverage:\n{}", text::clip(failures, 2000))));
+    }
 
+    let llvm = |tool: &Path, args: &[&str], files: Vec<&Path>| {
+        let mut launch = toolchain::launch(tool);
+        launch.command.args(args).args(files).current_dir(scratch.path());
+        succeed(&stage, launch)
+    };
     let mut objects = Vec::new();
-    for artifact in stage::artifacts(&ran.stdout, &stage.provider_dir()).iter().filter(|artifact| artifact.is_provider)
-    {
+    for artifact in artifacts.iter().filter(|artifact| artifact.is_provider) {
         objects.extend(artifact.executable.clone());
         // Tests that call only generic or inline functions link none of the library, so its own object is added.
         for library in artifact.files.iter().filter(|file| file.extension().is_some_and(|kind| kind == "rlib")) {
-            succeed(&stage, Command::new(&tools.ar).arg("x").arg(library).current_dir(scratch.path()))?;
+            llvm(&tools.ar, &["x"], vec![library])?;
         }
     }
     objects.extend(with_extension(scratch.path(), "o"));
-
-    let profile = scratch.path().join("profile");
-    let mut merge = Command::new(&tools.profdata);
-    succeed(
-        &stage,
-        merge.args(["merge", "-sparse", "-o"]).arg(&profile).args(with_extension(scratch.path(), "profraw")),
-    )?;
-    let mut export = Command::new(&tools.cov);
-    export.args(["export", "-format=lcov", "-skip-functions", "-instr-profile"]).arg(&profile);
-    let report = succeed(&stage, export.args(objects.iter().flat_map(|object| [Path::new("-object"), object])))?;
+    let raw = with_extension(profiles.path(), "profraw");
+    llvm(&tools.profdata, &["merge", "-sparse", "-o", "profile"], raw.iter().map(PathBuf::as_path).collect())?;
+    let objects = objects.iter().flat_map(|object| [Path::new("-object"), object]).collect();
+    let report =
+        llvm(&tools.cov, &["export", "-format=lcov", "-skip-functions", "-instr-profile", "profile"], objects)?;
     Ok(Some(Lines::parse(&report.stdout, stage::source_path)))
 }
 
-/// Gives Cargo the variables by which cargo-llvm-cov instruments a workspace's own crates.
-fn instrument(cargo: &mut Command, stage: &Stage, tools: &Tools) -> Result<()> {
-    let mut ask = stage.tool(&tools.driver);
+/// The variables by which cargo-llvm-cov has Cargo instrument a workspace's own crates.
+fn instrumentation(stage: &Stage, tools: &Tools) -> Result<Vec<(String, String)>> {
     // With `cfg(coverage)` set, code could hide from the measurement.
-    ask.args(["llvm-cov", "show-env", "--sh", "--no-cfg-coverage"]).env("CARGO_LLVM_COV_SETUP", "no");
-    let shown = succeed(stage, ask.envs([("LLVM_COV", &tools.cov), ("LLVM_PROFDATA", &tools.profdata)]))?;
-    let words = shlex::split(&shown.stdout).unwrap_or_default();
-    cargo.envs(words.iter().filter_map(|word| word.split_once('=')));
+    let mut ask = stage.tool(&tools.driver, &["llvm-cov", "show-env", "--sh", "--no-cfg-coverage"]);
+    ask.command.env("CARGO_LLVM_COV_SETUP", "no").envs([("LLVM_COV", &tools.cov), ("LLVM_PROFDATA", &tools.profdata)]);
+    let words = shlex::split(&succeed(stage, ask)?.stdout).unwrap_or_default();
+    let variables = words.iter().filter_map(|word| word.split_once('='));
     match words.iter().any(|word| word.starts_with("RUSTC_WRAPPER=")) {
-        true => Ok(()),
+        true => Ok(variables.map(|(name, value)| (name.into(), value.into())).collect()),
         false => Err(Error::Unable(format!("cargo-llvm-cov is too old: run `{INSTALL}`"))),
     }
 }
 
-fn succeed(stage: &Stage, command: &mut Command) -> Result<Finished> {
-    let finished = stage.run(command)?;
+fn succeed(stage: &Stage, launch: Launch) -> Result<Finished> {
+    let program = launch.program().display().to_string();
+    let finished = stage.run(launch)?;
     match finished.succeeded() {
         true => Ok(finished),
-        false => {
-            // A test that fails only in this run says why on stdout, among Cargo's JSON.
-            let failures = finished.stdout.split_once("\nfailures:\n").map_or("", |(_, failures)| failures);
-            let (program, words) = (command.get_program().display(), stage.words_of(&finished));
-            Err(Error::Unable(format!("{program} failed:\n{words}{}", text::clip(failures, 2000))))
-        }
+        false => Err(Error::Unable(format!("{program} failed:\n{}", stage.words_of(&finished)))),
     }
 }
 
 fn with_extension(dir: &Path, extension: &str) -> Vec<PathBuf> {
-    let files = fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
+    let files = fs::read_dir(dir).into_iter().flatten().flatten();
+    let files = files.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file())).map(|entry| entry.path());
     files.filter(|file| file.extension().is_some_and(|kind| kind == extension)).collect()
 }

@@ -52,7 +52,7 @@ pub fn check(
 ) -> Result<Verdict> {
     let _progress = Progress::start(format!("measuring {}", provider.name));
     let (sources, lines) = match (&admitted.package, tested) {
-        (Some(package), _) => match llvm::measure(provider, package, registry.config.limits)? {
+        (Some(package), _) => match llvm::measure(provider, package, registry)? {
             Some(lines) => (package.sources.clone(), lines),
             None => return Ok(Verdict::of([NO_TESTS.finding("the crate has no test in tests/")])),
         },
@@ -64,9 +64,13 @@ pub fn check(
 
 fn of_script(provider: &Provider, registry: &Registry, out: &Scratch) -> Result<Verdict> {
     let limit = registry.config.limits.capture_bytes();
-    let report = text::read(&out.path().join("lcov.info"), "lcov.info", limit).map_err(|problem| {
-        Error::Input(format!("{problem}. The `[javascript] test` command of {} must write it in {{out}}", config::FILE))
-    })?;
+    let report =
+        text::read(&out.path().join(script::REPORTS).join("lcov.info"), "lcov.info", limit).map_err(|problem| {
+            Error::Input(format!(
+                "{problem}. The `[javascript] test` command of {} must write it in {{out}}",
+                config::FILE
+            ))
+        })?;
     let mut sources = Sources::all(&provider.dir, limit)?;
     let is_built = provider.has_module_sources();
     sources.0.retain(|path, _| script::is_source(path) && !(is_built && path == MODULE_FILE));

@@ -68,7 +68,7 @@ fn build_in(
     let out = scratch.path().join(MODULE_FILE);
     let vary =
         |command: &mut _| variations.iter().for_each(|variations| variation::apply(command, variations, spare.path()));
-    let ran = Script::build(registry, &provider.dir).run(root, &out, vary)?;
+    let ran = Script::build(provider, registry).run(root, &scratch, MODULE_FILE, vary)?;
     if !ran.succeeded() || !out.exists() {
         let what = if ran.succeeded() { "wrote nothing to `{out}`" } else { "failed" };
         return Ok(Err(vec![FAILED.finding(format!("the build command {what}")).excerpt(ran.stderr.trim())]));

@@ -37,7 +37,7 @@ pub struct Args {
 #[command(next_help_heading = "From a log")]
 struct Log {
     /// Output that was saved earlier, or - for stdin. It may hold both streams
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["scripted", "model", "effort", "unconfined", "mount", "timeout"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["scripted", "model", "effort", "mount", "timeout"])]
     from_log: Option<PathBuf>,
     /// The run's exit code [default: 1 for a limit or a failure, else 0]
     #[arg(long, value_name = "N", requires = "from_log", allow_negative_numbers = true)]
@@ -78,7 +78,6 @@ pub fn run(args: Args) -> Result<Exit> {
         return from_log(file, &names, &args, &store, &found);
     }
     let Some(recorder) = recording.running.open(&found)? else { return Ok(Exit::ProviderWrong) };
-    warn(doubts::of_module(&found));
     let session = Session::new(&recorder, &store, !names.is_empty(), recording.force);
     if recording.scripted {
         session.scripted(&scripted::select(&recorder, &names)?, &recording.running)?;

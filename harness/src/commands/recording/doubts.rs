@@ -1,27 +1,9 @@
 //! Warnings that a recording may not be what its author takes it for.
 
 use clausal_clauses::capture::{Capture, Scenario};
-use clausal_clauses::text;
 
-use crate::checks::rebuild;
 use crate::discover::Found;
-use crate::provider::MODULE_FILE;
 use crate::record::Recorder;
-
-/// What gets recorded is the built module, whatever its sources say by now.
-pub fn of_module(Found { provider, registry }: &Found) -> Option<String> {
-    if !provider.has_module_sources() {
-        return None;
-    }
-    let module =
-        text::read(&provider.dir.join(MODULE_FILE), MODULE_FILE, registry.config.limits.module_bytes()).ok()?;
-    let state = match rebuild::build_module(provider, registry) {
-        Ok(Ok(built)) if built == module.as_bytes() => return None,
-        Ok(Ok(_)) => "is not the build of src/",
-        _ => "may be older than src/, which does not build here",
-    };
-    Some(format!("this records {MODULE_FILE}, and that {state}: run `clausal build {}`", provider.name))
-}
 
 /// Only its author says what a log shows. Where the provider reads it otherwise, one of them is wrong.
 pub fn of_log(found: &Found, capture: &Capture, is_exit_code_known: bool) -> Option<String> {

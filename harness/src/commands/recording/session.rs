@@ -14,7 +14,7 @@ use crate::error::{Error, Exit, Result};
 use crate::outcome::{Outcome, ProviderOutcome};
 use crate::process::lock;
 use crate::record::account::Account;
-use crate::record::scripted::{Confinement, Scene, Scripted};
+use crate::record::scripted::{Scene, Scripted};
 use crate::record::store::Store;
 use crate::record::{Played, Recorder, Refusal};
 use crate::report::human;
@@ -22,8 +22,9 @@ use crate::report::human;
 /// How the CLI is run.
 #[derive(clap::Args)]
 pub struct Running {
-    #[command(flatten)]
-    confinement: Confinement,
+    /// Show a scripted run one more folder, read-only, for a CLI whose files are spread out
+    #[arg(long, value_name = "DIR")]
+    mount: Vec<PathBuf>,
     /// Stop a run of the CLI after this long [default: record.toml's timeout_s, or 120]
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<NonZeroU32>,
@@ -100,7 +101,7 @@ impl<'a> Session<'a> {
     /// Gives the CLI's version.
     pub fn scripted(&self, scenes: &[Scene], running: &Running) -> Result<Option<String>> {
         self.refuse_protected(scenes.iter().flat_map(|scene| &scene.names))?;
-        let scripted = Scripted::prepare(self.recorder, &running.confinement)?;
+        let scripted = Scripted::prepare(self.recorder, &running.mount)?;
         self.announce(scripted.version.as_deref(), "against the scripted model");
         let left_out = Scripted::for_each(scenes, |scene| self.record(&scene.names, || scripted.play(scene)));
         if left_out > 0 {

@@ -50,8 +50,9 @@ impl Examination for Exam {
     /// A subject that starts and then fails is a clause's matter.
     fn sandbox(&self) -> Result<Verdict> {
         packages::require(&self.setup)?;
+        let probed = sandbox::probed(&self.setup.access()?)?;
         self.conversation(&self.scenarios()?[0])?;
-        Ok(sandbox::held())
+        Ok(probed)
     }
 
     fn captures(&self) -> Result<Verdict> {

@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 
 use crate::drivers::Setup;
 use crate::error::{Error, Result};
-use crate::hosted;
+use crate::launch::install::Install;
 use crate::provider::Program;
 
 const MANIFEST: &str = "package.json";
@@ -26,7 +26,7 @@ pub fn require(setup: &Setup) -> Result<()> {
     if !dir.join(MANIFEST).exists() {
         return Ok(());
     }
-    words.first().map(|name| hosted::runtime(name, dir)).transpose()?;
+    words.first().map(|name| Install::of_command(name, dir, &[])).transpose()?;
     let source = text::read(&dir.join(MANIFEST), MANIFEST, text::SETTINGS_LIMIT)?;
     let Manifest { dependencies } = text::parse_json(&source, MANIFEST)?;
     let has = |above: &Path, name: &str| above.join("node_modules").join(name).exists();

@@ -1,9 +1,10 @@
-//! A loopback port, held by one run at a time across all processes.
+//! A port of a subject's own loopback, or of this machine's, which one run at a time holds across all processes.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::net::{Ipv4Addr, Ipv6Addr, TcpListener, TcpStream};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU16, Ordering};
 use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
@@ -20,13 +21,30 @@ pub struct Port {
 }
 
 impl Port {
-    pub fn any() -> Result<Self> {
+    /// The port of this number, or any. On a subject's own loopback it listens only after [`Self::adopt`].
+    pub fn take(number: Option<u16>, is_the_subjects_own: bool) -> Result<Self> {
+        static TAKEN: AtomicU16 = AtomicU16::new(0);
+        // Below those that Linux hands out, and above those that people choose.
+        let next = || 29_000 + TAKEN.fetch_add(1, Ordering::Relaxed) % 1000;
+        match (number, is_the_subjects_own) {
+            (_, true) => Ok(Self { number: number.unwrap_or_else(next), listeners: Vec::new(), marker: None }),
+            (Some(number), false) => Self::fixed(number),
+            (None, false) => Self::any(),
+        }
+    }
+
+    pub fn adopt(&mut self, listeners: &mut Vec<TcpListener>) {
+        let is_ours = |listener: &mut TcpListener| listener.local_addr().is_ok_and(|at| at.port() == self.number);
+        self.listeners.extend(listeners.extract_if(.., is_ours));
+    }
+
+    fn any() -> Result<Self> {
         let attempt = (0..16).map(|_| Self::bind(0)).find(io::Result::is_ok).unwrap_or_else(|| Self::bind(0));
         attempt.map_err(|error| Error::Unable(format!("cannot listen on loopback: {error}")))
     }
 
     /// Waits for as long as other runs hold this port.
-    pub fn fixed(number: u16) -> Result<Self> {
+    fn fixed(number: u16) -> Result<Self> {
         let mut last_ours = Instant::now();
         loop {
             match Self::bind(number) {

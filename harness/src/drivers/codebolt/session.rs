@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
+use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::{Duration, Instant};
 
 use clausal_clauses::service::values::map_strings;
@@ -15,8 +16,9 @@ use crate::config::Limits;
 use crate::drivers::Setup;
 use crate::error::{IoContext, Result};
 use crate::files::Scratch;
-use crate::hosted;
-use crate::process::{Group, Strays, Tail};
+use crate::launch::install::Install;
+use crate::launch::{self, Mount, Started};
+use crate::process::{Group, Tail};
 
 /// How many rows a subject may cause, beyond a few for each frame that it is sent.
 const MOST_ROWS: usize = 10_000;
@@ -62,7 +64,7 @@ impl Folders {
 
 /// What a contract adds to a run.
 #[derive(Default)]
-pub struct Launch {
+pub struct Extras {
     pub variables: BTreeMap<String, String>,
     pub agent_server: Option<Port>,
     /// Further members of the `spawn` row.
@@ -72,7 +74,6 @@ pub struct Launch {
 /// Fields drop in order: the process goes before its ports, so that it can never dial their next holder.
 pub struct Session {
     process: Group,
-    strays: Strays,
     servers: Vec<Server>,
     pub folders: Folders,
     output: Tail,
@@ -87,30 +88,39 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn start(setup: &Setup, folders: Folders, launch: Launch) -> Result<Self> {
-        let limits = setup.registry.config.limits;
-        let app = Port::any()?;
-        let mut command =
-            hosted::command(&setup.program, &setup.provider.dir, &[folders.root()], setup.registry.config.limits)?;
-        let program = PathBuf::from(command.get_program());
-        let mut variables = variables(&folders, app.number, &program);
-        variables.extend(launch.variables);
+    pub fn start(setup: &Setup, folders: Folders, extras: Extras) -> Result<Self> {
+        let (limits, access) = (setup.registry.config.limits, setup.access()?);
+        let app = Port::take(None, access.has_own_network())?;
+        let mut launch = access.provider(&setup.program, folders.root(), limits.memory_bytes())?;
+        let (program, git) = (launch.program().to_owned(), Install::of_tool("git").ok());
+        launch.mount(git.iter().flat_map(Install::needs).map(Mount::read));
+        let own_path = launch.command.get_envs().find_map(|(name, value)| value.filter(|_| name == "PATH"));
+        let own_path: Vec<_> = own_path.iter().flat_map(std::env::split_paths).collect();
+        let tools = own_path.iter().map(PathBuf::as_path).chain(program.parent());
+        let path = launch::search_path(tools.chain(git.iter().flat_map(Install::path_folders)));
+        let mut variables = variables(&folders, app.number, &path);
+        variables.extend(extras.variables);
+        launch.command.envs(&variables);
+        // So that `deterministic` sees a process id in a frame.
+        static RUNS: AtomicU8 = AtomicU8::new(0);
+        launch.skipped_ids = RUNS.fetch_add(1, Ordering::Relaxed);
 
+        let agent_server = extras.agent_server.map(|port| (Link::AgentServer, port));
+        let mut ports: Vec<_> = [(Link::App, app)].into_iter().chain(agent_server).collect();
+        launch.ports = ports.iter().map(|(_, port)| port.number).filter(|_| access.has_own_network()).collect();
         let (reader, writer) = std::io::pipe().cannot("start", &program)?;
-        command.envs(&variables).stdin(Stdio::null());
-        command.stdout(writer.try_clone().cannot("start", &program)?).stderr(writer);
-        let process = Group::spawn(&mut command).cannot("start", &program)?;
+        let streams = [Stdio::null(), writer.try_clone().cannot("start", &program)?.into(), writer.into()];
+        let Started { group: process, mut listeners } = launch.spawn(streams).cannot("start", &program)?;
+        ports.iter_mut().for_each(|(_, port)| port.adopt(&mut listeners));
 
-        let ports = [(Link::App, app)].into_iter().chain(launch.agent_server.map(|port| (Link::AgentServer, port)));
-        let mut spawn = launch.settings;
+        let mut spawn = extras.settings;
         spawn["event"] = "spawn".into();
         spawn["env"] = json!(variables);
         spawn["scratch"] = folders.root().to_string_lossy().into();
         spawn["patience_ms"] = json!(limits.replay_time().as_millis());
         let mut session = Self {
             process,
-            strays: Strays::with_home(folders.home()),
-            servers: ports.map(|(link, port)| Server::new(link, port, limits.capture_bytes())).collect(),
+            servers: ports.into_iter().map(|(link, port)| Server::new(link, port, limits.capture_bytes())).collect(),
             folders,
             output: Tail::of(Some(reader), KEPT_OUTPUT),
             limits,
@@ -245,8 +255,8 @@ impl Session {
             self.record(json!({"event": "terminate_by_driver"}));
             self.record(json!({"event": "exit", "code": null, "signal": "SIGKILL"}));
         }
-        let Self { process, strays, output, folders, mut rows, .. } = self;
-        drop((process, strays));
+        let Self { process, output, folders, mut rows, .. } = self;
+        drop(process);
         let anonymous = folders.anonymiser();
         rows.iter_mut().for_each(|row| *row = map_strings(row, &|text| anonymous(text).into()));
         let output = anonymous(&output.text());
@@ -262,7 +272,7 @@ impl Session {
             return;
         }
         // Asked first, so that its last frames are read before its end is recorded.
-        let status = self.process.child.try_wait().ok().flatten();
+        let status = self.process.try_wait().ok().flatten();
         let mut mark = usize::MAX;
         while self.excess().is_none() && mark != self.mark() {
             mark = self.mark();
@@ -293,10 +303,7 @@ fn exit_row(status: ExitStatus) -> Value {
 }
 
 /// What Codebolt's server sets, what any program needs, and one variable that is none of its business.
-fn variables(folders: &Folders, port: u16, program: &Path) -> BTreeMap<String, String> {
-    let git = which::which("git").ok();
-    let tools = [Some(program), git.as_deref()].into_iter().flatten().filter_map(Path::parent);
-    let path = std::env::join_paths(tools.chain(["/usr/bin", "/bin"].map(Path::new))).unwrap_or_default();
+fn variables(folders: &Folders, port: u16, path: &std::ffi::OsStr) -> BTreeMap<String, String> {
     let (home, temp) = (folders.home(), folders.temp());
     let variables = [
         ("SOCKET_PORT", port.to_string().into()),

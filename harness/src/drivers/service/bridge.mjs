@@ -29,7 +29,7 @@ const denied = [];
 
 /** Notes each refusal of a function of `fs`, as the module may well swallow it. @param {Function} write */
 function watched(write) {
-  const note = (/** @type {any} */ error) => error?.code === "EACCES" && denied.push(error.dest ?? error.path);
+  const note = (/** @type {any} */ error) => ["EACCES", "EROFS"].includes(error?.code) && denied.push(error.dest ?? error.path);
   return new Proxy(write, {
     apply(_, self, args) {
       const onlyReads = write.name.startsWith("open") && !(typeof args[1] === "string" && /[wa+]/.test(args[1]));

@@ -10,9 +10,8 @@ use serde_json::{Value, json};
 use crate::child::Pipes;
 use crate::drivers::Setup;
 use crate::error::{IoContext, Result};
-use crate::process::Strays;
+use crate::files;
 use crate::provider::Program;
-use crate::{files, hosted, os};
 
 /// In a `command`, the file of the Node bridge.
 pub const BRIDGE_WORD: &str = "{bridge}";
@@ -36,7 +35,6 @@ pub fn canaries() -> BTreeMap<String, String> {
 /// A running provider.
 pub struct Link {
     pipes: Pipes,
-    _strays: Strays,
     call_time: Duration,
     last_id: u64,
 }
@@ -69,14 +67,18 @@ impl Link {
             files::write_atomically(&bridge, include_str!("bridge.mjs"))?;
             *word = bridge.to_string_lossy().into();
         }
-        let mut command = hosted::command(&program, &setup.provider.dir, &[scratch], setup.registry.config.limits)?;
-        command.envs([("HOME", home), ("USERPROFILE", home), ("TMPDIR", cache), ("TEMP", cache)]).envs(canaries());
+        let limits = setup.registry.config.limits;
+        let mut launch = setup.access()?.provider(&program, scratch, limits.memory_bytes())?;
+        launch
+            .command
+            .envs([("HOME", home), ("USERPROFILE", home), ("TMPDIR", cache), ("TEMP", cache)])
+            .envs(canaries());
         // A stricter mask of the user's would hide a file that is made with no mode.
-        os::set_umask(&mut command, 0o022);
-        let call_time = setup.registry.config.limits.replay_time();
-        let pipes =
-            Pipes::open(&mut command, call_time * CALLS_PER_START).cannot("start", Path::new(command.get_program()))?;
-        let mut link = Self { pipes, _strays: Strays::with_home(home.clone()), call_time, last_id: 0 };
+        launch.umask = Some(0o022);
+        let (call_time, path) = (limits.replay_time(), launch.program().to_owned());
+        let started = launch.spawn(Pipes::streams()).cannot("start", &path)?;
+        let pipes = Pipes::open(started.group, call_time * CALLS_PER_START);
+        let mut link = Self { pipes, call_time, last_id: 0 };
         Ok(match link.receive().outcome {
             Outcome::Result(greeting) if greeting["protocol"] == PROTOCOL => Ok(link),
             Outcome::Crash(crash) => Err(crash),

@@ -73,10 +73,10 @@ struct Exam {
 
 impl Examination for Exam {
     fn sandbox(&self) -> Result<Verdict> {
-        let scratch = files::Scratch::new()?;
+        let (probed, scratch) = (sandbox::probed(&self.setup.access()?)?, files::Scratch::new()?);
         let started = Link::open(&self.setup, scratch.path())?.map(drop);
         Ok(match started {
-            Ok(()) => sandbox::held(),
+            Ok(()) => probed,
             Err(crash) => {
                 Verdict::of([sandbox::NO_START.finding(format!("the provider did not start: it {crash}")).help(
                     "Call `clausal_kit::service::serve` in `main`, or serve a module with \

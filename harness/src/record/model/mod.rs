@@ -11,7 +11,6 @@ mod tests;
 
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
-use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
@@ -20,7 +19,7 @@ use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderName, HeaderValue, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
-use tokio::runtime::Runtime;
+use tokio::runtime::{Handle, Runtime};
 use tokio::sync::oneshot;
 
 pub use self::dialect::{DialectName, Tokens, ToolCall};
@@ -37,49 +36,33 @@ pub fn runtime() -> io::Result<Runtime> {
 /// It serves until it is dropped.
 pub struct Model {
     stage: Arc<Mutex<Stage>>,
+    runtime: Handle,
     server: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
 }
 
 impl Model {
-    /// On a free port of loopback.
-    pub fn on_loopback(dialect: DialectName, sides: Vec<(String, String)>) -> io::Result<(Self, u16)> {
+    /// It listens nowhere yet.
+    pub fn new(dialect: DialectName, sides: Vec<(String, String)>) -> io::Result<Self> {
+        let (runtime, (stop, stopped)) = (runtime()?, oneshot::channel());
+        let (stage, handle) = (Arc::new(Mutex::new(Stage::new(dialect, sides))), runtime.handle().clone());
+        let thread = std::thread::spawn(move || _ = runtime.block_on(stopped));
+        Ok(Self { stage, runtime: handle, server: Some((stop, thread)) })
+    }
+
+    /// Listens on a free port of this machine's loopback.
+    pub fn on_loopback(&self) -> io::Result<u16> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let port = listener.local_addr()?.port();
         listener.set_nonblocking(true)?;
-        Ok((Self::serve(dialect, sides, || tokio::net::TcpListener::from_std(listener))?, port))
+        self.serve(listener);
+        Ok(port)
     }
 
-    /// On a socket in `folder`, for a sandbox that has a loopback of its own.
-    #[cfg(unix)]
-    pub fn on_socket(dialect: DialectName, sides: Vec<(String, String)>, folder: &Path) -> io::Result<Self> {
-        // A socket's path may have only 107 bytes, which a deep temporary folder exceeds.
-        let folder = std::fs::File::open(folder)?;
-        let descriptor = std::os::fd::AsRawFd::as_raw_fd(&folder);
-        let path = format!("/proc/self/fd/{descriptor}/{}", super::confine::SOCKET);
-        Self::serve(dialect, sides, || tokio::net::UnixListener::bind(path))
-    }
-
-    #[cfg(not(unix))]
-    pub fn on_socket(_dialect: DialectName, _sides: Vec<(String, String)>, _folder: &Path) -> io::Result<Self> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-
-    fn serve<L: axum::serve::Listener<Addr: std::fmt::Debug>>(
-        dialect: DialectName,
-        sides: Vec<(String, String)>,
-        listen: impl FnOnce() -> io::Result<L>,
-    ) -> io::Result<Self> {
-        let runtime = runtime()?;
-        let listener = runtime.block_on(async { listen() })?;
-        let stage = Arc::new(Mutex::new(Stage::new(dialect, sides)));
+    /// `listener` must not block.
+    pub fn serve(&self, listener: TcpListener) {
         let routes = Router::new().fallback(respond).layer(DefaultBodyLimit::max(LARGEST_REQUEST));
-        let routes = routes.with_state(Arc::clone(&stage));
-        let (stop, stopped) = oneshot::channel();
-        let thread = std::thread::spawn(move || {
-            runtime.spawn(async { axum::serve(listener, routes).await });
-            let _sender_dropped = runtime.block_on(stopped);
-        });
-        Ok(Self { stage, server: Some((stop, thread)) })
+        let routes = routes.with_state(Arc::clone(&self.stage));
+        self.runtime.spawn(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).await });
     }
 
     /// Plays `script` while `during` runs, and gives what was heard meanwhile.

@@ -126,7 +126,8 @@ fn each_dialect_words_an_error_in_its_own_way() {
 
 #[test]
 fn side_requests_take_no_step_and_an_error_stays() {
-    let (model, port) = Model::on_loopback(DialectName::OpenaiChat, vec![("a title".into(), "Title".into())]).unwrap();
+    let model = Model::new(DialectName::OpenaiChat, vec![("a title".into(), "Title".into())]).unwrap();
+    let port = model.on_loopback().unwrap();
     let post = |path: &str, request: Value| {
         let (mut socket, mut response, body) =
             (TcpStream::connect(("127.0.0.1", port)).unwrap(), String::new(), request.to_string());

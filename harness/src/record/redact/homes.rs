@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Edits, pattern, starts_a_path};
-use crate::record::confine::USER;
+use crate::launch::USER;
 
 /// These folders are nobody's.
 const NOBODY: &str = "default example foo linuxbrew me myuser name node public runner shared ubuntu user username you";

@@ -17,9 +17,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use self::names::Name;
-use super::confine::{CLAUSAL, HOME};
-use super::install::Install;
 use crate::error::{Error, Result};
+use crate::launch::install::Install;
+use crate::launch::{CLAUSAL, HOME};
 
 const SHORTEST_SECRET: usize = 8;
 /// Of the home folders in one text, whose owners are looked for in all of it.

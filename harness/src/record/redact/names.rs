@@ -7,7 +7,7 @@ use clausal_clauses::secrets::pieces::Piece;
 use regex::Regex;
 
 use super::{Edits, is_wordy, pattern, places_of, starts_a_word};
-use crate::record::confine::{HOST, USER};
+use crate::launch::{HOST, USER};
 
 /// Accounts and hosts of these names identify nobody, and the words mean something else in a CLI's output.
 const COMMON_NAMES: &str = "admin again agent app assistant build claude code codex default dev done error false \

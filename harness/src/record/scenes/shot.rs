@@ -61,7 +61,7 @@ impl Studio<'_> {
     pub(super) fn require_prompt(&self, take: &Take, log: &Log, prompt: &str) -> Result<(), Refusal> {
         let Some(first) = log.heard.first() else {
             // A shell's codes for a program that it cannot run or find.
-            let is_hidden = self.scripted.bubblewrap.is_some() && [126, 127].contains(&take.meta.exit_code);
+            let is_hidden = self.scripted.confinement.is_some() && [126, 127].contains(&take.meta.exit_code);
             let help = if is_hidden { "\n    help: show the sandbox a missing folder with --mount DIR" } else { "" };
             return Err(take.wrong(silence(log) + help));
         };

@@ -10,9 +10,12 @@ reports=${REPORTS:-target/reports}
 mkdir -p "$reports"
 rm -f "$reports"/{junit.xml,report.html,summary.md,review.md}
 
-if [[ -f package-lock.json && ! -d node_modules ]]; then
-  npm ci --ignore-scripts
-fi
+# Providers run with no network, so their packages are fetched first.
+for folder in . providers-under-test/* providers/*; do
+  if [[ -f $folder/package-lock.json && ! -d $folder/node_modules ]]; then
+    (cd "$folder" && npm ci --ignore-scripts)
+  fi
+done
 
 options=(--report "junit=$reports/junit.xml" --report "html=$reports/report.html" --report "markdown=$reports/summary.md")
 # Only Linux has the sandbox, so only there is its absence a failure.

@@ -52,17 +52,24 @@ fn a_secret_of_no_known_shape_is_found_by_its_variable() {
 }
 
 #[test]
-fn ctrl_c_leaves_no_process_no_capture_and_no_temporary_folder() {
-    let parrot = Parrot::new();
-    let pids = parrot.project.path("pids");
-    let mut capture = parrot.command("capture parrot hello");
-    let mut capture =
-        capture.env("PARROT_FAULT", "hangs").env("PARROT_PIDS", &pids).stderr(Stdio::null()).spawn().unwrap();
-    eventually(|| std::fs::read_to_string(&pids).is_ok_and(|pids| pids.contains(' ')));
-    Ran::of(Command::new("sh").args(["-c", &format!("kill -INT {}", capture.id())])).exits(0);
-    assert_eq!(capture.wait().unwrap().code(), Some(130));
-    for pid in parrot.project.read("pids").split(' ') {
-        eventually(|| !std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z ")));
+fn no_signal_leaves_a_process_or_a_capture() {
+    // USR1 ends it as QUIT does, which a background job ignores.
+    for signal in ["INT", "TERM", "USR1", "KILL"] {
+        let parrot = Parrot::new();
+        let pids = parrot.project.path("pids");
+        let script = format!("setsid sleep 600 & left=$!; sleep 600 & echo $PPID $left $! >{}; wait", pids.display());
+        let mut capture = parrot.command("capture parrot hello");
+        let mut capture = capture.env("PARROT_ALSO", script).stderr(Stdio::null()).spawn().unwrap();
+        eventually(|| std::fs::read_to_string(&pids).is_ok_and(|pids| pids.ends_with('\n')));
+        Ran::of(Command::new("sh").args(["-c", &format!("kill -{signal} {}", capture.id())])).exits(0);
+        let is_handled = ["INT", "TERM"].contains(&signal);
+        assert_eq!(capture.wait().unwrap().code(), is_handled.then_some(130));
+        for pid in parrot.project.read("pids").split_whitespace() {
+            eventually(|| {
+                !std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+            });
+        }
+        assert_eq!(parrot.everything(), "");
+        assert!(!is_handled || parrot.listing("tmp").is_empty());
     }
-    assert_eq!((parrot.everything(), parrot.listing("tmp").len()), (String::new(), 0));
 }

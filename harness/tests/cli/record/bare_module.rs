@@ -1,4 +1,4 @@
-//! `tests` and `coverage` of a `provider.mjs` that has no `src/`. A script stands in for `npx`.
+//! `tests` and `coverage` of a `provider.mjs` that has no `src/`. A script stands in for vitest.
 
 use std::os::unix::fs::PermissionsExt;
 
@@ -7,9 +7,9 @@ use crate::support::Ran;
 
 const TEST: &str = "providers-under-test/parrot/test/provider.test.mjs";
 
-fn verify(parrot: &Parrot, check: &str, npx: &str) -> Ran {
-    parrot.project.write("bin/npx", format!("#!/bin/sh\n{npx}\n"));
-    std::fs::set_permissions(parrot.project.path("bin/npx"), PermissionsExt::from_mode(0o755)).unwrap();
+fn verify(parrot: &Parrot, check: &str, vitest: &str) -> Ran {
+    parrot.project.write("bin/vitest", format!("#!/bin/sh\n{vitest}\n"));
+    std::fs::set_permissions(parrot.project.path("bin/vitest"), PermissionsExt::from_mode(0o755)).unwrap();
     let path = format!("{}:/usr/bin:/bin", parrot.project.path("bin").display());
     Ran::of(parrot.command(&format!("verify parrot --clause {check}")).env("PATH", path))
 }
@@ -19,8 +19,8 @@ fn the_advice_fits_a_javascript_author_with_no_package_json() {
     let parrot = Parrot::new();
     verify(&parrot, "tests", "").exits(1).says("Add tests in `test/`").never_says("clausal_kit");
     parrot.project.write(TEST, "");
-    let missing = "echo ENOTCACHED >&2; exit 1";
-    verify(&parrot, "tests", missing).exits(3).says("npm install --save-dev").never_says("npm ci");
+    let missing = "echo MISSING DEPENDENCY >&2; exit 1";
+    verify(&parrot, "tests", missing).exits(3).says("npm install --ignore-scripts --save-dev").never_says("npm ci");
     parrot.project.write("package-lock.json", "{}");
     verify(&parrot, "tests", missing).exits(3).says("npm ci");
 }

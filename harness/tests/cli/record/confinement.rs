@@ -4,12 +4,14 @@ use std::net::TcpListener;
 use std::process::Command;
 
 use super::{CAPTURES, INSTALLED, Parrot};
-use crate::support::Ran;
+use crate::support::{ALLOW_UNCONFINED, Ran};
 
 #[test]
 fn a_scripted_run_that_cannot_be_confined_is_refused() {
     let parrot = Parrot::new();
-    Ran::of(parrot.command("capture parrot --scripted").env("PATH", &*INSTALLED)).exits(3).says("--unconfined");
+    Ran::of(parrot.command("capture parrot --scripted").env("PATH", &*INSTALLED).env_remove(ALLOW_UNCONFINED))
+        .exits(3)
+        .says("--unconfined");
     assert_eq!(parrot.everything(), "");
 }
 

@@ -168,13 +168,28 @@ fn a_broken_recipe_fails_the_checks_too() {
 }
 
 #[test]
-fn a_module_that_is_behind_its_sources_is_recorded_with_a_warning() {
+fn what_is_checked_and_recorded_is_the_build_of_todays_sources() {
     let (parrot, source) = (Parrot::new(), "providers-under-test/parrot/src/index.js");
     parrot.project.write("clausal.toml", "[javascript]\nbuild = ['cp', '{dir}/src/index.js', '{out}']\n");
-    parrot.project.write(source, parrot.project.read(PROVIDER));
-    parrot.capture("failure").exits(0).never_says("warning");
-    parrot.project.edit(source, "--json", "--jsonl");
-    parrot.capture("failure").exits(0).says("is not the build of src/: run `clausal build parrot`");
+    parrot.project.write(source, parrot.project.read(PROVIDER).replace("--json", "--jsonl"));
+    parrot.capture("").exits(0);
+    assert!(parrot.saved("hello.meta.json").contains("--jsonl"));
+    parrot.run("check").exits(0).says("provider.mjs is behind src/");
+
+    parrot.project.edit(source, r#"binary: "parrot""#, r#"binary: "npx""#);
+    parrot.run("check --clause identity").exits(1).says("identity/binary");
+    parrot.project.write(source, "import 'node:fs'; export default {};");
+    parrot.run("check --clause identity").exits(1).says("gate/import");
+    std::fs::remove_file(parrot.project.path(source)).unwrap();
+    parrot.run("check --clause identity").exits(1).says("src/ does not build");
+
+    parrot.project.write("clausal.toml", "[javascript]\nbuild = ['no-such-bundler']\n");
+    let unbuilt = parrot.run("check --clause identity --format json").exits(0).says("may be older than src/");
+    assert_eq!(
+        (unbuilt.with_status("pass"), unbuilt.with_status("skip")),
+        (vec!["identity".into()], vec!["rebuild".into()])
+    );
+    parrot.run("check --clause identity --strict").exits(3);
 }
 
 #[test]

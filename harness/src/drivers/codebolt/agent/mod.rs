@@ -15,7 +15,7 @@ use clausal_clauses::wire::{self, Link};
 use serde_json::{Value, json};
 
 use self::scenarios::{Manner, Scenario};
-use super::session::{Folders, Launch, Session};
+use super::session::{Extras, Folders, Session};
 use super::{Case, Codebolt, Premise};
 use crate::drivers::Setup;
 use crate::error::Result;
@@ -77,7 +77,7 @@ fn case(scenario: Scenario) -> Case {
 
 fn play(setup: &Setup, scenario: &Scenario) -> Result<Vec<Value>> {
     let settings = json!({"clause": scenario.clauses.first().filter(|_| !scenario.name.is_empty())});
-    let mut session = Session::start(setup, Folders::new()?, Launch { settings, ..Launch::default() })?;
+    let mut session = Session::start(setup, Folders::new()?, Extras { settings, ..Extras::default() })?;
     let mut host = Host::new(&session.folders.project().to_string_lossy());
     for (line, frame) in &scenario.script.expected {
         session.record(json!({"event": "expect", "frame": frame, "capture_line": line}));

@@ -166,7 +166,7 @@ impl Bench {
         for path in left(&self.session) {
             self.session.record(json!({"event": "fs_probe", "path": path.to_string_lossy(), "exists": true}));
         }
-        self.session.record(json!({"event": "git_branches", "value": disk::branches(&project)}));
+        self.session.record(json!({"event": "git_branches", "value": disk::branches(&self.session.folders)}));
     }
 }
 

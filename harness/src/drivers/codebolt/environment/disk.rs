@@ -12,10 +12,10 @@ use clausal_clauses::text::{self, MIB};
 use walkdir::WalkDir;
 
 use super::super::session::Folders;
-use crate::config::Limits;
 use crate::error::{Error, IoContext, Result};
-use crate::provider::Program;
-use crate::{files, hosted, process};
+use crate::files;
+use crate::launch::install::Install;
+use crate::launch::{self, Launch, Mount};
 
 /// The files of the project's one commit.
 pub const PROJECT_FILES: [(&str, &str); 4] = [
@@ -61,16 +61,23 @@ fn commit_project(project: &Path) -> Result<()> {
 }
 
 /// None, if the provider has ruined the repository.
-pub fn branches(project: &Path) -> Vec<String> {
-    let listing = git(project, &["for-each-ref", "--format=%(refname:short)", "refs/heads"]).unwrap_or_default();
-    listing.lines().map(String::from).collect()
+pub fn branches(folders: &Folders) -> Vec<String> {
+    let listing =
+        git_in(folders.root(), &folders.project(), &["for-each-ref", "--format=%(refname:short)", "refs/heads"]);
+    listing.unwrap_or_default().lines().map(String::from).collect()
 }
 
-/// Confined like the provider, which can write the repository's configuration.
 fn git(project: &Path, args: &[&str]) -> Result<String> {
-    let words = ["git"].iter().chain(args).map(|word| (*word).into()).collect();
-    let mut command = hosted::command(&Program::Command(words), project, &[project], Limits::default())?;
-    let finished = process::run(command.env("GIT_CONFIG_NOSYSTEM", "1"), GIT_PATIENCE).cannot("run git in", project)?;
+    git_in(project, project, args)
+}
+
+/// Confined like the provider, which can write the repository's configuration, and put a link in its place.
+fn git_in(scratch: &Path, project: &Path, args: &[&str]) -> Result<String> {
+    let git = Install::of_tool("git")?;
+    let mut launch = Launch::new(&git.program, launch::confinement()?);
+    launch.mount(git.needs().into_iter().map(Mount::read).chain([Mount::write(scratch)]));
+    launch.command.arg("-C").arg(project).args(args).env("GIT_CONFIG_NOSYSTEM", "1");
+    let finished = launch.run(GIT_PATIENCE)?;
     match finished.succeeded() {
         true => Ok(finished.stdout),
         false => Err(Error::Unable(format!("`git {}` failed: {}", args[0], finished.stderr.trim()))),

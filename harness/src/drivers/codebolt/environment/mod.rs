@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 
 use self::bench::Bench;
 use self::settings::Settings;
-use super::session::{Folders, Launch, Session};
+use super::session::{Extras, Folders, Session};
 use super::{Case, Codebolt};
 use crate::drivers::Setup;
 use crate::error::Result;
@@ -121,11 +121,11 @@ fn play(
     moves: impl Fn(&mut Bench) -> Option<()>,
 ) -> Result<Vec<Value>> {
     let settings = Settings::of(&setup.meta)?;
-    let port = settings.take_port()?;
+    let port = settings.take_port(setup.access()?.has_own_network())?;
     let folders = Folders::new()?;
     disk::make_project(&folders.project())?;
     let variables = settings.environment(&port, pace);
-    let launch = Launch { variables, agent_server: Some(port), settings: json!({"clause": clause, "pace": pace}) };
+    let launch = Extras { variables, agent_server: Some(port), settings: json!({"clause": clause, "pace": pace}) };
     let mut bench = Bench::new(Session::start(setup, folders, launch)?, pace);
     moves(&mut bench);
     Ok(bench.session.finish())

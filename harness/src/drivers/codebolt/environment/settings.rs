@@ -38,8 +38,8 @@ impl Settings {
     }
 
     /// A port of its own for each run, if the provider can be told one.
-    pub fn take_port(&self) -> Result<Port> {
-        if self.variables.port.is_some() { Port::any() } else { Port::fixed(self.port) }
+    pub fn take_port(&self, has_own_network: bool) -> Result<Port> {
+        Port::take(Some(self.port).filter(|_| self.variables.port.is_none()), has_own_network)
     }
 
     /// Codebolt's intervals, with those that can be set divided by `speed`.

@@ -25,12 +25,19 @@ jobs:
           fetch-depth: 0
           persist-credentials: false
           submodules: true
+      - name: Let bubblewrap confine the providers
+        if: runner.os == 'Linux'
+        run: |
+          sudo apt-get update && sudo apt-get install -y bubblewrap
+          sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: __INSTALL_YAML__
       - run: rustup component add llvm-tools && cargo install --locked cargo-llvm-cov
       - run: bash ci/gate.sh
         env:
           BASE: ${{ github.event.pull_request.base.sha }}
           PARTITION: ${{ matrix.partition }}
+          # macOS and Windows cannot confine. These runners are thrown away, and hold no secret.
+          CLAUSAL_ALLOW_UNCONFINED: "1"
       - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:

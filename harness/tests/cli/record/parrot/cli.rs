@@ -131,11 +131,7 @@ fn use_tool(name: &str, arguments: &str) -> String {
 
 fn misbehave() {
     if has_fault("hangs") {
-        let mut child = Command::new("sleep").arg("600").spawn().unwrap();
-        if let Ok(file) = env::var("PARROT_PIDS") {
-            fs::write(file, format!("{} {}", std::process::id(), child.id())).unwrap();
-        }
-        child.wait().unwrap();
+        Command::new("sleep").arg("600").status().unwrap();
     } else if has_fault("dies") {
         std::process::abort();
     } else if has_fault("wants login") {

@@ -1,0 +1,91 @@
+//! The one launcher for all that runs a provider's code or its arguments, other than a sealed provider.
+//!
+//! A supervisor stands between clausal and the program, inside the confinement if there is one.
+
+mod access;
+mod confinement;
+mod consent;
+pub mod install;
+pub mod probe;
+#[cfg(unix)]
+pub mod supervisor;
+
+use std::ffi::OsStr;
+use std::io;
+use std::net::TcpListener;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+pub use self::access::Access;
+pub use self::confinement::{CLAUSAL, Confinement, HOME, HOST, Mount, USER};
+pub use self::consent::{Consent, confinement, confinement_if_possible, require_a_seal};
+use crate::error::{IoContext, Result};
+use crate::process::{self, Finished, Group};
+
+pub struct Launch {
+    /// The program, its arguments and its folder. It gets no variable but those set here.
+    pub command: Command,
+    /// What the program takes itself to be called.
+    pub name: Option<PathBuf>,
+    pub umask: Option<u16>,
+    pub memory_bytes: Option<u64>,
+    pub confinement: Option<Confinement>,
+    /// Where clausal listens on the confinement's own loopback.
+    pub ports: Vec<u16>,
+    /// How many process ids to pass over. In confinement, every run would otherwise have the same one.
+    pub skipped_ids: u8,
+}
+
+pub struct Started {
+    pub group: Group,
+    /// For [`Launch::ports`], on each address of `localhost`.
+    pub listeners: Vec<TcpListener>,
+}
+
+impl Launch {
+    pub fn new(program: impl AsRef<OsStr>, confinement: Option<Confinement>) -> Self {
+        let mut command = Command::new(program);
+        process::empty_environment(&mut command);
+        Self { command, name: None, umask: None, memory_bytes: None, confinement, ports: Vec::new(), skipped_ids: 0 }
+    }
+
+    pub fn program(&self) -> &Path {
+        Path::new(self.command.get_program())
+    }
+
+    /// With no confinement, every path is as it is on this machine.
+    pub fn mount(&mut self, mounts: impl IntoIterator<Item = Mount>) {
+        if let Some(confinement) = &mut self.confinement {
+            confinement.mounts.extend(mounts);
+        }
+    }
+
+    /// With stdin, stdout and stderr.
+    pub fn spawn(mut self, streams: [Stdio; 3]) -> io::Result<Started> {
+        // A unit test's executable cannot be started as a supervisor.
+        #[cfg(unix)]
+        if !cfg!(test) {
+            return supervisor::start(&self, streams);
+        }
+        let [stdin, stdout, stderr] = streams;
+        let group = Group::spawn(self.command.stdin(stdin).stdout(stdout).stderr(stderr))?;
+        Ok(Started { group, listeners: Vec::new() })
+    }
+
+    /// Runs it to its end with no stdin.
+    pub fn run(self, timeout: Duration) -> Result<Finished> {
+        let program = self.program().to_owned();
+        let started = self.spawn([Stdio::null(), Stdio::piped(), Stdio::piped()]);
+        started.and_then(|started| started.group.finish(timeout)).cannot("start", &program)
+    }
+}
+
+/// A `PATH` of these folders, and then the system's.
+pub fn search_path<'a>(folders: impl IntoIterator<Item = &'a Path>) -> std::ffi::OsString {
+    let mut all: Vec<&Path> = Vec::new();
+    for folder in folders.into_iter().chain(["/usr/local/bin", "/usr/bin", "/bin"].map(Path::new)) {
+        all.extend((!all.contains(&folder)).then_some(folder));
+    }
+    std::env::join_paths(all).unwrap_or_default()
+}
