@@ -156,11 +156,8 @@ fn value_of(text: &str, name: Range<usize>, says: Says) -> Option<(Range<usize>,
     let is_closed = rest[value.len()..length].contains([',', ')', ']', '}']) || !is_tight && value.len() < length;
     let is_code =
         CODE.is_match(&rest[..length]) && (value.contains(['(', '[', '<', ':']) || !values::is_generated(value));
-    if is_variable
-        && !is_closed
-        && !rest.starts_with(['(', '='])
-        && !(is_code && rest[..length].contains(['(', '[']) || rest[..length].ends_with("..."))
-    {
+    let is_a_call = is_code && rest[..length].contains(['(', '[']) || rest.starts_with(['(', '=']);
+    if is_variable && !is_closed && !is_a_call && !rest[..length].ends_with("...") {
         return Some((start..start + value.len(), Written::Variable));
     }
     if is_code || is_flag && (rest.starts_with('-') || !value.contains(char::is_lowercase) && !values::has_digit(value))
