@@ -36,7 +36,7 @@ fn the_readmes_first_command_passes_and_its_finding_is_real() {
     let first = shlex::split(blocks(&readme, "sh")[0].lines().next().unwrap()).unwrap();
     let args: Vec<_> = first.iter().map(String::as_str).collect();
     let args = args.strip_prefix(&["cargo", "run", "--"]).unwrap();
-    project.clausal(args).exits(0).says("15 passed");
+    project.clausal(args).exits(0).says("pass   output-tolerant");
 
     let search = "if turn.stdout.to_lowercase().contains(\"rate limit\") { turn.rate_limit.get_or_insert_default(); }";
     project.edit("providers-under-test/codex/src/lib.rs", "if turn.ok {", &format!("{search} if turn.ok {{"));

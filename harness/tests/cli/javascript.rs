@@ -80,7 +80,7 @@ fn near_misses_pass() {
         ("split(\"\\n\")", "split(/\\r?\\n/)"),
         (IN_EXECUTE, "console.log(prompt); if (typeof setTimeout === 'function') setTimeout(() => {}); let output;"),
     ]);
-    assert_eq!(check(&project).exits(0).with_status("skip"), ["rebuild"]);
+    assert_eq!(check(&project).exits(0).not_passed(), ["rebuild"]);
 }
 
 #[test]

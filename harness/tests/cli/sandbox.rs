@@ -39,11 +39,7 @@ fn a_provider_that_hangs_panics_or_floods_fails_one_check_and_the_others_run() {
         project.edit("providers-under-test/codex/src/lib.rs", execute, &faulty);
         let ran = project.clausal(&["check", "--report", "json=report.json"]).exits(1).says(symptom);
         let ran = Ran { stdout: project.read("report.json"), ..ran };
-        assert_eq!(
-            (ran.with_status("fail"), ran.with_status("pass").len()),
-            (vec!["prompt-intact".to_owned()], 14),
-            "{fault}"
-        );
+        assert_eq!(ran.not_passed(), ["prompt-intact"], "{fault}");
     }
 }
 

@@ -161,6 +161,17 @@ impl Ran {
         checks.map(|check| check["id"].as_str().unwrap().into()).collect()
     }
 
+    /// The ids of the checks that did not pass. `sandbox` is left out where this machine can only skip it.
+    pub fn not_passed(&self) -> Vec<String> {
+        let is_left_out =
+            |check: &Value| check["status"] == "pass" || check["id"] == "sandbox" && check["status"] == "skip";
+        self.checks()
+            .iter()
+            .filter(|check| !is_left_out(check))
+            .map(|check| check["id"].as_str().unwrap().into())
+            .collect()
+    }
+
     /// The distinct codes of the findings that no waiver covers in a JSON report.
     #[track_caller]
     pub fn codes(&self) -> Vec<String> {

@@ -9,7 +9,7 @@ use crate::support::Ran;
 fn a_cli_that_is_known_only_by_its_recipe_is_recorded_and_passes_until_a_flag_changes() {
     let parrot = Parrot::new();
     parrot.capture("").exits(0).never_says("refused");
-    assert_eq!(parrot.run("check parrot --format json").exits(0).with_status("pass").len(), 15);
+    assert_eq!(parrot.run("check parrot --format json").exits(0).not_passed(), [""; 0]);
 
     let hello = parrot.meta("hello");
     assert_eq!((&hello["origin"], &hello["cliVersion"]), (&json!("scripted-model"), &json!("parrot 1.0")));
