@@ -15,6 +15,13 @@ pub fn ignores(dir: &Path, file: &str) -> bool {
     head.try_git(&["check-ignore", "--quiet", "--", &format!("./{file}")]).is_ok_and(|answer| answer.succeeded())
 }
 
+/// The tracked files below `folder`, from `dir`.
+pub fn tracked(dir: &Path, folder: &str) -> Vec<String> {
+    let head = Commit { dir: dir.into(), id: "HEAD".into(), name: "HEAD".into() };
+    let listed = head.git(&["--literal-pathspecs", "ls-files", "-z", "--", folder]).unwrap_or_default();
+    listed.split_terminator('\0').map(String::from).collect()
+}
+
 /// A commit of the repository around a folder.
 #[derive(Clone, Debug)]
 pub struct Commit {

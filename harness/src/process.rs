@@ -28,10 +28,8 @@ pub fn note_shortage(error: &io::Error) {
 
 /// A child that failed may have wanted memory that it was promised, and that this machine's limits withhold.
 pub fn note_a_death(promised_bytes: u64) {
-    if let Some(flag) = os::memory_limit_below(promised_bytes) {
-        SHORTAGE.get_or_init(|| {
-            format!("too little memory to tell: run `ulimit {flag} {}` or higher", promised_bytes >> 10)
-        });
+    if let Some(flag) = os::size_limit_below(promised_bytes) {
+        SHORTAGE.get_or_init(|| format!("a process failed, and `ulimit {flag}` may be the cause: raise that limit"));
     }
 }
 

@@ -17,7 +17,7 @@ const PROSE: &str =
     "a an and are as be by can for from if in is it must not of on or should that the this to use when with";
 
 static SECRET_WORD: LazyLock<Regex> =
-    LazyLock::new(|| pattern("(?i-u:key|token|secret|pass|pwd|auth|credential|cookie)"));
+    LazyLock::new(|| pattern("(?i-u:key|token|secret|pass|pwd|psk|_pat|auth|credential|cookie)"));
 static ENDS_IN_AN_ESCAPE: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("{}$", escape_pattern())));
 /// From the end of a name to the start of its value.
 static LINK: LazyLock<Regex> = LazyLock::new(|| {
@@ -26,6 +26,12 @@ static LINK: LazyLock<Regex> = LazyLock::new(|| {
         r#"|\r?\n[^\n]{0,40}?value:|value=)<gap>*)?(?:[bru]?(?<quote>\\*["'`]|%22))?"#
     );
     pattern(&link.replace("<gap>", &format!(r"(?:[ \t]|{COLOUR})")))
+});
+/// The same, where no sign joins them.
+static NEAR: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"^["']?(?::[\t ]*(?<block>[|>][+-]?)?\r?\n[\t ]+(?:- )?|(?:, *| *\| *| is:? | --(?:body|value) |[\t ]+|: *\[))["']?"#,
+    )
 });
 static SCHEME: LazyLock<Regex> =
     LazyLock::new(|| pattern("^(?i-u:bearer|basic|token|api-?key|key|bot|ntlm|negotiate) +"));
@@ -54,6 +60,8 @@ enum Written {
     Setting,
     /// A word there is more likely a variable of the program, or prose.
     Amid,
+    /// Only near the name: in a list, a table, a sentence or a call.
+    Beside,
 }
 
 pub fn find(piece: Piece<'_>) -> Vec<(Secret, Range<usize>)> {
@@ -61,7 +69,13 @@ pub fn find(piece: Piece<'_>) -> Vec<(Secret, Range<usize>)> {
     if let Some(name) =
         piece.name.filter(|name| name.len() <= LONGEST_NAME && !name.contains("::") && SECRET_WORD.is_match(name))
         && let Some(says) = names::says(name).filter(|says| !piece.is_number || *says == Says::Password)
-        && let Some((secret, place)) = judge(name, says, text, 0..text.len(), Written::Literal)
+        && let Some((secret, place)) = judge(
+            name,
+            says,
+            text,
+            0..text.len(),
+            if piece.is_loosely_named { Written::Beside } else { Written::Literal },
+        )
     {
         return vec![(if piece.is_number { Secret { replacement: "0", ..secret } } else { secret }, place)];
     }
@@ -70,7 +84,8 @@ pub fn find(piece: Piece<'_>) -> Vec<(Secret, Range<usize>)> {
         let name = name_around(text, next, word.range());
         next = name.end;
         let says = names::says(&text[name.clone()]);
-        let Some((says, (value, written))) = says.and_then(|says| Some((says, value_of(text, name.clone(), says)?)))
+        let Some((says, (value, written))) = says
+            .and_then(|says| Some((says, value_near(text, name.end).or_else(|| value_of(text, name.clone(), says))?)))
         else {
             continue;
         };
@@ -93,6 +108,21 @@ fn name_around(text: &str, floor: usize, word: Range<usize>) -> Range<usize> {
     let may_follow_one = text[..start].ends_with(['\\', '%', '[', '(', ';', ':']);
     let start = (start + 1..=word.start.min(start + 6)).find(|at| may_follow_one && is_escape(at)).unwrap_or(start);
     start..end
+}
+
+/// A block of YAML, or what a machine made right after the name.
+fn value_near(text: &str, name_end: usize) -> Option<(Range<usize>, Written)> {
+    let near = NEAR.captures(&text[name_end..])?;
+    let start = name_end + near[0].len();
+    let place = start..start + bare_length(&text[start..], ",;)]");
+    match near.name("block") {
+        Some(_) => Some((start..start + bare_length(&text[start..], ""), Written::Setting)),
+        None => {
+            let value = &text[place.clone()];
+            (values::is_generated(value) && !is_camel_case(value) && !CODE.is_match(value.trim_end_matches('.')))
+                .then_some((place, Written::Beside))
+        }
+    }
 }
 
 fn value_of(text: &str, name: Range<usize>, says: Says) -> Option<(Range<usize>, Written)> {
@@ -124,7 +154,11 @@ fn value_of(text: &str, name: Range<usize>, says: Says) -> Option<(Range<usize>,
         return (!is_closing).then_some((start..start + length, Written::Literal));
     }
     let follows_prose = before.trim_end().rsplit(' ').next().is_some_and(|word| names::is_among(PROSE, word));
-    if sign == "=>" || sign.contains(" = ") || is_flag && sign.is_empty() && follows_prose {
+    if sign == "=>"
+        || (word, sign) == ("PASS", ":")
+        || sign.contains(" = ")
+        || is_flag && sign.is_empty() && follows_prose
+    {
         return None;
     }
     let is_tight = link[0].len() == 1 && sign == "=" || sign.starts_with('%');
@@ -156,7 +190,8 @@ fn value_of(text: &str, name: Range<usize>, says: Says) -> Option<(Range<usize>,
     let is_closed = rest[value.len()..length].contains([',', ')', ']', '}']) || !is_tight && value.len() < length;
     let is_code =
         CODE.is_match(&rest[..length]) && (value.contains(['(', '[', '<', ':']) || !values::is_generated(value));
-    let is_a_call = is_code && rest[..length].contains(['(', '[']) || rest.starts_with(['(', '=']);
+    let is_a_call =
+        is_code && rest[..length].contains(['(', '[']) && !values::is_scrambled(value) || rest.starts_with(['(', '=']);
     if is_variable && !is_closed && !is_a_call && !rest[..length].ends_with("...") {
         return Some((start..start + value.len(), Written::Variable));
     }
@@ -169,7 +204,8 @@ fn value_of(text: &str, name: Range<usize>, says: Says) -> Option<(Range<usize>,
     let tail = rest[length..].chars().take(LONGEST_REREAD).take_while(|next| !"\r\n#".contains(*next));
     let tail: String = tail.collect();
     let is_indented_code = sign != ":" && line.ends_with("  ");
-    let is_setting = starts_its_line && !is_indented_code && link.name("closed").is_none();
+    let is_setting =
+        starts_its_line && !is_indented_code && (link.name("closed").is_none() || !values::has_letter(value));
     let is_phrase = says == Says::Password
         && tail.split_whitespace().count() >= 2
         && tail.chars().chain(value.chars()).all(|letter| letter.is_ascii_lowercase() || letter == ' ');
@@ -209,6 +245,12 @@ fn judge(name: &str, says: Says, text: &str, place: Range<usize>, written: Writt
         _ => says,
     };
     let is_secret = match says {
+        _ if written == Written::Beside => {
+            // After a word that says so little, hexadecimal is a commit or a digest.
+            is_generated
+                && !is_uuid(value)
+                && (says > Says::Maybe || value.contains(|it: char| it.is_ascii_uppercase()))
+        }
         Says::Cookie => is_generated || COOKIES.is_match(value),
         Says::Little => is_generated && !is_uuid(value) || name.len() == 3 && value.len() >= 8 && is_plain_key(value),
         _ if written == Written::Amid && is_identifier(value) && !values::is_scrambled(value) => {
@@ -220,7 +262,7 @@ fn judge(name: &str, says: Says, text: &str, place: Range<usize>, written: Writt
         }
     };
     let kind = if says == Says::Cookie { "a cookie" } else { "a key or password" };
-    is_secret.then(|| (Secret::new(kind, is_generated && says > Says::Little), place))
+    is_secret.then(|| (Secret::new(kind, values::is_beyond_typing(value) && says > Says::Little), place))
 }
 
 fn is_word_a_secret(name: &str, says: Says, value: &str, written: Written) -> bool {
@@ -244,6 +286,13 @@ fn is_identifier(value: &str) -> bool {
 
 fn is_plain_key(value: &str) -> bool {
     is_identifier(value) && values::has_digit(value) && values::is_scrambled(value)
+}
+
+/// Most of it is capitalised words, as in `X25519PrivateKey`.
+fn is_camel_case(value: &str) -> bool {
+    let words = value.split(|it: char| !it.is_ascii_lowercase()).filter(|word| !word.is_empty());
+    let lengths: Vec<_> = words.map(|word| word.len() + 1).collect();
+    lengths.iter().all(|length| *length > 2) && lengths.iter().sum::<usize>() * 5 >= value.len() * 3
 }
 
 fn is_uuid(value: &str) -> bool {

@@ -14,8 +14,8 @@ pub enum Says {
     Cookie,
 }
 
-const PASSWORDS: [&str; 5] = ["password", "passwd", "passphrase", "passcode", "pwd"];
-const OTHER_SECRETS: &str = "key token secret auth authorization authentication credential credentials pass cookie";
+const PASSWORDS: [&str; 7] = ["psk", "requirepass", "password", "passwd", "passphrase", "passcode", "pwd"];
+const OTHER_SECRETS: &str = "key token secret auth authorization authentication credential credentials pass pat cookie keys tokens secrets passwords";
 /// Before `key` or `token`, these make it a credential.
 const GRANTING: &str = "access account admin api app application auth bearer bot client consumer deploy encryption \
     license master oauth personal private refresh secret security service shared signing subscription x";
@@ -68,6 +68,8 @@ pub fn says(name: &str) -> Option<Says> {
         "pass" => Says::Password,
         _ if PASSWORDS.contains(&word) => Says::Password,
         "secret" => Says::Secret,
+        "keys" | "tokens" if is_among(GRANTING, before) => Says::Maybe,
+        "pat" | "keys" | "tokens" => Says::Little,
         "key" | "token" if is_among(GRANTING, before) => Says::Secret,
         "key" if before.is_empty() => Says::Little,
         _ => Says::Maybe,

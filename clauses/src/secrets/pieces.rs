@@ -10,6 +10,8 @@ pub struct Piece<'a> {
     pub text: &'a str,
     /// For a value in JSON: its key, the flag before it in a list, or the `name` beside a `value`.
     pub name: Option<&'a str>,
+    /// The name is only that of its list, or the first of a pair.
+    pub is_loosely_named: bool,
     /// It is a JSON number, which only a number can replace.
     pub is_number: bool,
 }
@@ -18,7 +20,7 @@ type Found<T> = Vec<(T, Range<usize>)>;
 
 /// What `find` sees in each piece, with places in `text`, in order. No place cuts an escape or leaves its string.
 pub fn search<T>(text: &str, find: &dyn Fn(Piece<'_>) -> Found<T>) -> Found<T> {
-    search_at(Piece { text, name: None, is_number: false }, DEEPEST, find)
+    search_at(Piece { text, name: None, is_loosely_named: false, is_number: false }, DEEPEST, find)
 }
 
 /// Of places that overlap, the first replacement stands for all. None may need an escape in JSON.
@@ -50,14 +52,15 @@ fn search_at<T>(piece: Piece<'_>, depth: usize, find: &dyn Fn(Piece<'_>) -> Foun
         if !text[done..start].trim().is_empty() {
             found.extend(plain(done..start));
         }
-        for Scalar { span, name, is_number } in scalars {
+        for Scalar { span, name, is_loosely_named, is_number } in scalars {
             let (raw, name) = (&text[span.clone()], name.map(|name| &text[name]));
+            let piece = Piece { text: raw, name, is_loosely_named, is_number };
             let inside = match raw.contains('\\') {
                 true => {
                     let decoded: String = characters(raw).map(|(_, character)| character).collect();
-                    in_raw(raw, search_at(Piece { text: &decoded, name, is_number }, depth - 1, find))
+                    in_raw(raw, search_at(Piece { text: &decoded, ..piece }, depth - 1, find))
                 }
-                false => find(Piece { text: raw, name, is_number }),
+                false => find(piece),
             };
             found.extend(shifted(inside, span.start));
         }
@@ -68,12 +71,14 @@ fn search_at<T>(piece: Piece<'_>, depth: usize, find: &dyn Fn(Piece<'_>) -> Foun
     found
 }
 
-/// An object anywhere, a list that is no subscript, or a string that starts a line.
+/// An object anywhere, a list that is no subscript and no value of a key before it, or a string that starts a line.
 fn json_start(text: &str, from: usize) -> Option<usize> {
     let bytes = text.as_bytes();
     (from..bytes.len()).find(|&at| match (bytes[at], at.checked_sub(1).map(|before| bytes[before])) {
         (b'{', _) | (b'[' | b'"', None | Some(b'\n')) => true,
-        (b'[', Some(before)) => !before.is_ascii_alphanumeric() && !b"_)]".contains(&before),
+        (b'[', Some(before)) => {
+            !before.is_ascii_alphanumeric() && !b"_)]".contains(&before) && !text[..at].ends_with("\": ")
+        }
         _ => false,
     })
 }
@@ -82,6 +87,7 @@ struct Scalar {
     /// Without quotes.
     span: Range<usize>,
     name: Option<Range<usize>>,
+    is_loosely_named: bool,
     is_number: bool,
 }
 
@@ -92,16 +98,17 @@ fn read_json(text: &str, start: usize) -> (Vec<Scalar>, usize, usize) {
     let bytes = text.as_bytes();
     let mut scalars: Vec<Scalar> = Vec::new();
     let (mut at, mut depth) = (start, 0_usize);
-    // The name of the next value, and the value of this object's `name`.
-    let (mut name, mut label): (Option<Range<usize>>, Option<Range<usize>>) = (None, None);
-    let is = |name: &Option<Range<usize>>, words: &[&str]| {
-        name.clone().is_some_and(|name| words.iter().any(|word| text[name.clone()].eq_ignore_ascii_case(word)))
+    // The name of the next value, what names this object's `value`, and what names this list's items.
+    let [mut name, mut label, mut list]: [Option<Range<usize>>; 3] = Default::default();
+    let is = |name: &Option<Range<usize>>, endings: &[&str]| {
+        name.clone().is_some_and(|name| endings.iter().any(|ending| text[name.clone()].ends_with(ending)))
     };
     while let Some(&byte) = bytes.get(at) {
         match byte {
-            b'{' | b'[' => (depth, name, label) = (depth + 1, None, None),
+            b'{' => (depth, label, list) = (depth + 1, name.take(), None),
+            b'[' => (depth, label, list) = (depth + 1, None, name.take()),
             b'}' | b']' if depth == 1 => return (scalars, at + 1, at + 1),
-            b'}' | b']' => (depth, name, label) = (depth - 1, None, None),
+            b'}' | b']' => (depth, name, label, list) = (depth - 1, None, None, None),
             b',' | b':' | b' ' | b'\t' | b'\r' | b'\n' => {}
             b'"' => {
                 let span = at + 1..string_end(bytes, at + 1);
@@ -109,17 +116,26 @@ fn read_json(text: &str, start: usize) -> (Vec<Scalar>, usize, usize) {
                 let after = text[at..].trim_start_matches([' ', '\t', '\r']);
                 if depth == 0 {
                     let is_alone = at > span.end && (after.is_empty() || after.starts_with('\n'));
-                    scalars.extend(is_alone.then_some(Scalar { span, name: None, is_number: false }));
+                    scalars.extend(is_alone.then_some(Scalar {
+                        span,
+                        name: None,
+                        is_loosely_named: false,
+                        is_number: false,
+                    }));
                     return (scalars, at, start);
                 }
                 let is_key = after.starts_with(':');
                 let own = name.take().filter(|_| !is_key);
-                if is(&own, &["name", "key"]) {
+                if is(&own, &["name", "Name", "key", "Key"]) {
                     label = Some(span.clone());
                 }
                 name = (is_key || text[span.clone()].starts_with("--")).then(|| span.clone());
-                let own = if is(&own, &["value"]) { label.clone().or(own) } else { own };
-                scalars.push(Scalar { span, name: own, is_number: false });
+                let own = if is(&own, &["value", "Value"]) { label.clone().or(own) } else { own };
+                let loose = list.clone().filter(|_| own.is_none() && !is_key);
+                if list.is_none() && bytes[span.start - 2] == b'[' {
+                    list = Some(span.clone());
+                }
+                scalars.push(Scalar { span, is_loosely_named: loose.is_some(), name: own.or(loose), is_number: false });
                 continue;
             }
             _ => {
@@ -134,7 +150,12 @@ fn read_json(text: &str, start: usize) -> (Vec<Scalar>, usize, usize) {
                 }
                 at = span.end;
                 let name = name.take();
-                scalars.extend((is_number && name.is_some()).then_some(Scalar { span, name, is_number }));
+                scalars.extend((is_number && name.is_some()).then_some(Scalar {
+                    span,
+                    name,
+                    is_loosely_named: false,
+                    is_number,
+                }));
                 continue;
             }
         }

@@ -80,7 +80,7 @@ fn is_last_line(text: &str, full_line: usize, place: Range<usize>, has_footer: b
     let (gap, run, after) = (&text[full_line..place.start], &text[place.clone()], &text[place.end..]);
     (has_footer || run.ends_with('='))
         && run.len() >= 4
-        && (after.is_empty() || after.starts_with(['\\', '"', '\'', '\r', '\n', ' ']))
+        && (after.is_empty() || after.starts_with(['\\', '"', '\'', '\r', '\n', ' ', '$', '^']))
         && !json_spans::is_valid(run)
         && !after.trim_start_matches(['\\', '"', ' ']).starts_with(':')
         && !gap.contains(['{', '}'])

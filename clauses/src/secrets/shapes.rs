@@ -41,6 +41,7 @@ const BY_FORM: &[(&str, &str)] = &[
 const BY_PLACE: &[(&str, &str)] = &[
     ("a password in a URL", r#"://[^\s/:"'\\]*:([^\s/"'\\]+)@[\w\[]"#),
     ("a password in a URL", r"(?i:%3A%2F%2F[\w.-]*%3A)((?:[\w.!*~-]|%25)+)%40"),
+    ("a password in a URL", r#"\b\w+:([^\s/"'\\:]+)@(?:tcp|unix)\("#),
     ("a token in a URL", r"https?://([0-9a-f]{32,})@"),
     ("a password in a command", r"\b(?:mysql|mariadb)[a-z]*<args> -p<word>"),
     (
@@ -86,7 +87,7 @@ pub fn find(text: &str) -> Vec<(Secret, Range<usize>)> {
         }
         let value = &text[place.clone()];
         let is_real = !values::is_placeholder(value) && !values::is_name_of_a_secret(value);
-        is_real.then(|| (Secret::new(kind, values::is_generated(value)), place))
+        is_real.then(|| (Secret::new(kind, values::is_beyond_typing(value)), place))
     });
     by_form.map(|(kind, place)| (Secret::new(kind, true), place)).chain(by_place).collect()
 }

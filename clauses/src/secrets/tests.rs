@@ -96,6 +96,17 @@ https://a.blob.example/c?sv=1&sig=§
 AccountName=a;AccountKey=§;EndpointSuffix=b
 https://hooks.slack.com/services/§
 https://discord.com/api/webhooks/§
+"api_keys": ["§"]
+{"secret":{"value":"§"}}
+[["x-api-key","§"]]
+{"ParameterKey":"DbPassword","ParameterValue":"§"}
+define('DB_PASSWORD', '§');
+ENV API_KEY §
+gh secret set API_KEY --body §
+| password | § |
+GH_PAT=§
+requirepass §
+app:§@tcp(db.example:3306)/app
 const token = "§";"#;
 
 #[test]
@@ -106,6 +117,10 @@ fn a_password_goes_in_any_syntax_however_short() {
         }
     }
     assert_only_this_goes("- name: DB_PASSWORD\n  value: §", "swordfish");
+    assert_only_this_goes("password: |\n  §", "swordfish");
+    assert_only_this_goes("api_keys:\n  - §", &base62(20));
+    assert_only_this_goes("DB_PASSWORD=§", "ab(c9Xy)zzQ1");
+    assert_only_this_goes("  \"password\": §", "482913");
     for form in ["password: §", r#"{"passphrase":"§"}"#, "PASSWORD=\"§\""] {
         assert_only_this_goes(form, "correct horse battery staple");
         assert_only_this_goes(form, "482913");
@@ -204,6 +219,10 @@ def login(user, password=None, token=token, api_key: str = ""):
   apiKey: process.env.API_KEY,
   headers: { Authorization: `Bearer ${token}` },
 connect(host, password=pw)
+PASS: test_login_2
+use keys::{PrivateKey, X25519PrivateKey, PrivatePkcs8KeyDer};
+{"required":["password","email2"],"password":["too short"]}
+fix the token 3f2a9c1d4e5b6a7980c1d2e3f4a5b6c7d8e9f0a1
 def load(self, password=None, secret: bytes):
 username, password = split
 fn sign(secret_key: &PrivateKey, key: Arc<Ed25519KeyPair>) { let secret = Block::new(SEED); }

@@ -54,6 +54,11 @@ pub fn is_generated(value: &str) -> bool {
     value.len() >= 16 && is_scrambled(value) || is_one_run && has_digit(value) && has_letter(value)
 }
 
+/// Nobody makes up such a value for a test.
+pub fn is_beyond_typing(value: &str) -> bool {
+    is_generated(value) || value.len() >= 12 && is_scrambled(value) && value.contains(char::is_uppercase)
+}
+
 /// More than a word: it has a digit or a sign inside.
 pub fn is_mixed(value: &str) -> bool {
     let has_sign = value.trim_end_matches(['!', '?', ':', '=']).contains(|sign| "!@#$%^&*+=~?:".contains(sign));

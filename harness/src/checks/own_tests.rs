@@ -21,6 +21,7 @@ const NONE: Code = Code::new("tests/none", "Add tests: a crate's in `tests/`, an
 const CRATE_HELP: &str = "Add tests in `tests/`. `clausal_kit::testing::TestHost` replays a capture.";
 const SCRIPT_HELP: &str =
     "Add tests in `test/`, such as `test/provider.test.ts`. Give `create` a runner that returns a capture.";
+const OTHER_LANGUAGE_HELP: &str = "For another language, set `[javascript] test` in clausal.toml to a command that tests {dir} and writes {out}/lcov.info.";
 const FAILED: Code = Code::new(
     "tests/failed",
     "Mend what fails. Tests are confined: they read only the registry, and write only the temporary folder.",
@@ -98,6 +99,11 @@ fn of_script(provider: &Provider, registry: &Registry) -> Result<std::result::Re
     let files = Sources::all(&provider.dir, registry.config.limits.capture_bytes())?;
     if !files.0.keys().any(|path| script::is_test(path)) {
         return Ok(Err(NONE.finding("the folder has no `test/`, and no file named `*.test.*`").help(SCRIPT_HELP)));
+    }
+    let is_javascript =
+        |path: &String| script::is_test(path) && ["js", "ts", "jsx", "tsx"].iter().any(|it| path.ends_with(it));
+    if registry.config.javascript.test.is_none() && !files.0.keys().any(is_javascript) {
+        return Ok(Err(NONE.finding("the folder has no test that vitest can run").help(OTHER_LANGUAGE_HELP)));
     }
     let out = Scratch::new()?;
     let ran = Script::test(provider, registry).run(&registry.root, &out, script::REPORTS, |_| {})?;

@@ -61,7 +61,8 @@ impl<'a> Script<'a> {
         let packages: Vec<_> = Access::packages(root).chain(Access::packages(&self.registry.root)).collect();
         let bins: Vec<_> = packages.iter().map(|folder| folder.join(".bin")).collect();
         let install = Install::of_command(word, root, &bins).map_err(|missing| match word.as_str() {
-            "esbuild" | "vitest" => self.missing_package(),
+            "esbuild" | "vitest" if Install::of_tool("node").is_ok() => self.missing_package(),
+            "esbuild" | "vitest" => Install::of_tool("node").err().unwrap_or(missing),
             _ => missing,
         })?;
 

@@ -6,45 +6,49 @@ use clausal_clauses::capture::Captures;
 use clausal_clauses::finding::Finding;
 use clausal_clauses::secrets;
 use clausal_clauses::text::{self, BadFile};
-use walkdir::{DirEntry, WalkDir};
+use walkdir::WalkDir;
 
 use super::SECRET;
 use crate::error::Result;
 use crate::git;
 
-const NEVER_COMMITTED: [&str; 2] = [".git", "node_modules"];
+const OF_TOOLS: [&str; 2] = [".git", "node_modules"];
 
 /// A finding for each file that holds one, unless git ignores it or `captures` reads it.
 pub fn in_folder(dir: &Path, file_limit: u64) -> Result<Vec<Finding>> {
-    let is_taken = |entry: &DirEntry| {
-        let is_a_cache = entry.file_type().is_dir() && entry.path().join("CACHEDIR.TAG").exists();
-        let is_passed_over = is_a_cache || NEVER_COMMITTED.iter().any(|name| entry.file_name() == *name);
-        !is_passed_over || entry.depth() == 0
-    };
     let mut findings = Vec::new();
-    for entry in WalkDir::new(dir).sort_by_file_name().into_iter().filter_entry(is_taken) {
-        let entry = entry.map_err(|error| BadFile::new(".", None, format!("cannot be read: {error}")))?;
-        let label = text::label(entry.path(), dir);
-        let in_captures = label.starts_with("captures/");
-        let is_a_capture = in_captures
-            && !label.split('/').any(text::is_litter)
-            && Captures::reads(&entry.file_name().to_string_lossy());
-        if !entry.file_type().is_file() || is_a_capture {
+    for label in files(dir)? {
+        let (in_captures, name) = (label.starts_with("captures/"), label.rsplit('/').next().unwrap_or_default());
+        if in_captures && !label.split('/').any(text::is_litter) && Captures::reads(name) {
             continue;
         }
-        let found = text::read_bytes(entry.path(), &label, file_limit).map(|bytes| {
-            let content = text::decode_lossy(&bytes);
-            if in_captures {
-                secrets::first(&content).map(|found| finding(found, &label))
-            } else {
-                in_source(&content, &label)
-            }
-        });
+        // Nobody makes up a password for these.
+        let is_data = in_captures || name == ".env" || name.ends_with(".env");
+        let first = if is_data { secrets::first } else { secrets::first_certain };
+        let found =
+            text::read_bytes(&dir.join(&label), &label, file_limit).map(|bytes| first(&text::decode_lossy(&bytes)));
         if !matches!(found, Ok(None)) && !git::ignores(dir, &label) {
-            findings.extend(found?);
+            findings.extend(found?.map(|found| finding(found, &label)));
         }
     }
     Ok(findings)
+}
+
+/// All but links. Of what tools fetch or build, only the files that git tracks.
+fn files(dir: &Path) -> Result<Vec<String>> {
+    let (mut files, mut entries) = (Vec::new(), WalkDir::new(dir).min_depth(1).sort_by_file_name().into_iter());
+    while let Some(entry) = entries.next() {
+        let entry = entry.map_err(|error| BadFile::new(".", None, format!("cannot be read: {error}")))?;
+        let label = text::label(entry.path(), dir);
+        if !entry.file_type().is_dir() {
+            files.extend((!entry.path_is_symlink()).then_some(label));
+        } else if OF_TOOLS.iter().any(|name| entry.file_name() == *name) || entry.path().join("CACHEDIR.TAG").exists() {
+            entries.skip_current_dir();
+            let is_a_file = |file: &String| dir.join(file).symlink_metadata().is_ok_and(|found| found.is_file());
+            files.extend(git::tracked(dir, &label).into_iter().filter(is_a_file));
+        }
+    }
+    Ok(files)
 }
 
 pub fn in_source(source: &str, label: &str) -> Option<Finding> {

@@ -127,7 +127,7 @@ impl Access {
     pub fn packages(dir: &Path) -> impl Iterator<Item = PathBuf> {
         // A stranger's link may lead anywhere.
         let real = dir.ancestors().filter_map(|above| dunce::canonicalize(above.join(PACKAGES)).ok());
-        real.filter(|folder| folder.ends_with(PACKAGES))
+        real.filter(|folder| folder.ends_with(PACKAGES) || folder.join(".package-lock.json").is_file())
     }
 }
 

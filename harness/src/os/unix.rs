@@ -88,8 +88,8 @@ pub fn descriptors() -> u64 {
 }
 
 /// The flag of `ulimit` for a limit that a child inherits, and that is lower than this.
-pub fn memory_limit_below(bytes: u64) -> Option<&'static str> {
-    let limits = [(libc::RLIMIT_AS as i32, "-v"), (libc::RLIMIT_DATA as i32, "-d")];
+pub fn size_limit_below(bytes: u64) -> Option<&'static str> {
+    let limits = [(libc::RLIMIT_AS as i32, "-v"), (libc::RLIMIT_DATA as i32, "-d"), (libc::RLIMIT_FSIZE as i32, "-f")];
     limits.into_iter().find(|(resource, _)| limit_of(*resource).rlim_cur < bytes as _).map(|(_, flag)| flag)
 }
 
@@ -100,15 +100,17 @@ pub fn is_a_shortage(error: &io::Error) -> bool {
 /// Rust aborts where it gets no memory.
 pub fn exit_3_on_abort() {
     extern "C" fn exit(_: libc::c_int) {
-        let message = b"error: clausal could not go on, most likely for want of memory\n";
+        let message = b"error: clausal could not go on, most likely for want of memory or by a `ulimit`\n";
         // SAFETY: both calls are async-signal-safe, and the length is that of the message.
         unsafe {
             libc::write(2, message.as_ptr().cast(), message.len());
             libc::_exit(3)
         }
     }
-    // SAFETY: the handler has the right type.
-    unsafe { libc::signal(libc::SIGABRT, exit as *const () as libc::sighandler_t) };
+    for signal in [libc::SIGABRT, libc::SIGXFSZ] {
+        // SAFETY: the handler has the right type.
+        unsafe { libc::signal(signal, exit as *const () as libc::sighandler_t) };
+    }
 }
 
 pub fn pass_descriptor(command: &mut Command, descriptor: RawFd) {

@@ -34,7 +34,7 @@ pub fn descriptors() -> u64 {
     u64::MAX
 }
 
-pub fn memory_limit_below(_bytes: u64) -> Option<&'static str> {
+pub fn size_limit_below(_bytes: u64) -> Option<&'static str> {
     None
 }
 

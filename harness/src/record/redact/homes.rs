@@ -31,8 +31,9 @@ pub fn owners(text: &str) -> Vec<Range<usize>> {
         let before = &text[..home.start()];
         // A flag such as `--home-dir-name` is no folder of sessions.
         let is_a_flag = home.as_str().starts_with("--") && !before.ends_with(['/', '\\']);
+        let is_a_route = ["GET ", "POST ", "PUT ", "DELETE "].iter().any(|verb| before.ends_with(verb));
         let is_nobody = NOBODY.split(' ').any(|name| name.eq_ignore_ascii_case(owner.as_str()));
-        (starts_a_path(before) && !is_a_flag && !is_nobody).then(|| owner.range())
+        (starts_a_path(before) && !is_a_flag && !is_a_route && !is_nobody).then(|| owner.range())
     });
     owners.collect()
 }

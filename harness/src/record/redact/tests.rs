@@ -58,7 +58,7 @@ fn leaves_what_only_looks_alike() {
         r"source = 'x\n@pytest.fixture'",
         "/srv/login70 login7_count data/srv/login7x",
         "@scope/cli@1.2.3 x@builtin icon@2x.png git@github.com:a/b a@self.weight http://name:password@db.example",
-        "pages/home/usage/index.ts ./home/about https://example.com/home/news --home-dir-name",
+        "pages/home/usage/index.ts ./home/about https://example.com/home/news --home-dir-name GET /home/dashboard",
     ];
     for text in texts {
         assert_eq!(redactor().text(text), text);

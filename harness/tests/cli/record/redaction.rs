@@ -61,3 +61,14 @@ fn a_module_with_a_key_is_not_installed() {
     parrot.run("add a.mjs --into installed").exits(1).says("gate/secret").never_says(&planted_key());
     assert!(!parrot.project.path("installed").exists());
 }
+
+#[test]
+fn a_short_password_in_an_env_file_and_a_tracked_package_fail_the_gate() {
+    for (file, text) in [(".env", "DB_PASSWORD=hunter2".into()), ("node_modules/a/b.js", planted_key())] {
+        let parrot = Parrot::new();
+        parrot.project.write(&format!("providers-under-test/parrot/{file}"), text);
+        parrot.project.git(&["init", "--quiet"]);
+        parrot.project.git(&["add", "providers-under-test"]);
+        parrot.run("check parrot --clause gate").exits(1).says(&format!("{file}:1"));
+    }
+}
