@@ -30,5 +30,7 @@ mod scaffold;
 #[cfg(unix)]
 mod scripts;
 mod service;
+#[cfg(feature = "javascript")]
+mod snapshots;
 mod support;
 mod waivers;

@@ -14,6 +14,17 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
+/// Compares a generated file of this repository with what is generated now. `CLAUSAL_BLESS` renews it.
+#[track_caller]
+pub fn assert_current(file: &str, current: &str) {
+    let path = repository().join(file);
+    if std::env::var_os("CLAUSAL_BLESS").is_some() {
+        fs::write(&path, current).unwrap();
+    }
+    let written = fs::read_to_string(path).unwrap();
+    similar_asserts::assert_eq!(written, current, "renew {file} with `CLAUSAL_BLESS=1 cargo test --test cli`");
+}
+
 /// Copies a folder, without what a build leaves. A `Cargo.toml.in` arrives as `Cargo.toml`.
 pub fn copy_tree(from: &Path, to: &Path) {
     let wanted = |entry: &walkdir::DirEntry| entry.file_name() != "target" && entry.file_name() != "node_modules";

@@ -5,7 +5,7 @@ use std::fs;
 use clausal_kit::Capabilities;
 use serde_json::{Value, json};
 
-use crate::support::{Project, Ran, repository};
+use crate::support::{Project, Ran, assert_current, repository};
 
 const PROVIDERS: [&str; 4] = ["claude", "codex", "gemini", "opencode"];
 const OPENING: &str = "# Capabilities by provider\n\n\
@@ -50,10 +50,5 @@ fn page(providers: &[Value]) -> String {
 fn the_table_of_capabilities_is_current() {
     let mut check = Project::empty().command(&["check", "--clause", "claims-backed", "--format", "json"]);
     let report = Ran::of(check.args(PROVIDERS).current_dir(repository())).exits(0).json();
-    let (file, current) = (repository().join("docs/capabilities.md"), page(report["providers"].as_array().unwrap()));
-    if std::env::var_os("CLAUSAL_BLESS").is_some() {
-        fs::write(&file, &current).unwrap();
-    }
-    let written = fs::read_to_string(file).unwrap();
-    similar_asserts::assert_eq!(written, current, "run `CLAUSAL_BLESS=1 cargo test --test cli docs`");
+    assert_current("docs/capabilities.md", &page(report["providers"].as_array().unwrap()));
 }
