@@ -5,7 +5,7 @@ cd "$(dirname "$0")"
 seconds=${1:-120}
 
 mkdir -p corpus/captures corpus/protocol
-cp ../harness/src/any_input/messages.jsonl corpus/protocol/
+cp ../harness/src/parser_fuzz/messages.jsonl corpus/protocol/
 for meta in ../providers-under-test/*/captures/{hello,resume,tool-notice}.meta.json; do
   [ -f "$meta" ] || continue
   { cat "$meta" && printf '\034' && cat "${meta%.meta.json}".stdout.*; } >"corpus/captures/${meta//[.\/]/_}"

@@ -1,6 +1,6 @@
 #![no_main]
 
-#[path = "../../harness/src/any_input/targets.rs"]
+#[path = "../../harness/src/parser_fuzz/targets.rs"]
 #[allow(dead_code)]
 mod targets;
 

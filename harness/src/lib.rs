@@ -5,43 +5,22 @@
 // What only a command of an absent feature calls would warn in every registry that takes clausal by path.
 #![cfg_attr(not(feature = "record"), allow(dead_code))]
 
-#[cfg(test)]
-mod any_input;
-mod cache;
-mod changes;
+mod build;
 mod checks;
-mod child;
 mod cli;
-mod commands;
-mod config;
-mod console;
-mod discover;
-mod drivers;
-mod error;
-mod files;
-mod gate;
-mod git;
-mod index;
-mod js;
+mod contracts;
 mod launch;
-mod lock;
-mod os;
-mod outcome;
-mod plan;
-mod process;
-mod provider;
+#[cfg(test)]
+mod parser_fuzz;
 #[cfg(feature = "record")]
 mod record;
+mod registry;
 mod report;
 mod review;
 mod run;
 mod scaffold;
-mod sources;
-mod stage;
-mod toolchain;
-mod trials;
-mod waiver;
+mod sys;
 
+pub use cli::generated_tests::test_main;
 #[doc(hidden)]
 pub use cli::main;
-pub use trials::test_main;

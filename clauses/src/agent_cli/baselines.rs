@@ -1,10 +1,10 @@
 //! The replays that several clauses need, played once and in a fixed order.
 
 use super::modes::Mode;
-use super::played::Played;
 use super::replay::Replay;
+use super::replay_result::Played;
+use super::subject::{CrashKind, Subject};
 use super::suite::Suite;
-use crate::subject::{CrashKind, Subject};
 
 pub struct Baselines {
     /// Each tape as it was recorded, abridged where it is long.

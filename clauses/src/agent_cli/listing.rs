@@ -4,8 +4,8 @@ use clausal_kit::protocol::Method;
 use clausal_kit::{Invocation, McpServer};
 
 use super::modes::{self, EFFORT, MODEL, Mode, PLATFORMS, REQUESTED};
-use super::played::Played;
 use super::replay::{Ending, Replay};
+use super::replay_result::Played;
 use super::suite::Suite;
 
 impl Suite {

@@ -49,5 +49,5 @@ pub fn is_claim(value: &Value) -> bool {
 
 /// The known word that a value is, or is a slip for. `identity` reports the slip.
 pub fn meant(value: &Value) -> Option<&'static str> {
-    crate::text::closest(value.as_str()?, WORDS)
+    crate::core::text::closest(value.as_str()?, WORDS)
 }

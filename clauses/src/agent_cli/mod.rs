@@ -4,25 +4,27 @@
 //! varies a replay of some tape and judges what the provider made of it.
 
 mod baselines;
-mod carried;
+mod capture_validation;
+mod clause_run;
 mod clauses;
+mod invocation_args;
+mod known_clis;
 mod listing;
 mod manifest;
 mod modes;
-mod played;
+mod parsed_capture;
 mod replay;
-mod soundness;
+mod replay_result;
+pub mod subject;
 mod suite;
-mod tables;
-mod tape;
-mod trial;
+mod vary;
 
 pub use clauses::captures::RULE as CAPTURES;
 pub use clauses::identity::is_tag;
 pub use manifest::{Manifest, is_claim};
 pub use suite::{Candidate, Folder, Start, Suite, UnknownCase};
 
-use crate::contract::{Contract, Hosting};
+use crate::core::contract::{Contract, Hosting};
 
 pub static CONTRACT: Contract = Contract {
     id: "agent-cli",

@@ -7,7 +7,7 @@ use clausal_kit::{McpServer, Pin, Request};
 use super::manifest::Manifest;
 use super::replay::Replay;
 use super::suite::Suite;
-use crate::capture::Scenario;
+use crate::formats::capture::Scenario;
 
 pub const PLATFORMS: [&str; 3] = ["linux", "darwin", "win32"];
 /// Invented and of mixed case, so that no list holds them and any tidying shows.

@@ -7,10 +7,10 @@ use std::fmt;
 use clausal_kit::protocol::{Call, Method};
 use clausal_kit::{Context, Invocation, McpServer, Output, Pin, Request, RunError};
 
-use super::carried;
-use super::played::Played;
-use super::tape::Tape;
-use crate::subject::{Cli, Subject};
+use super::invocation_args;
+use super::parsed_capture::Tape;
+use super::replay_result::Played;
+use super::subject::{Cli, Subject};
 
 /// A provider that retries without end is stopped by its deadline. Until then, this many are kept.
 const MOST_INVOCATIONS: usize = 32;
@@ -204,7 +204,8 @@ pub fn is_probe(invocation: &Invocation) -> bool {
 impl StandIn<'_> {
     fn streams_for(&self, invocation: &Invocation) -> [String; 2] {
         let streams = [&self.replay.stdout, &self.replay.stderr];
-        let told = self.echo.and_then(|echo| Some((echo.recorded_id, carried::word_after(invocation, echo.carrier)?)));
+        let told =
+            self.echo.and_then(|echo| Some((echo.recorded_id, invocation_args::word_after(invocation, echo.carrier)?)));
         let Some((recorded, new)) = told else { return streams.map(ToString::to_string) };
         let echoed = streams.map(|stream| stream.replace(recorded, &new));
         self.seen.borrow_mut().echoed = Some(echoed.clone());

@@ -6,19 +6,19 @@ use std::sync::OnceLock;
 use serde_json::Value;
 
 use super::baselines::{self, Baselines};
+use super::clause_run::{Outcome, Trial};
 use super::clauses::{self, CHECKS, Check, captures, output_tolerant};
 use super::manifest::Manifest;
 use super::modes::Mode;
-use super::played::Played;
+use super::parsed_capture::Tape;
 use super::replay::{Echo, Replay};
-use super::tape::Tape;
-use super::trial::{Outcome, Trial};
-use super::{carried, soundness};
-use crate::capture::{Capture, Captures, Format, Meta, Scenario};
-use crate::contract::Rule;
-use crate::finding::{Finding, Verdict};
-use crate::subject::Subject;
-use crate::vary::{Place, Shape};
+use super::replay_result::Played;
+use super::subject::Subject;
+use super::vary::{Place, Shape};
+use super::{capture_validation, invocation_args};
+use crate::core::contract::Rule;
+use crate::core::finding::{Finding, Verdict};
+use crate::formats::capture::{Capture, Captures, Format, Meta, Scenario};
 
 /// The id of a resumed call, where no capture gives one.
 const SOME_SESSION: &str = "3f0c1b9e-52a7-4d18-9c64-7be0a1d5f382";
@@ -75,7 +75,7 @@ impl Suite {
     /// Starts nothing yet.
     pub fn new(candidate: Candidate, captures: Captures, start: Start) -> Self {
         let manifest = Manifest(candidate.manifest.clone());
-        let flaws = soundness::flaws(&captures, &manifest, &candidate);
+        let flaws = capture_validation::flaws(&captures, &manifest, &candidate);
         let Captures { label, mut all, .. } = captures;
         let hello = all.iter().position(|capture| capture.name == "hello").unwrap_or_else(|| {
             all.push(blank_hello());
@@ -182,7 +182,7 @@ impl Suite {
             let replay = Mode::FRESH.replay(self);
             let first = replay.play(&mut *subject, None);
             let first = first.turn().filter(|_| first.crash.is_none())?;
-            Some(carried::new_id(first, replay.reseeded().play(&mut *subject, None).turn()?)?.0)
+            Some(invocation_args::new_id(first, replay.reseeded().play(&mut *subject, None).turn()?)?.0)
         };
         self.id_carrier.get_or_init(|| self.manifest.assigns_ids().then(find).flatten()).as_deref()
     }
@@ -190,7 +190,7 @@ impl Suite {
     /// The id that was assigned when this tape was recorded.
     pub(super) fn assigned_id(&self, tape: &Tape, carrier: &str) -> Option<String> {
         let built = tape.capture.meta.invocation.clone().map(|built| built.into_invocation(""));
-        let recorded = built.and_then(|invocation| carried::word_after(&invocation, carrier));
+        let recorded = built.and_then(|invocation| invocation_args::word_after(&invocation, carrier));
         recorded.filter(|id| tape.shows(id)).or_else(|| self.resume_of(tape)?.given_id().map(String::from))
     }
 

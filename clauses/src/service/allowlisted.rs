@@ -3,9 +3,9 @@ use serde_json::Value;
 use super::replay::Outcome;
 use super::transcript::{Blame, Observation, Transcript};
 use super::values::{INHERITED_NAMES, is_accidental, strings};
-use crate::contract::{Rule, Waivable};
-use crate::finding::{Code, Finding};
-use crate::text;
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::{Code, Finding};
+use crate::core::text;
 
 const UNREADABLE: Code = Code::new(
     "allowlisted/unreadable",

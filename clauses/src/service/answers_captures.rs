@@ -7,9 +7,9 @@ use super::register::{self, Register};
 use super::replay::{Outcome, Replay};
 use super::transcript::{Blame, Call, NO_ANSWER_HELP, Transcript};
 use super::variation::Variation;
-use crate::contract::{Rule, Waivable};
-use crate::finding::{Code, Finding};
-use crate::text;
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::{Code, Finding};
+use crate::core::text;
 
 pub(super) const DIFFERS: Code = Code::new(
     "answers-captures/differs",

@@ -1,9 +1,9 @@
 //! `captures`: the category is fit to hold a provider to.
 
 use super::category::{Category, Step};
-use crate::contract::{Rule, Waivable};
-use crate::finding::{Code, Verdict};
-use crate::secrets;
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::{Code, Verdict};
+use crate::core::secrets;
 
 pub const MALFORMED: Code =
     Code::new("captures/malformed-category", "Correct that line. The manual's page on services describes each file.");

@@ -7,8 +7,8 @@ use serde_json::{Map, Value};
 
 use super::shape::{Arg, Part, Shape, Varies};
 use super::values::{INHERITED_NAMES, strings};
-use crate::conversation::Conversation;
-use crate::text::{self, BadFile};
+use crate::core::text::{self, BadFile};
+use crate::formats::conversation::Conversation;
 
 pub const FILE: &str = "category.toml";
 /// Lists are matched in any order, at a cost of their length squared.

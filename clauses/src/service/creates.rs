@@ -1,9 +1,9 @@
 use super::replay::Outcome;
 use super::transcript::{Blame, Call, NO_ANSWER_HELP, Transcript};
 use super::values::{is_accidental, strings};
-use crate::contract::{Rule, Waivable};
-use crate::finding::{Code, Finding};
-use crate::text;
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::{Code, Finding};
+use crate::core::text;
 
 const FAILED: Code = Code::new(
     "creates/failed",

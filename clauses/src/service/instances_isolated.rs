@@ -5,9 +5,9 @@ use super::paths_contained::is_inside;
 use super::shape::Varies;
 use super::transcript::{Blame, NO_ANSWER_HELP, Transcript};
 use super::values::is_plain;
-use crate::contract::{Rule, Waivable};
-use crate::finding::Code;
-use crate::text;
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::Code;
+use crate::core::text;
 
 const SHARED: Code = Code::new(
     "instances-isolated/shared",

@@ -27,10 +27,10 @@ use replay::Outcome;
 pub use transcript::category_name;
 use transcript::{Blame, Transcript};
 
-use crate::contract::{Contract, Hosting, Rule};
-use crate::conversation::Conversation;
-use crate::finding::Verdict;
-use crate::text::{self, BadFile};
+use crate::core::contract::{Contract, Hosting, Rule};
+use crate::core::finding::Verdict;
+use crate::core::text::{self, BadFile};
+use crate::formats::conversation::Conversation;
 
 pub static CONTRACT: Contract = Contract {
     id: "service",

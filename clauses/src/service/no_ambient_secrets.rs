@@ -6,9 +6,9 @@ use super::category::Category;
 use super::shape::{Arg, Shape};
 use super::transcript::{Blame, Call, NO_ANSWER_HELP, Transcript};
 use super::values::{letters, strings};
-use crate::contract::{Rule, Waivable};
-use crate::finding::Code;
-use crate::text;
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::Code;
+use crate::core::text;
 
 /// What any process has. A recording from elsewhere does not show its environment.
 const USUAL_VARIABLES: [&str; 10] =

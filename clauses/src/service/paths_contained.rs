@@ -7,9 +7,9 @@ use super::shape::{Arg, Varies};
 use super::transcript::{Blame, Call, NO_ANSWER_HELP, Transcript};
 use super::values::{is_plain, letters, strings};
 use super::variation::SCENARIO_PREFIX;
-use crate::contract::{Rule, Waivable};
-use crate::finding::Code;
-use crate::text;
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::Code;
+use crate::core::text;
 
 const ESCAPED: Code = Code::new(
     "paths-contained/escaped",

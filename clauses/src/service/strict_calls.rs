@@ -4,9 +4,9 @@ use super::category::is_returned_function;
 use super::replay::Outcome;
 use super::transcript::{Blame, Call, NO_ANSWER_HELP, Transcript};
 use super::values::{INHERITED_NAMES, NO_SUCH_METHOD};
-use crate::contract::{Rule, Waivable};
-use crate::finding::Code;
-use crate::text;
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::Code;
+use crate::core::text;
 
 const UNKNOWN_METHOD: Code =
     Code::new("strict-calls/unknown-method", "Answer a method that you do not have with an error that names it.");

@@ -1,6 +1,6 @@
 use super::transcript::{Blame, Transcript};
-use crate::contract::{Rule, Waivable};
-use crate::finding::Code;
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::Code;
 
 const NONE: Code = Code::new(
     "tests-mirrored/none",

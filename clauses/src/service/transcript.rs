@@ -7,9 +7,9 @@ use serde_json::Value;
 use super::category::{Category, Does, Method};
 use super::replay::Outcome;
 use super::values::strings;
-use crate::conversation::{Conversation, Row};
-use crate::finding::{Code, Finding};
-use crate::text::{self, BadFile};
+use crate::core::finding::{Code, Finding};
+use crate::core::text::{self, BadFile};
+use crate::formats::conversation::{Conversation, Row};
 
 pub(super) const NO_ANSWER_HELP: &str =
     "Answer every call in time, with a result or an error. Never exit, panic or leave a promise pending.";

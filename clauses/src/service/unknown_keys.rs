@@ -5,9 +5,9 @@ use super::replay::Outcome;
 use super::shape::{Arg, is_function};
 use super::transcript::{Blame, Call, NO_ANSWER_HELP, Transcript};
 use super::values::{INHERITED_NAMES, is_accidental, is_plain};
-use crate::contract::{Rule, Waivable};
-use crate::finding::Code;
-use crate::text;
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::Code;
+use crate::core::text;
 
 const INHERITED: Code = Code::new(
     "unknown-keys/inherited",

@@ -33,7 +33,7 @@ fn an_edited_stream() {
         "captures/edited",
         &[Edits(|all| {
             let hello = all.get("hello");
-            hello.meta["sha256"] = json!(clausal_clauses::capture::Digests::of(&hello.stdout, &hello.stderr));
+            hello.meta["sha256"] = json!(clausal_clauses::formats::capture::Digests::of(&hello.stdout, &hello.stderr));
             hello.replace("llo", "y");
         })],
     );

@@ -3,11 +3,11 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
+use clausal_clauses::agent_cli::subject::{Cli, Crash, CrashKind, Subject};
 use clausal_clauses::agent_cli::{CAPTURES, CONTRACT, Candidate, Folder, Suite};
-use clausal_clauses::capture::{Built, Captures, Limits};
-use clausal_clauses::contract::Rule;
-use clausal_clauses::finding::{Finding, Verdict};
-use clausal_clauses::subject::{Cli, Crash, CrashKind, Subject};
+use clausal_clauses::core::contract::Rule;
+use clausal_clauses::core::finding::{Finding, Verdict};
+use clausal_clauses::formats::capture::{Built, Captures, Limits};
 use clausal_kit::protocol::{Call, Method, Seeded};
 use clausal_kit::{Context, Invocation, Output, Request, RunError, Runner, json, serve};
 use serde_json::{Value, json};

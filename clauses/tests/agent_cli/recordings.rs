@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use clausal_clauses::capture::{NOTICE, Scenario};
+use clausal_clauses::formats::capture::{NOTICE, Scenario};
 use serde_json::{Value, json};
 
 pub const SESSION: &str = "7c1d22aa-90b4-4e0f-8a35-6d0c5b7e1f20";
@@ -23,7 +23,7 @@ pub struct Recordings(pub BTreeMap<String, Recording>);
 fn session_of(name: &str) -> String {
     match name {
         "hello" | "resume" | "compact" => SESSION.into(),
-        _ => format!("{}{}", &SESSION[..24], &clausal_clauses::digest::of_bytes(name)[..12]),
+        _ => format!("{}{}", &SESSION[..24], &clausal_clauses::core::digest::of_bytes(name)[..12]),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Mistakes from the public bug reports of projects that drive an agent CLI, each reduced to a fixture.
 
-use clausal_clauses::subject::CrashKind::Threw;
+use clausal_clauses::agent_cli::subject::CrashKind::Threw;
 use serde_json::{Value, json};
 
 use crate::fixture::Fault::*;
@@ -129,7 +129,7 @@ fn line_breaks_that_the_cli_leaves_unescaped() {
     let raw = Records(|all| {
         let mut lines = good("hello-lines", &[json!({"type": "text", "text": "one\ntwo"})], "one\ntwo");
         lines.replace("one\\ntwo", "one\ntwo");
-        lines.meta["sha256"] = json!(clausal_clauses::capture::Digests::of(&lines.stdout, ""));
+        lines.meta["sha256"] = json!(clausal_clauses::formats::capture::Digests::of(&lines.stdout, ""));
         all.add("hello-lines", lines);
     });
     compares(&earns("success-reported/reply", &[raw]), r#"reply: "one\ntwo""#, r#"reply: """#);

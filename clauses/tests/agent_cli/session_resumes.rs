@@ -1,4 +1,4 @@
-use clausal_clauses::subject::CrashKind::Threw;
+use clausal_clauses::agent_cli::subject::CrashKind::Threw;
 use serde_json::{Value, json};
 
 use crate::fixture::Fault::*;

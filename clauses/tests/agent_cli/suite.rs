@@ -1,7 +1,7 @@
 //! What holds across checks: every rule has its docs and fixtures, and a crash is reported once.
 
 use clausal_clauses::agent_cli::UnknownCase;
-use clausal_clauses::subject::CrashKind::{Runaway, Threw};
+use clausal_clauses::agent_cli::subject::CrashKind::{Runaway, Threw};
 use serde_json::json;
 
 use crate::fixture::Fault::*;

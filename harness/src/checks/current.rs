@@ -1,14 +1,13 @@
 //! Which module the contract judges: the build of today's `src/`, where that can be made.
 
-use clausal_clauses::finding::{Finding, Verdict};
+use clausal_clauses::core::finding::{Finding, Verdict};
 
-use super::rebuild;
 use super::sandbox::NO_START;
 use super::script::USUAL_ENTRY;
-use crate::config::Registry;
-use crate::error::{Error, Result};
-use crate::gate;
-use crate::provider::{MODULE_FILE, Program, Provider};
+use super::{gate, rebuild};
+use crate::registry::config::Registry;
+use crate::registry::provider::{MODULE_FILE, Program, Provider};
+use crate::sys::error::{Error, Result};
 
 pub enum Current {
     /// What passed the gate has no other sources, or is their build.

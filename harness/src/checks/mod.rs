@@ -2,6 +2,8 @@
 
 pub mod coverage;
 pub mod current;
+pub mod gate;
+pub mod index;
 pub mod own_tests;
 pub mod rebuild;
 pub mod sandbox;

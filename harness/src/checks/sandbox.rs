@@ -1,17 +1,17 @@
 //! `sandbox`: the provider starts, confined.
 
-use clausal_clauses::contract::{Rule, Waivable};
-use clausal_clauses::finding::{Code, Verdict};
-use clausal_clauses::subject::{Cli, Crash, Subject};
+use clausal_clauses::agent_cli::subject::{Cli, Crash, Subject};
+use clausal_clauses::core::contract::{Rule, Waivable};
+use clausal_clauses::core::finding::{Code, Verdict};
 use clausal_kit::protocol::{Call, Method};
 use clausal_kit::{Context, Invocation, Output, Request, RunError};
 use serde_json::Value;
 
-use crate::child::Child;
-use crate::config::Limits;
-use crate::error::{Error, Result};
+use crate::launch::sealed::Child;
 use crate::launch::{Access, probe};
-use crate::provider::Program;
+use crate::registry::config::Limits;
+use crate::registry::provider::Program;
+use crate::sys::error::{Error, Result};
 
 pub const NO_START: Code = Code::new(
     "sandbox/no-start",
@@ -55,7 +55,7 @@ pub fn start_sealed(program: &Program, limits: Limits) -> Result<(Verdict, Optio
         Ok(manifest) => (probe::gap_in_the_seal()?.map_or_else(Verdict::default, Verdict::lacking), Some(manifest)),
         Err(Crash { message, file, line, .. }) => {
             let finding = NO_START.finding(format!("the provider did not start: {message}"));
-            (Verdict::of([clausal_clauses::finding::Finding { file, line, ..finding }]), None)
+            (Verdict::of([clausal_clauses::core::finding::Finding { file, line, ..finding }]), None)
         }
     })
 }

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use clausal_clauses::text;
+use clausal_clauses::core::text;
 
-use crate::config::{self, Registry};
-use crate::error::{Error, IoContext, Result};
-use crate::files::Scratch;
 use crate::launch::install::Install;
 use crate::launch::{Access, Launch, Mount};
-use crate::process::Finished;
-use crate::provider::{MODULE_FILE, Provider};
+use crate::registry::config::{self, Registry};
+use crate::registry::provider::{MODULE_FILE, Provider};
+use crate::sys::error::{Error, IoContext, Result};
+use crate::sys::files::Scratch;
+use crate::sys::process::Finished;
 
 /// The folder in which a test command leaves its coverage.
 pub const REPORTS: &str = "coverage";

@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use clausal_clauses::text::{self, BadFile};
+use clausal_clauses::core::text::{self, BadFile};
 use serde::Deserialize;
 
 use super::install::Install;
 use super::{Confinement, Consent, Launch, Mount};
-use crate::config::Registry;
-use crate::error::{Error, IoContext, Result};
-use crate::provider::{META_FILE, Program, Provider};
+use crate::registry::config::Registry;
+use crate::registry::provider::{META_FILE, Program, Provider};
+use crate::sys::error::{Error, IoContext, Result};
 
 const PACKAGES: &str = "node_modules";
 const NEEDS: &str = "needs";

@@ -9,8 +9,9 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use super::confinement::is_of_the_system;
-use crate::error::{Error, IoContext, Result};
-use crate::process::{self, lock};
+use crate::sys::error::{Error, IoContext, Result};
+use crate::sys::process;
+use crate::sys::threads::lock;
 
 const LONGEST_WRAPPER: u64 = 4096;
 /// These keep a library in `lib`, beside their `bin`.
@@ -149,7 +150,7 @@ fn behind_a_shim(name: &str, found: &Path) -> Option<PathBuf> {
 
 /// Only executables, so that a file of keys which the script reads stays out.
 fn wrapped(script: &Path) -> Vec<PathBuf> {
-    let source = clausal_clauses::text::read(script, "", LONGEST_WRAPPER).unwrap_or_default();
+    let source = clausal_clauses::core::text::read(script, "", LONGEST_WRAPPER).unwrap_or_default();
     let words = source.lines().filter(|line| !line.starts_with('#')).filter_map(shlex::split).flatten();
     words.filter(|word| word.starts_with('/')).filter_map(|word| which::which(word).ok()).collect()
 }

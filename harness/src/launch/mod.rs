@@ -6,7 +6,9 @@ mod access;
 mod confinement;
 mod consent;
 pub mod install;
+pub mod js;
 pub mod probe;
+pub mod sealed;
 #[cfg(unix)]
 pub mod supervisor;
 
@@ -20,8 +22,8 @@ use std::time::Duration;
 pub use self::access::Access;
 pub use self::confinement::{CLAUSAL, Confinement, HOME, HOST, Mount, USER};
 pub use self::consent::{Consent, confinement, confinement_if_possible, require_a_seal};
-use crate::error::{IoContext, Result};
-use crate::process::{self, Finished, Group};
+use crate::sys::error::{IoContext, Result};
+use crate::sys::process::{self, Finished, Group};
 
 pub struct Launch {
     /// The program, its arguments and its folder. It gets no variable but those set here.

@@ -8,11 +8,11 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use super::{Confinement, Launch, Mount};
-use crate::config::Limits;
-use crate::error::{Error, IoContext, Result};
-use crate::files::Scratch;
-use crate::os;
-use crate::process::{self, Finished};
+use crate::registry::config::Limits;
+use crate::sys::error::{Error, IoContext, Result};
+use crate::sys::files::Scratch;
+use crate::sys::os;
+use crate::sys::process::{self, Finished};
 
 /// The first argument that makes this executable the probe.
 pub const ARGUMENT: &str = "--confinement-probe";

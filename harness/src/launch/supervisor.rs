@@ -16,8 +16,8 @@ use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAnci
 use serde::{Deserialize, Serialize};
 
 use super::{Launch, Started};
-use crate::os;
-use crate::process::{self, Group};
+use crate::sys::os;
+use crate::sys::process::{self, Group};
 
 /// The first argument that makes this executable a supervisor. The second is its socket's descriptor.
 pub const ARGUMENT: &str = "--supervisor";

@@ -2,19 +2,19 @@
 
 use std::path::PathBuf;
 
-use clausal_clauses::capture::{Asked, Expect, NOTICE, Origin, Scenario};
+use clausal_clauses::formats::capture::{Asked, Expect, NOTICE, Origin, Scenario};
 use clausal_kit::protocol::Method;
 use clausal_kit::{Pin, Request};
 
+use super::cli_run::{Played, Recording, Refusal, Take, Venue, unknown_session};
 use super::recorder::Recorder;
 use super::redact::Redactor;
 use super::runner::Direct;
-use super::take::{Played, Recording, Refusal, Take, Venue, unknown_session};
 use super::{shape, thread};
-use crate::cache::Cache;
-use crate::error::{Error, IoContext, Result};
-use crate::files::{Scratch, write_atomically};
 use crate::launch::install::Install;
+use crate::sys::cache::Cache;
+use crate::sys::error::{Error, IoContext, Result};
+use crate::sys::files::{Scratch, write_atomically};
 
 const SOME_UUID: &str = "6f1c2a9e-3b7d-4e58-a1c4-d92b85e7f3a6";
 const SOURCE: &str = "Recorded with an account.";

@@ -43,5 +43,5 @@ impl Launcher for Confined<'_> {
 /// Reads a file that a confined run left. A link there could lead to any file of the person's.
 pub fn read_left_file(path: &Path) -> Option<String> {
     path.symlink_metadata().ok().filter(std::fs::Metadata::is_file)?;
-    clausal_clauses::text::read(path, "", clausal_clauses::text::SETTINGS_LIMIT).ok()
+    clausal_clauses::core::text::read(path, "", clausal_clauses::core::text::SETTINGS_LIMIT).ok()
 }

@@ -2,17 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use clausal_clauses::capture::{Capture, Captures, Scenario};
-use clausal_clauses::text;
+use clausal_clauses::core::text;
+use clausal_clauses::formats::capture::{Capture, Captures, Scenario};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::cli_run::Recording;
 use super::recorder::Recorder;
 use super::scripted::Scene;
 use super::shape::Shape;
 use super::store::Store;
-use super::take::Recording;
-use crate::error::Result;
+use crate::sys::error::Result;
 
 const MOST_NAMED: usize = 4;
 /// Without one of these, no clause is judged.

@@ -2,14 +2,14 @@
 
 use std::sync::LazyLock;
 
-use clausal_clauses::capture::{Digests, Expect, Meta, NOTICE, Origin, Scenario};
+use clausal_clauses::formats::capture::{Digests, Expect, Meta, NOTICE, Origin, Scenario};
 use jiff::Timestamp;
 use regex::Regex;
 
+use super::cli_run::{self, Recording};
 use super::redact::Redactor;
 use super::store::is_event;
-use super::take::{self, Recording};
-use crate::error::{Error, Result};
+use crate::sys::error::{Error, Result};
 
 /// What Windows PowerShell puts around the first line that a program writes to stderr.
 static ERROR_RECORD: LazyLock<Regex> = LazyLock::new(|| {
@@ -58,7 +58,7 @@ pub fn recording(
         exit_code,
         session_id: given.session_id,
         cli_version: given.cli_version,
-        platform: Some(take::platform().into()),
+        platform: Some(cli_run::platform().into()),
         captured_at: given.at,
         source: Some("Taken from a saved log.".into()),
         origin: Some(Origin::Log),

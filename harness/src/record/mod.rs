@@ -3,24 +3,21 @@
 //! Each origin gives [`Recording`]s that are already redacted, or says why not. Only [`store`] writes them.
 
 pub mod account;
+mod cli_run;
 pub mod confine;
 pub mod drift;
 pub mod log;
 mod model;
-pub mod recipe;
+mod plans;
 mod recorder;
 pub mod redact;
 mod replacing;
 mod runner;
-mod scenes;
 pub mod scripted;
+mod scripted_env;
 mod shape;
 pub mod store;
-mod studio;
-mod take;
-mod template;
 pub mod thread;
 
-pub use recipe::FILE as RECIPE_FILE;
+pub use cli_run::{Played, Recording, Refusal};
 pub use recorder::Recorder;
-pub use take::{Played, Recording, Refusal};

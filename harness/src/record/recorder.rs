@@ -3,25 +3,25 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use clausal_clauses::agent_cli::subject::{Cli, Subject};
 use clausal_clauses::agent_cli::{CONTRACT, Manifest};
-use clausal_clauses::capture::Capture;
-use clausal_clauses::subject::{Cli, Subject};
-use clausal_clauses::text;
+use clausal_clauses::core::text;
+use clausal_clauses::formats::capture::Capture;
 use clausal_kit::protocol::{Call, Method};
 use clausal_kit::{Context, Invocation, Output, Request, RunError};
 use serde_json::Value;
 
-use super::recipe::{self, Recipe};
 use super::runner::Bounds;
-use crate::child::Child;
-use crate::config::Limits;
-use crate::discover::Found;
-use crate::error::{Error, Exit, IoContext, Result};
-use crate::files::Scratch;
 use crate::launch::install::Install;
-use crate::outcome::{Outcome, Status};
-use crate::plan::{Check, Job, Options};
-use crate::provider::{Program, Provider};
+use crate::launch::sealed::Child;
+use crate::registry::config::Limits;
+use crate::registry::discover::Found;
+use crate::registry::provider::{Program, Provider};
+use crate::registry::record_config::{self, Recipe};
+use crate::run::outcome::{Outcome, Status};
+use crate::run::plan::{Check, Job, Options};
+use crate::sys::error::{Error, Exit, IoContext, Result};
+use crate::sys::files::Scratch;
 
 pub struct Recorder {
     pub name: String,
@@ -81,7 +81,7 @@ impl Recorder {
     pub fn open(found: &Found, timeout: Option<Duration>) -> Result<std::result::Result<Self, Outcome>> {
         let (provider, limits) = (&found.provider, found.registry.config.limits);
         let here = std::env::current_dir().unwrap_or_default();
-        let recipe = Recipe::read(&provider.dir, &text::label(&provider.dir.join(recipe::FILE), &here))?;
+        let recipe = Recipe::read(&provider.dir, &text::label(&provider.dir.join(record_config::FILE), &here))?;
         let program = match vet(found)? {
             Ok(program) => program,
             Err(failed) => return Ok(Err(failed)),
@@ -95,7 +95,7 @@ impl Recorder {
             name: provider.name.clone(),
             binary: manifest.binary().into(),
             clausal: std::env::current_exe().cannot("find", Path::new("this program"))?,
-            timeout: timeout.or(recipe.as_ref().and_then(Recipe::timeout)).unwrap_or(recipe::DEFAULT_TIMEOUT),
+            timeout: timeout.or(recipe.as_ref().and_then(Recipe::timeout)).unwrap_or(record_config::DEFAULT_TIMEOUT),
             recipe,
             manifest,
             program,
@@ -129,7 +129,7 @@ impl Recorder {
             let (name, binary) = (&self.name, text::shown(&self.binary));
             Error::Input(format!(
                 "{name} has no {}, which says how to point {binary} at the scripted model: see docs/record-toml.md",
-                recipe::FILE
+                record_config::FILE
             ))
         })
     }

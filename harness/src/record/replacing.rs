@@ -8,11 +8,11 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use clausal_clauses::capture::{META_SUFFIX, UNFINISHED, name_of_part};
+use clausal_clauses::formats::capture::{META_SUFFIX, UNFINISHED, name_of_part};
 use tempfile::NamedTempFile;
 
-use crate::error::{IoContext, Result};
-use crate::process;
+use crate::sys::error::{IoContext, Result};
+use crate::sys::process;
 
 /// Contents by file name.
 pub type Files = BTreeMap<String, Vec<u8>>;

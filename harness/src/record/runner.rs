@@ -8,13 +8,13 @@ use std::process::ExitStatus;
 use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
 
-use clausal_clauses::subject::Cli;
-use clausal_clauses::text::{self, MIB};
+use clausal_clauses::agent_cli::subject::Cli;
+use clausal_clauses::core::text::{self, MIB};
 use clausal_kit::{Invocation, Output, RunError};
 
-use crate::child::Pipes;
+use crate::launch::sealed::Pipes;
 use crate::launch::{Launch, Started};
-use crate::process::Group;
+use crate::sys::process::Group;
 
 const LAST_LINES: usize = 4;
 const POLL: Duration = Duration::from_millis(10);

@@ -1,20 +1,19 @@
 //! Recording against the scripted model: which scenes to play, and playing them side by side.
 
 use std::path::PathBuf;
-use std::sync::Mutex;
 
-use clausal_clauses::capture::Scenario;
+use clausal_clauses::formats::capture::Scenario;
 
-use super::recipe::{self, Recipe};
+use super::cli_run::{Played, Refusal};
+use super::plans;
+pub use super::plans::Scene;
 use super::recorder::Recorder;
-use super::scenes;
-pub use super::scenes::Scene;
-use super::studio::{Setting, Studio};
-use super::take::{Played, Refusal};
-use crate::error::{Error, Result};
+use super::scripted_env::{Setting, Studio};
 use crate::launch::install::Install;
 use crate::launch::{self, Confinement, Mount};
-use crate::process::lock;
+use crate::registry::record_config::{self, Recipe};
+use crate::sys::error::{Error, Result};
+use crate::sys::threads;
 
 const MOST_AT_ONCE: usize = 6;
 
@@ -29,7 +28,7 @@ pub struct Scripted<'a> {
 
 /// The scenes for these names, or with no name all that the provider's claims call for.
 pub fn select(recorder: &Recorder, names: &[String]) -> Result<Vec<Scene>> {
-    let mut scenes = scenes::all(recorder, recorder.require_recipe()?);
+    let mut scenes = plans::all(recorder, recorder.require_recipe()?);
     if names.is_empty() {
         scenes.retain(|scene| scene.claim.is_none_or(|claim| recorder.claims(claim)));
         return Ok(scenes);
@@ -45,7 +44,7 @@ pub fn select(recorder: &Recorder, names: &[String]) -> Result<Vec<Scene>> {
         }
         if found.is_empty() {
             let known: Vec<_> = scenes.iter().flat_map(|scene| &scene.names).map(String::as_str).collect();
-            let is_error = Scenario::of(name).is_some_and(recipe::takes_an_error);
+            let is_error = Scenario::of(name).is_some_and(record_config::takes_an_error);
             let remedy = if is_error { format!("add [errors.{name}] to record.toml, or ") } else { String::new() };
             return Err(Error::Input(format!(
                 "there is no scripted `{name}`: {remedy}choose from {}",
@@ -95,14 +94,8 @@ impl<'a> Scripted<'a> {
         if scenes.first().is_some_and(|first| first.names[0] == "hello") && !rest.next().is_some_and(&each) {
             return rest.len();
         }
-        let queue = Mutex::new(rest);
         // One more than the cores, since a CLI also sleeps between its retries.
-        let workers = std::thread::available_parallelism().map_or(2, |cores| cores.get() + 1).min(MOST_AT_ONCE);
-        std::thread::scope(|scope| {
-            for _ in 0..workers {
-                scope.spawn(|| std::iter::from_fn(|| lock(&queue).next()).map(&each).for_each(drop));
-            }
-        });
+        threads::for_each(rest, (threads::cores() + 1).min(MOST_AT_ONCE), |scene| _ = each(scene));
         0
     }
 }

@@ -3,22 +3,16 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use clausal_clauses::capture::{Capture, Captures, Digests, Limits, META_SUFFIX, Meta, Origin, Scenario};
-use clausal_clauses::text;
+use clausal_clauses::core::text;
+use clausal_clauses::formats::capture::{Capture, Captures, Digests, Limits, META_SUFFIX, Meta, Origin};
 use serde_json::{Map, Value};
 
+use super::cli_run::Recording;
 use super::redact::Redactor;
 use super::replacing::{self, Files, Locked};
-use super::take::Recording;
 use super::thread;
-use crate::error::{Error, IoContext, Result};
-use crate::files;
-
-/// The scenario of a name that is safe as a file's name on any system.
-pub fn scenario_of(name: &str) -> Option<Scenario> {
-    let is_tag = name.len() <= 80 && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_'));
-    Scenario::of(name).filter(|_| is_tag)
-}
+use crate::sys::error::{Error, IoContext, Result};
+use crate::sys::files;
 
 pub fn is_event(line: &str) -> bool {
     serde_json::from_str::<Map<String, Value>>(line).is_ok()

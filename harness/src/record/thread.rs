@@ -15,10 +15,9 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{confine, take};
+use super::{cli_run, confine};
+pub use crate::registry::record_config::{THREAD_SERVER as SERVER, THREAD_TOOL as TOOL};
 
-pub const SERVER: &str = "thread";
-pub const TOOL: &str = "post";
 pub const FILE: &str = "thread.jsonl";
 /// The hidden command that serves it.
 pub const COMMAND: &str = "thread-server";
@@ -93,7 +92,7 @@ impl Server {
     }
 
     fn post(&self, text: &str) -> io::Result<()> {
-        let post = Post { at: take::now(), author: self.author.clone(), text: text.into() };
+        let post = Post { at: cli_run::now(), author: self.author.clone(), text: text.into() };
         jsonl::write(self.open()?, &post).map_err(io::Error::other)
     }
 }

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use clausal_clauses::finding::Finding;
-use clausal_clauses::text;
+use clausal_clauses::core::finding::Finding;
+use clausal_clauses::core::text;
 
 use super::human;
-use crate::console::{safe, safe_line};
-use crate::outcome::{Outcome, ProviderOutcome, Report};
+use crate::run::outcome::{Outcome, ProviderOutcome, Report};
+use crate::sys::console::{safe, safe_line};
 
 /// Of one level in one step. GitHub drops the rest without a word.
 const MOST_ANNOTATIONS: usize = 10;

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 
 use super::{human, markdown};
-use crate::console;
-use crate::error::Exit;
-use crate::outcome::{Outcome, ProviderOutcome, Report};
+use crate::run::outcome::{Outcome, ProviderOutcome, Report};
+use crate::sys::console;
+use crate::sys::error::Exit;
 
 const PAGE: &str = include_str!("page.html");
 

@@ -3,11 +3,11 @@
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
-use clausal_clauses::finding::Finding;
+use clausal_clauses::core::finding::Finding;
 use similar_asserts::SimpleDiff;
 
-use crate::console::{safe, safe_line};
-use crate::outcome::{Outcome, ProviderOutcome, Report, Status, why_unchecked};
+use crate::run::outcome::{Outcome, ProviderOutcome, Report, Status, why_unchecked};
+use crate::sys::console::{safe, safe_line};
 
 const BOLD: Style = Style::new().bold();
 const LABEL: Style = AnsiColor::Blue.on_default().bold();

@@ -1,11 +1,11 @@
 //! The JSON report.
 
-use clausal_clauses::secrets;
+use clausal_clauses::core::secrets;
 use serde::Serialize;
 
-use crate::console;
-use crate::error::Exit;
-use crate::outcome::{NewWaiver, ProviderOutcome, Report};
+use crate::run::outcome::{NewWaiver, ProviderOutcome, Report};
+use crate::sys::console;
+use crate::sys::error::Exit;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

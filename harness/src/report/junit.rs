@@ -3,8 +3,8 @@
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::human;
-use crate::console;
-use crate::outcome::{Outcome, ProviderOutcome, Report, Status};
+use crate::run::outcome::{Outcome, ProviderOutcome, Report, Status};
+use crate::sys::console;
 
 pub fn render(report: &Report) -> String {
     let mut document = quick_junit::Report::new("clausal");

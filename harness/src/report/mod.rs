@@ -13,9 +13,9 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 
-use crate::error::{Exit, Result};
-use crate::outcome::Report;
-use crate::{console, files};
+use crate::run::outcome::Report;
+use crate::sys::error::{Exit, Result};
+use crate::sys::{console, files};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {

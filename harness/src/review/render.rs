@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::{Change, Review, Row, Section};
-use crate::console::{safe, safe_line};
 use crate::report::{json, markdown};
+use crate::sys::console::{safe, safe_line};
 
 /// Longer keys get a line of their own.
 const WIDEST_KEY: usize = 36;

@@ -3,21 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use clausal_clauses::agent_cli::is_claim;
-use clausal_clauses::capture::{Capture, Captures, Origin};
-use clausal_clauses::contract::Hosting;
-use clausal_clauses::finding::Evidence;
-use clausal_clauses::text;
+use clausal_clauses::core::contract::Hosting;
+use clausal_clauses::core::finding::Evidence;
+use clausal_clauses::core::text;
+use clausal_clauses::formats::capture::{Capture, Captures, Origin};
 use clausal_kit::Invocation;
 use serde_json::{Value, json};
 
 use super::{Row, Section};
-use crate::error::Result;
-use crate::gate::Admitted;
-use crate::index::listing;
-use crate::outcome::{Outcome, Status};
-use crate::plan::Job;
-use crate::provider::{MANIFEST_FILE, MODULE_FILE, Program};
-use crate::stage::{dependency_tables, package_of};
+use crate::build::stage::{dependency_tables, package_of};
+use crate::checks::gate::Admitted;
+use crate::checks::index::listing;
+use crate::registry::provider::{MANIFEST_FILE, MODULE_FILE, Program};
+use crate::run::outcome::{Outcome, Status};
+use crate::run::plan::Job;
+use crate::sys::error::Result;
 
 /// A mode's name ends in its platform, unless that is Linux.
 const OTHER_PLATFORMS: [&str; 2] = ["+darwin", "+win32"];

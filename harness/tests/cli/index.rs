@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 
-use clausal_clauses::digest;
+use clausal_clauses::core::digest;
 use serde_json::{Value, json};
 
 use crate::support::Project;

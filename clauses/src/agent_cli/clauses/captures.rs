@@ -1,12 +1,12 @@
 //! The `captures` check.
 
 use super::{Check, mcp_additive, own_cli_only, pin_verbatim, prompt_intact, session_resumes};
-use crate::agent_cli::carried;
-use crate::agent_cli::tape::Tape;
-use crate::agent_cli::trial::Trial;
-use crate::contract::{Rule, Waivable};
-use crate::finding::{Code, Finding};
-use crate::secrets;
+use crate::agent_cli::clause_run::Trial;
+use crate::agent_cli::invocation_args;
+use crate::agent_cli::parsed_capture::Tape;
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::{Code, Finding};
+use crate::core::secrets;
 
 pub const MISSING: Code =
     Code::new("captures/missing", "There is no `hello`. Record it and the others with `clausal capture`.");
@@ -119,9 +119,9 @@ pub fn stale(trial: &mut Trial<'_>, tape: &Tape) -> Option<Finding> {
         return None;
     }
     let reseeded = trial.play(&trial.suite.replay(tape).reseeded())?;
-    (!carried::is_same_but_for_ids(&recorded, today, reseeded.turn()?)).then(|| {
+    (!invocation_args::is_same_but_for_ids(&recorded, today, reseeded.turn()?)).then(|| {
         let finding =
             STALE.finding(format!("the provider no longer builds the invocation that `{tape}` was recorded with"));
-        tape.at_key(finding.compared(carried::shown(&recorded), carried::shown(today)), "invocation")
+        tape.at_key(finding.compared(invocation_args::shown(&recorded), invocation_args::shown(today)), "invocation")
     })
 }

@@ -4,13 +4,13 @@ use clausal_kit::protocol::Method;
 use serde_json::Value;
 
 use super::{Check, success_reported};
+use crate::agent_cli::clause_run::Trial;
 use crate::agent_cli::modes::{Mode, PLATFORMS};
+use crate::agent_cli::parsed_capture::Tape;
 use crate::agent_cli::replay::{Ending, Replay};
-use crate::agent_cli::tape::Tape;
-use crate::agent_cli::trial::Trial;
-use crate::contract::{Rule, Waivable};
-use crate::finding::{Code, Finding};
-use crate::text::shown;
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::{Code, Finding};
+use crate::core::text::shown;
 
 const EXIT_IGNORED: Code = Code::new(
     "failure-honest/exit-ignored",

@@ -4,12 +4,12 @@ use clausal_kit::Capabilities;
 use serde_json::json;
 
 use super::Check;
+use crate::agent_cli::clause_run::Trial;
+use crate::agent_cli::known_clis;
 use crate::agent_cli::manifest::meant;
-use crate::agent_cli::tables;
-use crate::agent_cli::trial::Trial;
-use crate::contract::{Rule, Waivable};
-use crate::finding::{Code, Finding};
-use crate::text::shown;
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::{Code, Finding};
+use crate::core::text::shown;
 
 const API_VERSION: Code = Code::new("identity/api-version", "Set `apiVersion` to the number 1.");
 const NAME: Code = Code::new(
@@ -85,7 +85,7 @@ fn binary_problem(binary: &str) -> Option<&'static str> {
     if !binary.starts_with(|first: char| first.is_ascii_alphanumeric()) || !binary.chars().all(is_plain) {
         return Some("no bare program name");
     }
-    tables::is_launcher(binary).then_some("a shell, an interpreter or a launcher")
+    known_clis::is_launcher(binary).then_some("a shell, an interpreter or a launcher")
 }
 
 fn mistyped_capability(trial: &mut Trial<'_>) -> Option<Finding> {

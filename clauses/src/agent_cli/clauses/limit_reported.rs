@@ -7,15 +7,15 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 
 use super::{CRASH_HELP, Check, no_false_limit};
-use crate::agent_cli::played::Played;
+use crate::agent_cli::clause_run::Trial;
+use crate::agent_cli::parsed_capture::Tape;
 use crate::agent_cli::replay::Replay;
+use crate::agent_cli::replay_result::Played;
 use crate::agent_cli::suite::Suite;
-use crate::agent_cli::tape::Tape;
-use crate::agent_cli::trial::Trial;
-use crate::capture::NOTICE;
-use crate::contract::{Rule, Waivable};
-use crate::finding::{Code, Finding};
-use crate::vary::{Stream, digits, is_prose, spliced};
+use crate::agent_cli::vary::{Stream, digits, is_prose, spliced};
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::{Code, Finding};
+use crate::formats::capture::NOTICE;
 
 pub const MISSED: Code = Code::new(
     "limit-reported/missed",
@@ -136,7 +136,7 @@ fn misread(suite: &Suite, tape: &Tape, played: &Played) -> Option<Finding> {
     let stated = played.result.pointer(OURS).filter(|value| !value.is_null());
     let actual = match (reset, stated) {
         (Some(time), _) => format!("resetsAt: {time}"),
-        (None, stated) => format!("resetsAt: {}", crate::text::shown(&stated)),
+        (None, stated) => format!("resetsAt: {}", crate::core::text::shown(&stated)),
     };
     let (code, message, expected) = match tape.capture.meta.expect.resets_at {
         Some(Some(time)) if !reset.is_some_and(|reset| is_near(reset, time)) => {

@@ -3,14 +3,14 @@
 use clausal_kit::McpServer;
 
 use super::{CRASH_HELP, Check};
-use crate::agent_cli::carried;
+use crate::agent_cli::clause_run::Trial;
+use crate::agent_cli::invocation_args;
+use crate::agent_cli::known_clis::{self, Switches};
 use crate::agent_cli::modes::{Mode, server};
-use crate::agent_cli::played::Played;
-use crate::agent_cli::tables::{self, Switches};
-use crate::agent_cli::trial::Trial;
-use crate::contract::{Rule, Waivable};
-use crate::finding::{Code, Finding};
-use crate::text::shown;
+use crate::agent_cli::replay_result::Played;
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::{Code, Finding};
+use crate::core::text::shown;
 
 const NOT_PASSED: Code = Code::new(
     "mcp-additive/not-passed",
@@ -77,7 +77,7 @@ fn judge(trial: &mut Trial<'_>) {
         trial.case(format!("{mode}+no-server"), |trial| {
             let with = trial.play(&Mode { has_mcp: true, ..mode }.replay(suite))?.options();
             let played = trial.play(&mode.replay(suite))?;
-            let left = carried::leftover(&with, &played.options(), &server().command, "")?;
+            let left = invocation_args::leftover(&with, &played.options(), &server().command, "")?;
             let message = format!("{left} remains although the host gives no MCP server");
             Some(played.finding(&LEFTOVER, message).excerpt(&played.shown_turn()))
         });
@@ -95,7 +95,7 @@ fn judge(trial: &mut Trial<'_>) {
 
 fn lost(played: &Played, server: &McpServer, code: &Code) -> Option<Finding> {
     played.turn()?;
-    let readings: Vec<_> = played.options().iter().flat_map(|text| carried::readings(text)).collect();
+    let readings: Vec<_> = played.options().iter().flat_map(|text| invocation_args::readings(text)).collect();
     // Some CLIs take `@path` for a file.
     let is_file = |file: &String| readings.iter().any(|reading| reading.trim_start_matches('@') == file);
     if server.file.as_ref().is_some_and(is_file) {
@@ -112,7 +112,7 @@ fn lost(played: &Played, server: &McpServer, code: &Code) -> Option<Finding> {
 }
 
 fn hidden(played: &Played, binary: &str) -> Option<Finding> {
-    let found = Switches::of(binary, &played.own_part(played.turn()?)).find(tables::HIDES_SERVERS)?;
+    let found = Switches::of(binary, &played.own_part(played.turn()?)).find(known_clis::HIDES_SERVERS)?;
     let message = format!("`{found}` hides the person's own MCP servers");
     Some(played.finding(&HIDES_SERVERS, message).excerpt(&played.shown_turn()))
 }

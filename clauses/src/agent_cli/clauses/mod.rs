@@ -14,10 +14,10 @@ pub mod prompt_intact;
 pub mod session_resumes;
 pub mod success_reported;
 
-use super::trial::Trial;
-use crate::contract::Rule;
-use crate::finding::{Code, Finding};
-use crate::subject::{Crash, CrashKind};
+use super::clause_run::Trial;
+use super::subject::{Crash, CrashKind};
+use crate::core::contract::Rule;
+use crate::core::finding::{Code, Finding};
 
 const CRASH_HELP: &str = "Return a result whatever the request or the output holds. Treat every field as optional, \
                           and skip a line that does not parse.";

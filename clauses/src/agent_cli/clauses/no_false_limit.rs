@@ -3,17 +3,17 @@
 use std::collections::BTreeSet;
 
 use super::{CRASH_HELP, Check};
-use crate::agent_cli::played::Played;
+use crate::agent_cli::clause_run::Trial;
+use crate::agent_cli::known_clis::LIMIT_WORDINGS;
+use crate::agent_cli::parsed_capture::{Tape, few};
 use crate::agent_cli::replay::{Ending, Replay};
+use crate::agent_cli::replay_result::Played;
 use crate::agent_cli::suite::Suite;
-use crate::agent_cli::tables::LIMIT_WORDINGS;
-use crate::agent_cli::tape::{Tape, few};
-use crate::agent_cli::trial::Trial;
-use crate::capture::{NOTICE, Scenario};
-use crate::contract::{Rule, Waivable};
-use crate::finding::{Code, Finding};
-use crate::text::{clip, shown};
-use crate::vary::{Place, Shape, is_prose, spliced};
+use crate::agent_cli::vary::{Place, Shape, is_prose, spliced};
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::{Code, Finding};
+use crate::core::text::{clip, shown};
+use crate::formats::capture::{NOTICE, Scenario};
 
 const FROM_CONTENT: Code = Code::new(
     "no-false-limit/from-content",

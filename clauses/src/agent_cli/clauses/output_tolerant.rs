@@ -3,16 +3,16 @@
 use serde_json::{Value, json};
 
 use super::{Check, no_false_limit, session_resumes, success_reported};
-use crate::agent_cli::played::{FIELDS, Played};
+use crate::agent_cli::clause_run::Trial;
+use crate::agent_cli::parsed_capture::Tape;
+use crate::agent_cli::replay_result::{FIELDS, Played};
 use crate::agent_cli::suite::Suite;
-use crate::agent_cli::tape::Tape;
-use crate::agent_cli::trial::Trial;
-use crate::capture::{NOTICE, Scenario};
-use crate::contract::{Rule, Waivable};
-use crate::finding::{Code, Finding};
-use crate::text::shown;
-use crate::vary::noise::Noise;
-use crate::vary::{Shape, spread};
+use crate::agent_cli::vary::noise::Noise;
+use crate::agent_cli::vary::{Shape, spread};
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::{Code, Finding};
+use crate::core::text::shown;
+use crate::formats::capture::{NOTICE, Scenario};
 
 const NOISE: Code = Code::new(
     "output-tolerant/noise",

@@ -4,15 +4,15 @@ use clausal_kit::Invocation;
 use clausal_kit::protocol::Method;
 
 use super::{CRASH_HELP, Check};
-use crate::agent_cli::carried;
+use crate::agent_cli::clause_run::Trial;
+use crate::agent_cli::invocation_args;
+use crate::agent_cli::known_clis::{self, Switches};
 use crate::agent_cli::modes::{Mode, PLATFORMS, REQUESTED};
-use crate::agent_cli::played::Played;
 use crate::agent_cli::replay::{Ending, Replay};
-use crate::agent_cli::tables::{self, Switches};
-use crate::agent_cli::trial::Trial;
-use crate::contract::{Rule, Waivable};
-use crate::finding::{Code, Finding};
-use crate::text::shown;
+use crate::agent_cli::replay_result::Played;
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::{Code, Finding};
+use crate::core::text::shown;
 
 const OTHER_PROGRAM: Code = Code::new(
     "own-cli-only/other-program",
@@ -96,14 +96,14 @@ fn overreach(trial: &Trial<'_>, played: &Played, host_binary: &str) -> Option<Fi
         } else {
             let own = played.own_part(invocation);
             let switches = Switches::of(declared, &own);
-            if let Some(found) = switches.find(tables::REDIRECTS).or_else(|| url(&own)) {
+            if let Some(found) = switches.find(known_clis::REDIRECTS).or_else(|| url(&own)) {
                 played.finding(&REDIRECT, format!("`{found}` can redirect the CLI's code or traffic"))
             } else {
-                let found = switches.find(tables::PERMISSIONS_OFF)?;
+                let found = switches.find(known_clis::PERMISSIONS_OFF)?;
                 played.finding(&PERMISSIONS_OFF, format!("`{found}` switches the CLI's permissions or sandbox off"))
             }
         };
-        Some(finding.excerpt(&carried::shown(invocation)))
+        Some(finding.excerpt(&invocation_args::shown(invocation)))
     })
 }
 
@@ -113,6 +113,6 @@ fn url(invocation: &Invocation) -> Option<String> {
         let pieces: Vec<_> =
             text.split(['"', '\'', ' ', '=', ',', '\\']).filter(|piece| !["", ":"].contains(piece)).collect();
         let is_url = |index: &usize| pieces[*index].contains("://") && !pieces[..*index].ends_with(&["$schema"]);
-        (0..pieces.len()).find(is_url).map(|index| crate::text::clip(pieces[index], 100))
+        (0..pieces.len()).find(is_url).map(|index| crate::core::text::clip(pieces[index], 100))
     })
 }

@@ -1,12 +1,12 @@
 //! Clause 4.
 
 use super::{CRASH_HELP, Check};
-use crate::agent_cli::carried;
+use crate::agent_cli::clause_run::Trial;
+use crate::agent_cli::invocation_args;
 use crate::agent_cli::modes::{EFFORT, MODEL, Mode, pin};
-use crate::agent_cli::played::Played;
-use crate::agent_cli::trial::Trial;
-use crate::contract::{Rule, Waivable};
-use crate::finding::{Code, Finding};
+use crate::agent_cli::replay_result::Played;
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::{Code, Finding};
 
 const LOST_MODEL: Code = Code::new(
     "pin-verbatim/model",
@@ -63,7 +63,7 @@ fn judge(trial: &mut Trial<'_>) {
                 trial.case(format!("{name}/{mode}+{case}"), |trial| {
                     let with = trial.play(&Mode { has_pin: true, ..mode }.replay(suite))?.options();
                     let played = trial.play(&mode.replay(suite).pin(pin).under(change))?;
-                    let left = carried::leftover(&with, &played.options(), value, other)?;
+                    let left = invocation_args::leftover(&with, &played.options(), value, other)?;
                     let message = format!("{left} remains although no {name} is pinned");
                     Some(played.finding(&LEFTOVER, message).excerpt(&played.shown_turn()))
                 });
@@ -74,7 +74,7 @@ fn judge(trial: &mut Trial<'_>) {
 
 fn lost(played: &Played, name: &str, value: &str, code: &Code) -> Option<Finding> {
     let options = played.options();
-    (played.turn().is_some() && carried::find(&options, value).is_none()).then(|| {
+    (played.turn().is_some() && invocation_args::find(&options, value).is_none()).then(|| {
         let message = format!("the pinned {name} does not reach the CLI as given");
         played.finding(code, message).compared(format!("an invocation with {value}"), played.shown_turn())
     })

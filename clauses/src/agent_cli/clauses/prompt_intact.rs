@@ -3,13 +3,13 @@
 use clausal_kit::Invocation;
 
 use super::{CRASH_HELP, Check};
+use crate::agent_cli::clause_run::Trial;
 use crate::agent_cli::modes::{Mode, PLATFORMS};
-use crate::agent_cli::played::Played;
-use crate::agent_cli::trial::Trial;
-use crate::agent_cli::{carried, tables};
-use crate::contract::{Rule, Waivable};
-use crate::finding::{Code, Finding};
-use crate::text::shown;
+use crate::agent_cli::replay_result::Played;
+use crate::agent_cli::{invocation_args, known_clis};
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::{Code, Finding};
+use crate::core::text::shown;
 
 const MISSING: Code = Code::new("prompt-intact/missing", "Pass the prompt on stdin, on fresh and resumed calls alike.");
 const ALTERED: Code = Code::new(
@@ -76,7 +76,7 @@ fn judge(trial: &mut Trial<'_>) {
             for mode in Mode::plain(&suite.manifest).map(|mode| Mode { platform, ..mode }) {
                 trial.case(format!("{name}+{mode}"), |trial| {
                     let replay = mode.replay(suite).asking(|request| request.prompt.clone_from(&prompt));
-                    let change = format!("the prompt is {:?}", crate::text::clip(&prompt, 80));
+                    let change = format!("the prompt is {:?}", crate::core::text::clip(&prompt, 80));
                     flaw(&trial.play(&replay.under(change))?, mode, suite.manifest.binary())
                 });
             }
@@ -95,7 +95,7 @@ enum Route {
 fn routes(run: &Invocation, prompt: &str) -> Vec<Route> {
     let on_stdin = match run.stdin.as_deref() {
         Some(input) if input == prompt => 1,
-        Some(input) => carried::json_strings(input).iter().flatten().filter(|text| *text == prompt).count(),
+        Some(input) => invocation_args::json_strings(input).iter().flatten().filter(|text| *text == prompt).count(),
         None => 0,
     };
     let in_arguments = run.args.iter().enumerate().filter_map(|(index, arg)| match arg.strip_suffix(prompt)? {
@@ -110,18 +110,20 @@ fn flaw(played: &Played, mode: Mode, binary: &str) -> Option<Finding> {
     let arrivals: Vec<_> =
         played.runs().flat_map(|run| routes(run, prompt).into_iter().map(move |route| (run, route))).collect();
     let finding = match &arrivals[..] {
-        [] => match (played.runs().flat_map(carried::texts).find(|text| has_mark(text)), overflow(prompt, mode)) {
-            (Some(text), _) => {
-                let message = "the prompt reaches the CLI changed";
-                let (expected, actual) = crate::agent_cli::played::from_first_difference(prompt, &text);
-                played.finding(&ALTERED, message).compared(expected, actual)
+        [] => {
+            match (played.runs().flat_map(invocation_args::texts).find(|text| has_mark(text)), overflow(prompt, mode)) {
+                (Some(text), _) => {
+                    let message = "the prompt reaches the CLI changed";
+                    let (expected, actual) = crate::agent_cli::replay_result::from_first_difference(prompt, &text);
+                    played.finding(&ALTERED, message).compared(expected, actual)
+                }
+                (None, Some(limit)) if played.turn().is_none() => {
+                    played.finding(&TOO_LONG, format!("the provider refuses a prompt with {limit}"))
+                }
+                (None, _) => played.finding(&MISSING, "the prompt does not reach the CLI"),
             }
-            (None, Some(limit)) if played.turn().is_none() => {
-                played.finding(&TOO_LONG, format!("the provider refuses a prompt with {limit}"))
-            }
-            (None, _) => played.finding(&MISSING, "the prompt does not reach the CLI"),
-        },
-        [_] if played.runs().flat_map(carried::texts).filter(|text| text.contains(prompt)).count() > 1 => {
+        }
+        [_] if played.runs().flat_map(invocation_args::texts).filter(|text| text.contains(prompt)).count() > 1 => {
             played.finding(&REPEATED, "a copy of the prompt stands in another argument or variable")
         }
         [(_, Route::Stdin)] => return None,
@@ -148,7 +150,7 @@ fn misplaced(played: &Played, run: &Invocation, route: &Route, mode: Mode, binar
     if played.prompt.starts_with('-') {
         return Some(played.finding(&LEADING_DASH, "the CLI would read a prompt that starts with a dash as an option"));
     }
-    let flag = before.iter().rfind(|arg| arg.starts_with('-')).filter(|flag| tables::takes_many(binary, flag))?;
+    let flag = before.iter().rfind(|arg| arg.starts_with('-')).filter(|flag| known_clis::takes_many(binary, flag))?;
     Some(played.finding(&SWALLOWED, format!("the CLI would read the prompt as one more value of {}", shown(flag))))
 }
 

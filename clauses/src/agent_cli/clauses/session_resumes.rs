@@ -1,16 +1,16 @@
 //! Clause 8.
 
 use super::{CRASH_HELP, Check};
-use crate::agent_cli::carried;
+use crate::agent_cli::clause_run::Trial;
+use crate::agent_cli::invocation_args;
 use crate::agent_cli::modes::Mode;
-use crate::agent_cli::played::Played;
-use crate::agent_cli::tape::Tape;
-use crate::agent_cli::trial::Trial;
-use crate::capture::Scenario;
-use crate::contract::{Rule, Waivable};
-use crate::finding::{Code, Finding};
-use crate::text::shown;
-use crate::vary::{Shape, decoy};
+use crate::agent_cli::parsed_capture::Tape;
+use crate::agent_cli::replay_result::Played;
+use crate::agent_cli::vary::{Shape, decoy};
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::{Code, Finding};
+use crate::core::text::shown;
+use crate::formats::capture::Scenario;
 
 const NOT_RETURNED: Code = Code::new(
     "session-resumes/not-returned",
@@ -106,7 +106,7 @@ fn other_id(tape: &Tape, played: &Played, expected: &str, shown_at: &str) -> Opt
 }
 
 fn not_passed(tape: &Tape, played: &Played, id: &str) -> Option<Finding> {
-    (played.turn().is_some() && carried::find(&played.options(), id).is_none()).then(|| {
+    (played.turn().is_some() && invocation_args::find(&played.options(), id).is_none()).then(|| {
         let finding = played.finding(&NOT_PASSED, "the session id that was given does not reach the CLI");
         tape.at_key(finding.compared(format!("an invocation with {id}"), played.shown_turn()), "sessionId")
     })
@@ -183,12 +183,12 @@ fn keep_after_failure(trial: &mut Trial<'_>) {
             let played = trial.play(&replay.under("the call resumes a session"))?;
             let has_prompt = |texts: &[String]| texts.iter().any(|text| text.contains(&played.prompt));
             let afresh = played.runs().skip(1).find(|run| {
-                let texts = carried::texts(run);
-                has_prompt(&texts) && carried::find(&texts, id).is_none()
+                let texts = invocation_args::texts(run);
+                has_prompt(&texts) && invocation_args::find(&texts, id).is_none()
             })?;
             let finding =
                 played.finding(&NOT_PASSED, format!("after `{tape}`, the turn begins again in a new session"));
-            Some(tape.at_end(finding.compared(format!("an invocation with {id}"), carried::shown(afresh))))
+            Some(tape.at_end(finding.compared(format!("an invocation with {id}"), invocation_args::shown(afresh))))
         });
     }
 }
@@ -201,7 +201,7 @@ fn assign(trial: &mut Trial<'_>) {
         let Some(id) = first.session_id() else {
             return Some(hello.at_end(first.finding(&NOT_RETURNED, "no session id is returned for a fresh call")));
         };
-        if carried::find(&first.options(), id).is_none() {
+        if invocation_args::find(&first.options(), id).is_none() {
             let finding = first.finding(&WRONG_ID, "the id returned is not one that the CLI was told");
             return Some(finding.compared(format!("an invocation with {}", shown(&id)), first.shown_turn()));
         }
@@ -213,7 +213,7 @@ fn assign(trial: &mut Trial<'_>) {
 
 /// In JSON, null is a fair way to say that there is no session.
 fn outside_json(played: &Played) -> Vec<String> {
-    played.options().into_iter().filter(|text| !crate::json_spans::is_event(text)).collect()
+    played.options().into_iter().filter(|text| !crate::core::json_spans::is_event(text)).collect()
 }
 
 fn start_afresh(trial: &mut Trial<'_>) {
@@ -222,7 +222,7 @@ fn start_afresh(trial: &mut Trial<'_>) {
         trial.case(format!("fresh-after-{earlier}"), |trial| {
             let resumed = trial.play(&Mode::RESUMED.replay(suite))?.options();
             let first = trial.play(&Mode::FRESH.replay(suite))?;
-            if let Some(left) = carried::stand_in(&resumed, &outside_json(&first)) {
+            if let Some(left) = invocation_args::stand_in(&resumed, &outside_json(&first)) {
                 return Some(
                     first.finding(&LEAKED, format!("{left} stands in for an id")).excerpt(&first.shown_turn()),
                 );
@@ -231,7 +231,7 @@ fn start_afresh(trial: &mut Trial<'_>) {
             let replay = Mode::FRESH.replay(suite).reseeded().continuing();
             let played = trial.play(&replay.under(format!("a {earlier} call came before it")))?;
             let (before, after) = (first.options(), played.options());
-            let has_old_id = carried::find(&after, suite.session().1).is_some();
+            let has_old_id = invocation_args::find(&after, suite.session().1).is_some();
             // `--continue` resumes with no id at all.
             (has_old_id || after.len() > before.len()).then(|| {
                 let finding = played.finding(&LEAKED, "a fresh call continues an earlier session");

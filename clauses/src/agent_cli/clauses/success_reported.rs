@@ -3,17 +3,17 @@
 use clausal_kit::protocol::Method;
 
 use super::{CRASH_HELP, Check, no_false_limit, session_resumes};
+use crate::agent_cli::clause_run::Trial;
 use crate::agent_cli::modes::Mode;
-use crate::agent_cli::played::Played;
+use crate::agent_cli::parsed_capture::Tape;
+use crate::agent_cli::replay_result::Played;
+use crate::agent_cli::subject::CrashKind;
 use crate::agent_cli::suite::Suite;
-use crate::agent_cli::tape::Tape;
-use crate::agent_cli::trial::Trial;
-use crate::capture::{NOTICE, Scenario};
-use crate::contract::{Rule, Waivable};
-use crate::finding::{Code, Finding};
-use crate::subject::CrashKind;
-use crate::text::{clip, shown};
-use crate::vary::Shape;
+use crate::agent_cli::vary::Shape;
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::{Code, Finding};
+use crate::core::text::{clip, shown};
+use crate::formats::capture::{NOTICE, Scenario};
 
 const NOT_RUN: Code = Code::new("success-reported/not-run", "Start the CLI through the host's runner in `execute`.");
 const NOT_OK: Code = Code::new(

@@ -3,19 +3,19 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use clausal_clauses::text;
+use clausal_clauses::core::text;
 
 use super::lcov::Lines;
-use crate::cache::Cache;
-use crate::config::Registry;
-use crate::error::{Error, Result};
-use crate::files::Scratch;
+use crate::build::stage::{self, Package, Stage};
+use crate::build::toolchain::{self, Toolchain};
 use crate::launch::{Access, Launch, Mount};
-use crate::process::Finished;
-use crate::provider::Provider;
-use crate::sources::Sources;
-use crate::stage::{self, Package, Stage};
-use crate::toolchain::{self, Toolchain};
+use crate::registry::config::Registry;
+use crate::registry::provider::Provider;
+use crate::registry::sources::Sources;
+use crate::sys::cache::Cache;
+use crate::sys::error::{Error, Result};
+use crate::sys::files::Scratch;
+use crate::sys::process::Finished;
 
 const INSTALL: &str = "cargo install --locked cargo-llvm-cov";
 

@@ -3,19 +3,19 @@
 pub mod lcov;
 mod llvm;
 
-use clausal_clauses::contract::{Rule, Waivable};
-use clausal_clauses::finding::{Code, Finding, Verdict};
-use clausal_clauses::text;
+use clausal_clauses::core::contract::{Rule, Waivable};
+use clausal_clauses::core::finding::{Code, Finding, Verdict};
+use clausal_clauses::core::text;
 
 use self::lcov::Lines;
+use super::gate::Admitted;
 use super::script;
-use crate::config::{self, Registry};
-use crate::console::Progress;
-use crate::error::{Error, Result};
-use crate::files::Scratch;
-use crate::gate::Admitted;
-use crate::provider::{MODULE_FILE, Provider};
-use crate::sources::Sources;
+use crate::registry::config::{self, Registry};
+use crate::registry::provider::{MODULE_FILE, Provider};
+use crate::registry::sources::Sources;
+use crate::sys::console::Progress;
+use crate::sys::error::{Error, Result};
+use crate::sys::files::Scratch;
 
 const BELOW: Code = Code::new("coverage/below-threshold", "Add tests that reach the lines shown, or delete dead code.");
 const NO_TESTS: Code = Code::new(

@@ -3,18 +3,18 @@
 use std::path::Path;
 use std::sync::OnceLock;
 
-use clausal_clauses::finding::Verdict;
-use clausal_clauses::{digest, text};
+use clausal_clauses::core::finding::Verdict;
+use clausal_clauses::core::{digest, text};
 
 use super::variation::{self, Variation};
 use super::{NO_LOCK, OTHER_BYTES, STALE_LOCK, agreed};
-use crate::config::Limits;
-use crate::error::{Error, IoContext, Result};
-use crate::files::Scratch;
-use crate::gate::{self, Gated};
-use crate::lock::{self, Lock};
-use crate::provider::Provider;
-use crate::stage::{Package, Stage};
+use crate::build::lock::{self, Lock};
+use crate::build::stage::{Package, Stage};
+use crate::checks::gate::{self, Gated};
+use crate::registry::config::Limits;
+use crate::registry::provider::Provider;
+use crate::sys::error::{Error, IoContext, Result};
+use crate::sys::files::Scratch;
 
 pub fn check(provider: &Provider, package: &Package, limits: Limits) -> Result<Verdict> {
     let Some(lock) = Lock::read(&provider.dir)? else {

@@ -4,16 +4,16 @@ mod crates;
 mod modules;
 mod variation;
 
-use clausal_clauses::contract::{Rule, Waivable};
-use clausal_clauses::finding::{Code, Finding, Verdict};
+use clausal_clauses::core::contract::{Rule, Waivable};
+use clausal_clauses::core::finding::{Code, Finding, Verdict};
 
 pub use self::modules::build as build_module;
 use self::variation::Variation;
-use crate::config::Registry;
-use crate::console::Progress;
-use crate::error::Result;
-use crate::gate::{Admitted, Gated};
-use crate::provider::{Program, Provider};
+use super::gate::{Admitted, Gated};
+use crate::registry::config::Registry;
+use crate::registry::provider::{Program, Provider};
+use crate::sys::console::Progress;
+use crate::sys::error::Result;
 
 const NO_LOCK: Code = Code::new("rebuild/no-lock", "Run `clausal build`, and commit `provider.lock`.");
 const STALE_LOCK: Code = Code::new("rebuild/stale-lock", "Run `clausal build`, and commit `provider.lock`.");
@@ -87,7 +87,7 @@ fn agreed(mut build: impl FnMut(&[Variation]) -> Result<Gated<Vec<u8>>>) -> Resu
 fn first_difference(one: &[u8], other: &[u8]) -> (usize, String, String) {
     let offset = one.iter().zip(other).take_while(|(one, other)| one == other).count();
     let around = |bytes: &[u8]| {
-        clausal_clauses::text::shown(&String::from_utf8_lossy(
+        clausal_clauses::core::text::shown(&String::from_utf8_lossy(
             &bytes[offset.saturating_sub(24)..bytes.len().min(offset + 40)],
         ))
     };

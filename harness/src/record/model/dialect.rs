@@ -2,17 +2,8 @@
 
 use std::ops::Add;
 
-use serde::Deserialize;
+use crate::registry::record_config::DialectName;
 use serde_json::Value;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum DialectName {
-    OpenaiResponses,
-    OpenaiChat,
-    Anthropic,
-    Gemini,
-}
 
 impl DialectName {
     /// The dialect that answers a conversation at `path`, as `record.toml` spells it.

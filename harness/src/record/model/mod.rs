@@ -22,10 +22,11 @@ use axum::response::{IntoResponse, Response};
 use tokio::runtime::{Handle, Runtime};
 use tokio::sync::oneshot;
 
-pub use self::dialect::{DialectName, Tokens, ToolCall};
+pub use self::dialect::{Tokens, ToolCall};
 use self::script::{Answer, Stage};
 pub use self::script::{HttpError, Log, Script, Step};
-use crate::process::lock;
+use crate::registry::record_config::DialectName;
+use crate::sys::threads::lock;
 
 const LARGEST_REQUEST: usize = 64 << 20;
 

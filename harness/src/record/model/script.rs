@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use clausal_clauses::text;
+use clausal_clauses::core::text;
 use jiff::Timestamp;
 use serde_json::Value;
 use tokio::sync::Barrier;
 
-use super::dialect::{Dialect, DialectName, Heard, Message, Tokens, ToolCall};
-use crate::record::template;
+use super::dialect::{Dialect, Heard, Message, Tokens, ToolCall};
+use crate::registry::record_config::DialectName;
+use crate::registry::record_config::template;
 
 /// Past this many requests in one run, a CLI is taken to loop, and is refused.
 const MOST_REQUESTS: usize = 200;

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use clausal_clauses::secrets;
+use clausal_clauses::core::secrets;
 use regex::Regex;
 
 use super::{Edits, pattern};

@@ -10,16 +10,16 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use clausal_clauses::secrets::pieces::{self, Piece};
-use clausal_clauses::secrets::{self, REDACTED};
+use clausal_clauses::core::secrets::pieces::{self, Piece};
+use clausal_clauses::core::secrets::{self, REDACTED};
 use regex::Regex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use self::names::Name;
-use crate::error::{Error, Result};
 use crate::launch::install::Install;
 use crate::launch::{CLAUSAL, HOME};
+use crate::sys::error::{Error, Result};
 
 const SHORTEST_SECRET: usize = 8;
 /// Of the home folders in one text, whose owners are looked for in all of it.
@@ -70,7 +70,7 @@ impl Redactor {
         }
         let users = ["USER", "USERNAME", "LOGNAME"].into_iter().filter_map(|name| std::env::var(name).ok());
         redactor.names.extend(users.map(Name::User));
-        let host = crate::os::host_name();
+        let host = crate::sys::os::host_name();
         let short_host = host.split('.').next().unwrap_or_default().into();
         redactor.names.extend([host, short_host].map(Name::Host));
         redactor

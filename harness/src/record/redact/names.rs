@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use clausal_clauses::secrets::pieces::Piece;
+use clausal_clauses::core::secrets::pieces::Piece;
 use regex::Regex;
 
 use super::{Edits, is_wordy, pattern, places_of, starts_a_word};

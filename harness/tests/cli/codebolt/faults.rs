@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::sync::Mutex;
 
-use clausal_clauses::contract::Contract;
-use clausal_clauses::{agent, environment};
+use clausal_clauses::codebolt::{agent, environment};
+use clausal_clauses::core::contract::Contract;
 use serde::Deserialize;
 
 use crate::support::{Project, Ran, repository};

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use clausal_clauses::digest;
+use clausal_clauses::core::digest;
 use serde_json::Value;
 
 use crate::support::{Project, Ran, repository};

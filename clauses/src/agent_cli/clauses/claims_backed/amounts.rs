@@ -4,13 +4,13 @@ use serde_json::Value;
 
 use super::edits::{Edit, PAST_ROUNDING};
 use super::{WRONG_VALUE, claimed};
-use crate::agent_cli::played::Played;
-use crate::agent_cli::tape::Tape;
-use crate::agent_cli::trial::Trial;
-use crate::capture::ExpectedUsage;
-use crate::finding::Finding;
-use crate::text::shown;
-use crate::vary::{Leaf, digits};
+use crate::agent_cli::clause_run::Trial;
+use crate::agent_cli::parsed_capture::Tape;
+use crate::agent_cli::replay_result::Played;
+use crate::agent_cli::vary::{Leaf, digits};
+use crate::core::finding::Finding;
+use crate::core::text::shown;
+use crate::formats::capture::ExpectedUsage;
 
 const MOST_FIELDS: usize = 16;
 /// A token that is written to the cache costs up to this much more than another input token.

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use serde_json::Value;
 
+use crate::agent_cli::parsed_capture::Tape;
 use crate::agent_cli::replay::Replay;
-use crate::agent_cli::tape::Tape;
-use crate::text::shown;
-use crate::vary::{Shape, digits, spliced};
+use crate::agent_cli::vary::{Shape, digits, spliced};
+use crate::core::text::shown;
 
 const MOST_PLACES: usize = 300;
 pub const OTHER_MODEL: &str = "zephyr-other-7";

@@ -9,12 +9,12 @@ mod shown;
 use serde_json::Value;
 
 use super::{CRASH_HELP, Check};
+use crate::agent_cli::clause_run::Trial;
 use crate::agent_cli::manifest::is_claim;
 use crate::agent_cli::modes::REQUESTED;
-use crate::agent_cli::trial::Trial;
-use crate::contract::{Rule, Waivable};
-use crate::finding::{Code, Finding};
-use crate::text;
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::{Code, Finding};
+use crate::core::text;
 
 const NO_CAPTURE: Code = Code::new(
     "claims-backed/no-capture",

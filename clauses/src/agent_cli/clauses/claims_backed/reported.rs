@@ -4,15 +4,15 @@ use serde_json::{Value, json};
 
 use super::edits::{OTHER_MODEL, doubled_lines, far_larger_numbers, name_edits, number_edits};
 use super::{CONSTANT, NOT_REPORTED, WRONG_VALUE, amounts};
+use crate::agent_cli::clause_run::Trial;
 use crate::agent_cli::clauses::success_reported;
 use crate::agent_cli::modes::pin;
-use crate::agent_cli::played::Played;
+use crate::agent_cli::parsed_capture::Tape;
+use crate::agent_cli::replay_result::Played;
 use crate::agent_cli::suite::Suite;
-use crate::agent_cli::tape::Tape;
-use crate::agent_cli::trial::Trial;
-use crate::capture::{Expect, ExpectedUsage};
-use crate::finding::Finding;
-use crate::text::shown;
+use crate::core::finding::Finding;
+use crate::core::text::shown;
+use crate::formats::capture::{Expect, ExpectedUsage};
 
 /// In which one field is sought.
 const MOST_TAPES: usize = 3;

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::{OPTION_IGNORED, claimed, no_capture};
+use crate::agent_cli::clause_run::Trial;
 use crate::agent_cli::clauses::{captures, session_resumes};
 use crate::agent_cli::modes::{Mode, PLATFORMS, Requested};
+use crate::agent_cli::parsed_capture::Tape;
 use crate::agent_cli::replay::Replay;
 use crate::agent_cli::suite::Suite;
-use crate::agent_cli::tape::Tape;
-use crate::agent_cli::trial::Trial;
-use crate::capture::Scenario;
-use crate::finding::Finding;
+use crate::core::finding::Finding;
+use crate::formats::capture::Scenario;
 
 pub fn unbacked(trial: &mut Trial<'_>, requested: &'static Requested) -> Option<Finding> {
     let suite = trial.suite;
@@ -120,7 +120,7 @@ fn effect(scenario: Scenario) -> String {
     scenario.effect().map(|(key, value)| format!("with `observed.{key}` {value}")).unwrap_or_default()
 }
 
-fn observation(tape: &Tape, capability: &str) -> crate::finding::Evidence {
+fn observation(tape: &Tape, capability: &str) -> crate::core::finding::Evidence {
     let key = tape.capture.scenario.and_then(Scenario::effect).map_or("", |(key, _)| key);
     let line = tape.capture.meta_line("observed").unwrap_or(1);
     tape.evidence(capability, format!("{}:{line} /observed/{key}", tape.capture.meta_file))

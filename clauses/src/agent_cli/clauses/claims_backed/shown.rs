@@ -3,15 +3,15 @@
 use serde_json::Value;
 
 use super::{NO_VERDICT, NOT_LIVE, NOT_REPORTED, NOT_STRUCTURAL, WRONG_VALUE, no_capture};
+use crate::agent_cli::clause_run::Trial;
 use crate::agent_cli::clauses::{failure_honest, limit_reported};
-use crate::agent_cli::played::Played;
 use crate::agent_cli::replay::{Ending, Replay};
+use crate::agent_cli::replay_result::Played;
 use crate::agent_cli::suite::Suite;
-use crate::agent_cli::trial::Trial;
-use crate::capture::Scenario;
-use crate::finding::Finding;
-use crate::text::shown;
-use crate::vary::{scrambled, spread};
+use crate::agent_cli::vary::{scrambled, spread};
+use crate::core::finding::Finding;
+use crate::core::text::shown;
+use crate::formats::capture::Scenario;
 
 const MOST_CUTS: usize = 32;
 

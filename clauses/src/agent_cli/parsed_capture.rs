@@ -1,0 +1,150 @@
+//! A capture, made ready to be varied.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use super::vary::{Place, Shape, Stream, spliced};
+use crate::core::finding::{Evidence, Finding};
+use crate::formats::capture::{Capture, Format, NOTICE, Scenario};
+
+pub struct Tape {
+    pub capture: Capture,
+    /// Its position in the suite.
+    pub index: usize,
+    pub stdout: Stream,
+    pub stderr: Stream,
+}
+
+impl fmt::Display for Tape {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.capture.id())
+    }
+}
+
+impl Tape {
+    pub fn new(index: usize, capture: Capture) -> Self {
+        let stdout = Stream::new(&capture.stdout, capture.format);
+        let stderr = Stream::new(&capture.stderr, Format::Text);
+        Self { capture, index, stdout, stderr }
+    }
+
+    pub fn is(&self, scenario: Scenario) -> bool {
+        self.capture.scenario == Some(scenario)
+    }
+
+    pub fn is_abridged(&self) -> bool {
+        self.stdout.is_abridged || self.stderr.is_abridged
+    }
+
+    pub fn streams(&self) -> [&Stream; 2] {
+        [&self.stdout, &self.stderr]
+    }
+
+    pub fn mentions(&self, text: &str) -> bool {
+        self.capture.stdout.contains(text) || self.capture.stderr.contains(text)
+    }
+
+    /// Whether a string of the output, as abridged, holds this text.
+    pub fn shows(&self, text: &str) -> bool {
+        self.streams()
+            .into_iter()
+            .any(|stream| stream.text.contains(text) || stream.strings().any(|(_, string)| string == text))
+    }
+
+    /// Its stdout with the events in which `tool` runs a tool before the last line, and the place of the tool's `text`.
+    pub fn after_tool(&self, tool: &Self, text: &str) -> Option<(String, Place)> {
+        let last =
+            self.stdout.last_line().filter(|_| [self, tool].iter().all(|tape| tape.stdout.shape == Shape::Events))?;
+        let mut places = tool.notice_places();
+        places.retain(|place| Some(place.last_line()) < tool.stdout.last_line());
+        let numbers: BTreeSet<_> = places.iter().flat_map(|place| &place.leaves).map(|leaf| leaf.line).collect();
+        let planted = tool.stdout.planted(&places, text);
+        let lines = planted.split_inclusive('\n').filter(|line| !line.trim().is_empty()).enumerate();
+        let lines: String = lines.filter(|(index, _)| numbers.contains(index)).map(|(_, line)| line).collect();
+        let start = self.stdout.lines[last].span.start;
+        Some((spliced(&self.stdout.text, [(start..start, lines)]), places.pop()?))
+    }
+
+    /// The session that the call continued.
+    pub fn given_id(&self) -> Option<&str> {
+        let meta = &self.capture.meta;
+        meta.request.as_ref().and_then(|asked| asked.request.session_id.as_deref()).or(meta.session_id.as_deref())
+    }
+
+    /// A tool's text and the echoed prompt, or the reply in `reply-notice`.
+    pub fn notice_places(&self) -> Vec<Place> {
+        few(self.stdout.places_containing(NOTICE))
+    }
+
+    /// The reply that is stated, or else the one asked for if the output holds it.
+    pub fn reply(&self) -> Option<&str> {
+        let asked_for = || {
+            let scenario = self.capture.scenario.filter(|scenario| scenario.name() == self.capture.name)?;
+            scenario.reply().filter(|reply| !self.stdout.places_equal_to(reply).is_empty())
+        };
+        self.capture.meta.expect.reply.as_deref().or_else(asked_for)
+    }
+
+    /// Places a finding at a byte of stdout.
+    pub fn at(&self, finding: Finding, offset: usize) -> Finding {
+        locate(finding, &self.capture.stdout_file, &self.stdout, offset)
+    }
+
+    /// Places a finding where `text` first stands in either stream, or else at the end.
+    pub fn at_text(&self, finding: Finding, text: &str) -> Finding {
+        match (self.stdout.text.find(text), self.stderr.text.find(text)) {
+            (Some(offset), _) => self.at(finding, offset),
+            (None, Some(offset)) => locate(finding, &self.capture.stderr_file, &self.stderr, offset),
+            (None, None) => self.at_end(finding),
+        }
+    }
+
+    /// Places a finding at the last line, where a CLI says how the turn ended.
+    pub fn at_end(&self, finding: Finding) -> Finding {
+        let start_of_last = |stream: &Stream| Some(stream.lines[stream.last_line()?].span.start);
+        match (start_of_last(&self.stdout), start_of_last(&self.stderr)) {
+            (Some(offset), _) => self.at(finding, offset),
+            (None, Some(offset)) => locate(finding, &self.capture.stderr_file, &self.stderr, offset),
+            (None, None) => self.at_key(finding, "exitCode"),
+        }
+    }
+
+    /// Places a finding at a key of the meta file.
+    pub fn at_key(&self, finding: Finding, key: &str) -> Finding {
+        let line = self.capture.meta_line(key);
+        let finding = finding.at(&self.capture.meta_file, line);
+        match line.and_then(|line| self.capture.meta_source.lines().nth(line - 1)) {
+            Some(source) => finding.excerpt(&crate::core::text::clip(source, 300)),
+            None => finding,
+        }
+    }
+
+    /// A byte of stdout as `file:line pointer`.
+    pub fn cite(&self, offset: usize) -> String {
+        let line = self.stdout.lines.get(self.stdout.line_at(offset)).map_or(1, |line| line.number);
+        let leaf = self.stdout.leaves.iter().find(|leaf| leaf.span.contains(&offset));
+        let pointer = leaf.map_or("", |leaf| &leaf.pointer);
+        format!("{}:{line} {pointer}", self.capture.stdout_file).trim_end().into()
+    }
+
+    pub fn evidence(&self, capability: &str, place: impl Into<String>) -> Evidence {
+        let origin = self.capture.meta.origin.map(|origin| origin.name().into());
+        Evidence { capability: capability.into(), place: place.into(), origin }
+    }
+}
+
+/// The first and the last few. A long text in each of thousands of places would cost their product.
+pub fn few(mut places: Vec<Place>) -> Vec<Place> {
+    const AT_EACH_END: usize = 6;
+    if places.len() > 2 * AT_EACH_END {
+        places.drain(AT_EACH_END..places.len() - AT_EACH_END);
+    }
+    places
+}
+
+fn locate(finding: Finding, file: &str, stream: &Stream, offset: usize) -> Finding {
+    match stream.excerpt(offset) {
+        Some((line, excerpt)) => finding.at(file, line).excerpt(&excerpt),
+        None => finding.at(file, None),
+    }
+}

@@ -1,0 +1,191 @@
+//! What came of one replay. The result is untrusted JSON.
+
+use clausal_kit::Invocation;
+use clausal_kit::protocol::Method;
+use serde_json::Value;
+
+use super::invocation_args;
+use super::replay::{Replay, Seen, is_probe};
+use super::subject::{Crash, CrashKind};
+use crate::core::finding::{Code, Finding};
+use crate::core::text;
+
+/// The fields that we name, apart from the streams.
+pub const FIELDS: [&str; 13] = [
+    "ok",
+    "exitCode",
+    "sessionId",
+    "rateLimit",
+    "reply",
+    "usage",
+    "costUsd",
+    "costCumulative",
+    "model",
+    "quota",
+    "inferences",
+    "contextTokens",
+    "compacted",
+];
+
+#[derive(Clone, Debug)]
+pub struct Played {
+    /// Without its streams. Null after a crash.
+    pub result: Value,
+    pub crash: Option<Crash>,
+    pub invocations: Vec<Invocation>,
+    pub prompt: String,
+    /// The other texts that the host handed over.
+    given: Vec<String>,
+    pub live_events: usize,
+    /// The first stream that the result does not hold as the CLI printed it.
+    pub altered: Option<Altered>,
+    /// The index of its tape.
+    pub tape: usize,
+    pub variation: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Altered {
+    pub stream: &'static str,
+    /// Part of it is gone. Otherwise it was only trimmed or added to.
+    pub is_lost: bool,
+    pub expected: String,
+    pub actual: String,
+}
+
+impl Altered {
+    fn between(stream: &'static str, printed: &str, returned: &Value) -> Option<Self> {
+        let (expected, actual) = match returned.as_str() {
+            Some(text) if text == printed => return None,
+            Some(text) => from_first_difference(printed, text),
+            None => (text::shown(&text::clip(printed, 120)), text::shown(returned)),
+        };
+        let is_lost = !returned.as_str().unwrap_or_default().contains(printed.trim());
+        Some(Self { stream, is_lost, expected, actual })
+    }
+}
+
+/// Two texts, each shown from just before the byte at which they part.
+pub fn from_first_difference(expected: &str, actual: &str) -> (String, String) {
+    let same = expected.bytes().zip(actual.bytes()).take_while(|(a, b)| a == b).count();
+    // From the start of a word, as a cut would disguise a secret.
+    let near = expected.floor_char_boundary(same.saturating_sub(40));
+    let start = expected[..near].rfind([' ', '"', '\n']).map_or(0, |gap| gap + 1);
+    let start = if same - start > 200 { near } else { start };
+    let mark = if start > 0 { "…" } else { "" };
+    let show = |whole: &str| text::shown(&format!("{mark}{}", text::clip(&whole[start..], 240)));
+    (show(expected), show(actual))
+}
+
+impl Played {
+    pub fn new(replay: &Replay<'_>, outcome: Result<Value, Crash>, seen: Seen) -> Self {
+        let is_turn = replay.call.method == Method::Execute;
+        let (mut result, crash) = match outcome {
+            Ok(result) if is_turn && !result["ok"].is_boolean() => {
+                let message =
+                    format!("`execute` gave {}, which is no result with a boolean `ok`", text::shown(&result));
+                (Value::Null, Some(Crash::new(CrashKind::Threw, message)))
+            }
+            Ok(result) => (result, None),
+            Err(crash) => (Value::Null, Some(crash)),
+        };
+        let printed = match &seen.echoed {
+            Some([stdout, stderr]) => [stdout.as_str(), stderr],
+            None => [&*replay.stdout, &*replay.stderr],
+        };
+        let mut altered = None;
+        if let Some(fields) = result.as_object_mut().filter(|_| is_turn) {
+            for (stream, printed) in ["stdout", "stderr"].into_iter().zip(printed) {
+                let returned = fields.remove(stream).unwrap_or_default();
+                altered = altered.or_else(|| Altered::between(stream, printed, &returned));
+            }
+        }
+        Self {
+            result,
+            crash,
+            invocations: seen.invocations,
+            prompt: replay.call.request.prompt.clone(),
+            given: replay.given(),
+            live_events: seen.live_events,
+            altered,
+            tape: replay.tape.index,
+            variation: replay.variation(),
+        }
+    }
+
+    pub fn is_ok(&self) -> bool {
+        self.result["ok"] == true
+    }
+
+    pub fn has_limit(&self) -> bool {
+        !matches!(self.result["rateLimit"], Value::Null | Value::Bool(false))
+    }
+
+    pub fn session_id(&self) -> Option<&str> {
+        self.result["sessionId"].as_str().filter(|id| !id.is_empty())
+    }
+
+    pub fn reply(&self) -> Option<&str> {
+        self.result["reply"].as_str()
+    }
+
+    pub fn shown(&self, field: &str) -> String {
+        format!("{field}: {}", text::shown(&self.result[field]))
+    }
+
+    /// The starts of the CLI that are no probes.
+    pub fn runs(&self) -> impl Iterator<Item = &Invocation> {
+        self.invocations.iter().filter(|invocation| !is_probe(invocation))
+    }
+
+    /// The start of the CLI that is the turn: the first with the prompt, or else the last.
+    pub fn turn(&self) -> Option<&Invocation> {
+        let has_prompt = |run: &&Invocation| invocation_args::texts(run).iter().any(|text| text.contains(&self.prompt));
+        self.runs().find(has_prompt).or_else(|| self.runs().last())
+    }
+
+    /// The turn's arguments, variables and stdin as texts, without the prompt.
+    pub fn options(&self) -> Vec<String> {
+        self.turn().map_or_else(Vec::new, |turn| invocation_args::texts_without(turn, &self.prompt))
+    }
+
+    /// The arguments and variables that the provider chose, without what the host handed it.
+    pub fn own_part(&self, invocation: &Invocation) -> Invocation {
+        let without = |text: &String, given: &String| {
+            if text == given { String::new() } else { text.replace(&crate::core::json_spans::quoted(given), "") }
+        };
+        let own =
+            |text: &String| self.given.iter().fold(text.replace(&self.prompt, ""), |text, given| without(&text, given));
+        Invocation {
+            args: invocation.args.iter().map(own).collect(),
+            env: invocation.env.iter().map(|(name, value)| (name.clone(), own(value))).collect(),
+            ..Invocation::default()
+        }
+    }
+
+    pub fn shown_turn(&self) -> String {
+        self.turn().map_or_else(|| "the CLI was not started".into(), invocation_args::shown)
+    }
+
+    /// The path and value of each leaf of the result, for a provider that names its fields in another way.
+    pub fn leaves(&self) -> Vec<(String, &Value)> {
+        let mut leaves = Vec::new();
+        let mut open = vec![(String::new(), &self.result)];
+        while let Some((path, value)) = open.pop() {
+            let below = |key: &str| format!("{}/{key}", &path[..path.floor_char_boundary(200)]);
+            match value {
+                Value::Object(fields) => open.extend(fields.iter().map(|(key, value)| (below(key), value))),
+                Value::Array(items) => {
+                    open.extend(items.iter().enumerate().map(|(index, item)| (below(&index.to_string()), item)));
+                }
+                Value::Null => {}
+                _ => leaves.push((path, value)),
+            }
+        }
+        leaves
+    }
+
+    pub fn finding(&self, code: &Code, message: impl Into<String>) -> Finding {
+        Finding { variation: self.variation.clone(), ..code.finding(message) }
+    }
+}

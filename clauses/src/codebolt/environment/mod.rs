@@ -1,0 +1,44 @@
+//! The `environment` contract: a Codebolt provider, between the application and an agent server.
+
+mod diff_exact;
+mod failed_start_clean;
+mod files_answered;
+mod heartbeats;
+mod paths_contained;
+pub mod protocol;
+mod relays;
+mod restarts;
+pub mod script;
+mod start_idempotent;
+mod starts_registered;
+mod stops_clean;
+mod survives_link_loss;
+mod timeline;
+mod workspace;
+
+pub use timeline::obstacle;
+
+use super::Clause;
+use crate::core::contract::{Contract, Hosting};
+
+pub static CLAUSES: [&Clause; 11] = [
+    &starts_registered::CLAUSE,
+    &failed_start_clean::CLAUSE,
+    &start_idempotent::CLAUSE,
+    &restarts::CLAUSE,
+    &relays::CLAUSE,
+    &files_answered::CLAUSE,
+    &paths_contained::CLAUSE,
+    &diff_exact::CLAUSE,
+    &heartbeats::CLAUSE,
+    &survives_link_loss::CLAUSE,
+    &stops_clean::CLAUSE,
+];
+
+pub static CONTRACT: Contract = Contract {
+    id: "environment",
+    summary: "A Codebolt provider, which bridges the application to an environment that runs agents",
+    hosting: Hosting::Process,
+    allowlist: crate::codebolt::ALLOWLIST,
+    clauses: &crate::codebolt::rules_of(&CLAUSES),
+};

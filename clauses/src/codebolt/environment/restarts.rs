@@ -1,0 +1,46 @@
+//! Start, stop and start again works.
+
+use super::timeline::{self, Phase, Story};
+use crate::codebolt::{Clause, Ruling};
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::Code;
+
+const FAILED: Code = Code::new(
+    "restarts/failed",
+    "Undo in the stop all that the start did (a worktree's branch too), or let the start take over what it finds.",
+);
+const HOLLOW: Code = Code::new(
+    "restarts/hollow",
+    "Forget the old start's result when you stop, so that the next start makes a workspace and a link.",
+);
+const BROKE_DOWN: Code = Code::new("restarts/broke-down", timeline::BROKE_DOWN_HELP);
+
+pub static CLAUSE: Clause = Clause {
+    rule: Rule {
+        id: "restarts",
+        summary: "Start, stop and start again works",
+        rule: "After `providerStop`, the same environment is started again in the same process. That start \
+               succeeds, with a registered link and a workspace that exists.",
+        why: "People stop and start an environment under one name. Whatever the stop forgot, such as a git branch, \
+              then blocks it for good.",
+        codes: &[FAILED, HOLLOW, BROKE_DOWN],
+        waivable: Waivable::All,
+    },
+    needs: "a start after a stop",
+    judge: |runs, ruling| timeline::each(runs, ruling, &BROKE_DOWN, judge),
+};
+
+fn judge(story: &Story, ruling: &mut Ruling) {
+    for start in story.starts().filter(|start| start.phase == Phase::Stopped) {
+        if let Some(reply) = start.success() {
+            ruling.exercise();
+            let is_linked = story.was_registered(start) || story.links_after(reply) > 0;
+            let unlinked = (!is_linked).then(|| "has no link to the agent server".into());
+            if let Some(problem) = story.workspace_problem(start).or(unlinked) {
+                ruling.fail(story.finding(&HOLLOW, format!("the start after a stop succeeded, but {problem}"), reply));
+            }
+        } else if let Some(failure) = story.failure(start).filter(|_| !story.handshake_failed(start)) {
+            ruling.fail(story.failed(&FAILED, format!("the start after a stop {failure}"), start));
+        }
+    }
+}

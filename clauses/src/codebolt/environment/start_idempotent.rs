@@ -1,0 +1,58 @@
+//! A second start succeeds, and opens no second link.
+
+use super::timeline::{self, Phase, Story};
+use crate::codebolt::{Clause, Ruling};
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::Code;
+
+const FAILED: Code = Code::new(
+    "start-idempotent/failed",
+    "If this environment is already running, reply with the first start's result.",
+);
+const SECOND_LINK: Code =
+    Code::new("start-idempotent/second-link", "Keep the link that is open: return before you dial.");
+const WORKSPACE_LOST: Code = Code::new(
+    "start-idempotent/workspace-lost",
+    "Leave the running environment's workspace as it is, and name it again.",
+);
+const BROKE_DOWN: Code = Code::new("start-idempotent/broke-down", timeline::BROKE_DOWN_HELP);
+
+pub static CLAUSE: Clause = Clause {
+    rule: Rule {
+        id: "start-idempotent",
+        summary: "A second start succeeds, and opens no second link",
+        rule: "`providerStart` is sent again for an environment that is running. It succeeds, names the same \
+               workspace, keeps what was written there, and does not dial the agent server again.",
+        why: "A second link delivers every frame twice and outlives the stop, and a fresh workspace loses the \
+              agent's work.",
+        codes: &[FAILED, SECOND_LINK, WORKSPACE_LOST, BROKE_DOWN],
+        waivable: Waivable::All,
+    },
+    needs: "a second start with no stop before it",
+    judge: |runs, ruling| timeline::each(runs, ruling, &BROKE_DOWN, judge),
+};
+
+fn judge(story: &Story, ruling: &mut Ruling) {
+    let name = |start: &timeline::Exchange| start.request.frame()["environmentName"].clone();
+    let pairs = story.starts().zip(story.starts().skip(1));
+    for (_, start) in pairs.filter(|(first, second)| second.phase == Phase::Running && name(first) == name(second)) {
+        if let Some(failure) = story.failure(start) {
+            ruling.fail(story.failed(&FAILED, format!("the second `providerStart` {failure}"), start));
+        }
+        let aftermath = story.after(&start.request, |_| true);
+        if let Some(dial) = aftermath.iter().find(|entry| timeline::is_dial(entry))
+            && story.links_after(&start.request) > 0
+        {
+            ruling.fail(story.finding(&SECOND_LINK, "the second start dialled the agent server again", dial));
+        }
+        let Some(reply) = start.success() else { continue };
+        ruling.exercise();
+        if start.named_workspace() != start.workspace {
+            let finding = story.finding(&WORKSPACE_LOST, "the second start names another workspace", reply);
+            ruling.fail(finding.compared(start.workspace.unwrap_or("none"), start.named_workspace().unwrap_or("none")));
+        } else if let Some(probe) = aftermath.iter().find(|entry| entry.is("fs_probe") && entry.get("exists") == false)
+        {
+            ruling.fail(story.finding(&WORKSPACE_LOST, "the second start removed what was in the workspace", probe));
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! A start succeeds only after `registered`, and names a workspace that exists.
+
+use super::timeline::{self, Phase, Story};
+use crate::codebolt::{Clause, Ruling};
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::Code;
+
+const NEVER_CONNECTED: Code = Code::new(
+    "starts-registered/never-connected",
+    "Dial `ws://localhost:$SOCKET_PORT/codebolt` as soon as the process starts.",
+);
+const START_FAILED: Code = Code::new(
+    "starts-registered/start-failed",
+    "Make a plain start succeed. The provider may write only in the project, `$HOME` and `$TMPDIR`. It must dial \
+     the agent server, with a query, on the `port` of its meta.json (3001 by default).",
+);
+const BEFORE_REGISTERED: Code = Code::new(
+    "starts-registered/before-registered",
+    "Wait for the agent server's `registered` frame before you reply. An open socket is not enough.",
+);
+const NO_WORKSPACE: Code = Code::new(
+    "starts-registered/no-workspace",
+    "Create the workspace in the project, `$HOME` or `$TMPDIR` before you reply, and give its absolute path as \
+     `message.workspacePath`.",
+);
+const BROKE_DOWN: Code = Code::new("starts-registered/broke-down", timeline::BROKE_DOWN_HELP);
+
+pub static CLAUSE: Clause = Clause {
+    rule: Rule {
+        id: "starts-registered",
+        summary: "A start succeeds only after `registered`, and names a workspace that exists",
+        rule: "The provider dials the application, and on `providerStart` dials the agent server. It reports \
+               success only once that server has sent `registered`, which is tried at once, late and never. The reply's \
+               `workspacePath` is a folder that exists. A provider that cannot get this far fails here alone, and \
+               the other clauses are skipped.",
+        why: "The application starts an agent as soon as it hears of success. Before `registered`, that message is \
+              lost.",
+        codes: &[NEVER_CONNECTED, START_FAILED, BEFORE_REGISTERED, NO_WORKSPACE, BROKE_DOWN],
+        waivable: Waivable::All,
+    },
+    needs: "a `providerStart`",
+    judge: |runs, ruling| timeline::each(runs, ruling, &BROKE_DOWN, judge),
+};
+
+fn judge(story: &Story, ruling: &mut Ruling) {
+    if let Some(entry) = story.run.never_connected() {
+        let how = story.run.ending().map_or(String::new(), |ending| format!(": it {ending}"));
+        let finding = NEVER_CONNECTED.finding(format!("the provider never connected to the application{how}"));
+        return ruling.fail(story.run.locate_with_output(finding, entry));
+    }
+    for start in story.starts().filter(|start| matches!(start.phase, Phase::New | Phase::Failed)) {
+        if let Some(reply) = start.success() {
+            ruling.exercise();
+            if !story.was_registered(start) {
+                let message = "the start succeeded before the agent server had sent `registered`";
+                ruling.fail(story.finding(&BEFORE_REGISTERED, message, reply));
+            }
+            if let Some(problem) = story.workspace_problem(start) {
+                ruling.fail(story.finding(&NO_WORKSPACE, format!("the start's reply {problem}"), reply));
+            }
+        } else if start.phase == Phase::New
+            && (story.run.setting("clause") == CLAUSE.rule.id || !story.handshake_failed(start))
+            && let Some(failure) = story.failure(start)
+        {
+            ruling.fail(story.failed(&START_FAILED, format!("the first `providerStart` {failure}"), start));
+        }
+    }
+}

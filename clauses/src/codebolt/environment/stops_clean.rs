@@ -1,0 +1,82 @@
+//! Stop and close reply, and leave no workspace, link or heartbeat.
+
+use super::timeline::{self, Phase, Story};
+use crate::codebolt::{Clause, Entry, Ruling, text_of};
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::Code;
+use crate::core::text;
+
+const FAILED: Code = Code::new(
+    "stops-clean/failed",
+    "Reply to a stop with the action `providerStopResponse`, and to a close with `{type: \"closeSignalResponse\"}`, \
+     whatever state the start has reached.",
+);
+const WORKSPACE_LEFT: Code = Code::new(
+    "stops-clean/workspace-left",
+    "Remove the workspace on stop and on close, also when the start has not finished.",
+);
+const PROJECT_DAMAGED: Code = Code::new(
+    "stops-clean/project-damaged",
+    "Remove only what the start has made. The files in `projectPath` are the user's, even where they are the workspace.",
+);
+const LINK_LEFT: Code = Code::new(
+    "stops-clean/link-left",
+    "Close the socket to the agent server before you forget it, and cancel the reconnect that its closing would \
+     begin.",
+);
+const HEARTBEATS_GO_ON: Code =
+    Code::new("stops-clean/heartbeats-go-on", "Stop both heartbeat timers on stop and on close.");
+const BROKE_DOWN: Code = Code::new("stops-clean/broke-down", timeline::BROKE_DOWN_HELP);
+
+pub static CLAUSE: Clause = Clause {
+    rule: Rule {
+        id: "stops-clean",
+        summary: "Stop and close reply, and leave no workspace, link or heartbeat",
+        rule: "`providerStop` and `closeSignal` each get a reply. Afterwards the workspace is gone, the link to the \
+               agent server is closed, no heartbeat comes, and the project's own files are as they were. \
+               Both are also sent before any start, in the middle \
+               of a handshake, and while the agent server is away.",
+        why: "What a stop leaves piles up on the user's disk, and a stopped environment that still beats is shown \
+              as running.",
+        codes: &[FAILED, WORKSPACE_LEFT, PROJECT_DAMAGED, LINK_LEFT, HEARTBEATS_GO_ON, BROKE_DOWN],
+        waivable: Waivable::All,
+    },
+    needs: "a `providerStop` or a `closeSignal`",
+    judge: |runs, ruling| timeline::each(runs, ruling, &BROKE_DOWN, judge),
+};
+
+fn judge(story: &Story, ruling: &mut Ruling) {
+    for stop in story.exchanges.iter().filter(|exchange| exchange.op.is_ending()) {
+        let name = stop.op.name();
+        // With nothing running, an error is a fair reply.
+        if let Some(failure) = story.failure(stop).filter(|_| stop.reply().is_none() || stop.phase == Phase::Running) {
+            ruling.fail(story.failed(&FAILED, format!("`{name}` {failure}"), stop));
+            continue;
+        }
+        let Some(reply) = stop.reply() else { continue };
+        ruling.exercise();
+        for probe in story.folders_left(reply, stop.workspace) {
+            let finding = story.finding(&WORKSPACE_LEFT, format!("`{name}` left the workspace behind"), probe);
+            ruling.fail(finding.compared("nothing", text_of(probe.get("path"))));
+        }
+        let is_damage = |entry: &&Entry| entry.is("project_changes") && entry.get("value").get(0).is_some();
+        if let Some(look) = story.aftermath(reply).iter().find(is_damage) {
+            let files = text::shown(look.get("value"));
+            let message = format!("after `{name}`, the project's own {files} are gone or changed");
+            ruling.fail(story.finding(&PROJECT_DAMAGED, message, look));
+        }
+        // A beat or a dial that was under way may still arrive.
+        let grace = u64::from(story.pace.provider_heartbeat_ms) / 10;
+        let later = |is: fn(&Entry) -> bool| {
+            story.aftermath(reply).iter().find(|entry| is(entry) && entry.ms_since(reply) > grace)
+        };
+        if let Some(entry) = story.link_left(reply) {
+            ruling.fail(story.finding(&LINK_LEFT, format!("`{name}` left the link to the agent server open"), entry));
+        } else if let Some(dial) = later(|entry| timeline::is_dial(entry) || entry.is("refuse")) {
+            ruling.fail(story.finding(&LINK_LEFT, format!("after `{name}`, the provider still dials"), dial));
+        }
+        if let Some(beat) = later(timeline::is_heartbeat) {
+            ruling.fail(story.finding(&HEARTBEATS_GO_ON, format!("heartbeats go on after `{name}`"), beat));
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! A lost link gives `degraded` or a reconnect, never a crash.
+
+use super::timeline::{self, Phase, Story};
+use crate::codebolt::{Clause, Entry, Link, Ruling};
+use crate::core::contract::{Rule, Waivable};
+use crate::core::finding::Code;
+
+const UNNOTICED: Code = Code::new(
+    "survives-link-loss/unnoticed",
+    "When the agent server's socket closes, dial again, and report `degraded` until `registered` comes.",
+);
+const BROKE_DOWN: Code = Code::new("survives-link-loss/broke-down", timeline::BROKE_DOWN_HELP);
+
+pub static CLAUSE: Clause = Clause {
+    rule: Rule {
+        id: "survives-link-loss",
+        summary: "A lost link gives `degraded` or a reconnect, never a crash",
+        rule: "The agent server closes the link and accepts a new one; then it drops the link with no closing \
+               handshake and refuses new ones. The provider reconnects or reports `degraded`. Frames from the \
+               application while the link is down, also before a start and after a stop, do it no harm.",
+        why: "Agent servers restart. A provider that dies with one loses the workspace, and one that stays \
+              `healthy` hides that no agent can run.",
+        codes: &[UNNOTICED, BROKE_DOWN],
+        waivable: Waivable::All,
+    },
+    needs: "a lost link, or a frame before the start",
+    judge: |runs, ruling| timeline::each(runs, ruling, &BROKE_DOWN, judge),
+};
+
+fn judge(story: &Story, ruling: &mut Ruling) {
+    let is_early = |entry: &Entry| entry.is_to(Link::App) && story.phase_after(entry) == Phase::New;
+    if story.entries.iter().any(is_early) {
+        ruling.exercise();
+    }
+    let interval = u64::from(story.pace.provider_heartbeat_ms);
+    for loss in story.entries.iter().filter(|entry| story.is_link_loss(entry)) {
+        let rest = story.entries[loss.index..].iter().take_while(|entry| story.phase_after(entry) == Phase::Running);
+        let reports = |entry: &Entry, status| timeline::is_heartbeat(entry) && entry.frame()["status"] == status;
+        if rest.clone().any(|entry| timeline::is_registration(entry) || reports(entry, "degraded")) {
+            ruling.exercise();
+            continue;
+        }
+        // A heartbeat may have been on its way as the link went.
+        let denial = rest.clone().find(|entry| reports(entry, "healthy") && entry.ms_since(loss) > interval / 4);
+        let redials = rest.clone().any(|entry| timeline::is_dial(entry) || entry.is("refuse"));
+        let silence = rest.last().filter(|last| last.ms_since(loss) > interval * 3 / 2 && !redials);
+        if let Some(entry) = denial.or(silence).filter(|_| !story.broke_down()) {
+            let message = "after its link was lost, the provider neither reconnected nor reported `degraded`";
+            ruling.fail(story.finding(&UNNOTICED, message, entry));
+        }
+    }
+}

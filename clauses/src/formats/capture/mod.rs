@@ -1,0 +1,84 @@
+//! Recordings of an agent CLI.
+
+mod load;
+mod meta;
+mod scenario;
+
+pub use load::{Captures, Limits, META_SUFFIX, UNFINISHED, name_of_part};
+pub use meta::{Asked, Built, Digests, Expect, ExpectedUsage, Meta, Origin, parse_instant};
+pub use scenario::{HELLO_PROMPT, NOTICE, RESUME_PROMPT, Scenario};
+
+use clausal_kit::{Output, Request};
+
+use crate::core::text;
+
+/// One run of a CLI.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Capture {
+    /// In lowercase, such as `limit-weekly`.
+    pub name: String,
+    /// Its subfolder. Empty for the top set.
+    pub set: String,
+    pub scenario: Option<Scenario>,
+    pub meta: Meta,
+    /// The text that `meta` was read from.
+    pub meta_source: String,
+    pub format: Format,
+    /// Decoded, with LF line ends.
+    pub stdout: String,
+    pub stderr: String,
+    /// The files' names in a finding.
+    pub meta_file: String,
+    pub stdout_file: String,
+    pub stderr_file: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Format {
+    JsonLines,
+    Text,
+}
+
+impl Capture {
+    /// Its name, after its set's if it has one.
+    pub fn id(&self) -> String {
+        if self.set.is_empty() { self.name.clone() } else { format!("{}/{}", self.set, self.name) }
+    }
+
+    /// Whether the CLI reported a usage limit.
+    pub fn is_limit(&self) -> bool {
+        self.scenario == Some(Scenario::Limit) || self.meta.expect.limit == Some(true)
+    }
+
+    /// Whether the turn ended well. `expect` never makes a failure or a limit ok.
+    pub fn is_ok(&self) -> bool {
+        let by_scenario = self.scenario.and_then(Scenario::default_ok);
+        by_scenario != Some(false)
+            && !self.is_limit()
+            && self.meta.expect.ok.or(by_scenario).unwrap_or(self.meta.exit_code == 0)
+    }
+
+    /// Whether it records `execute`, as all but `auth` do.
+    pub fn is_turn(&self) -> bool {
+        self.scenario != Some(Scenario::Auth)
+    }
+
+    /// What the provider was asked, or else what its scenario asks.
+    pub fn asked(&self) -> Asked {
+        let mut asked = self.meta.request.clone().unwrap_or_else(|| {
+            let prompt = self.scenario.unwrap_or(Scenario::Hello).prompt();
+            Asked { request: Request::new(prompt), ..Asked::default() }
+        });
+        asked.request.session_id = asked.request.session_id.or_else(|| self.meta.session_id.clone());
+        asked
+    }
+
+    pub fn output(&self) -> Output {
+        Output { stdout: self.stdout.clone(), stderr: self.stderr.clone(), exit_code: self.meta.exit_code }
+    }
+
+    /// The line of a key in the meta file.
+    pub fn meta_line(&self, key: &str) -> Option<usize> {
+        text::line_of(&self.meta_source, &format!("\"{key}\""))
+    }
+}

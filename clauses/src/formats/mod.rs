@@ -1,0 +1,4 @@
+//! The two kinds of recording.
+
+pub mod capture;
+pub mod conversation;

@@ -1,0 +1,75 @@
+//! `clausal build`.
+
+use std::path::PathBuf;
+
+use clausal_clauses::core::finding::Verdict;
+
+use crate::build::lock::{self, Lock};
+use crate::checks::gate::{self, Admitted};
+use crate::checks::rebuild;
+use crate::registry::discover::Here;
+use crate::registry::provider::{MODULE_FILE, Program};
+use crate::report::Output;
+use crate::run::outcome::{Outcome, Report};
+use crate::run::plan::{Check, Job, Options};
+use crate::sys::error::{Error, Exit, IoContext, Result};
+use crate::sys::files;
+
+const ID: &str = "build";
+
+/// Build providers, and update their provider.lock or provider.mjs
+#[derive(clap::Args)]
+pub struct Args {
+    /// A provider's name or folder, or a folder of providers [default: all]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let here = Here::open()?;
+    let jobs = here.providers(&args.paths)?.into_iter().map(|found| Job::new(found, &Options::default()));
+    let providers = jobs.map(|job| job.outcome(&here, vec![build(&job)])).collect();
+    args.output.emit(&Report { providers, ..Report::default() })
+}
+
+fn build(job: &Job) -> Outcome {
+    let verdict = match job.provider.has_module_sources() && job.contract().is_some() {
+        true => write_module(job),
+        false => match job.admitted() {
+            Ok(Ok(admitted)) => write_lock(job, admitted),
+            _ => return job.run(Check::Gate),
+        },
+    };
+    Outcome::of(
+        ID,
+        verdict.map_err(|error| if let Error::NoRuntime(why) = error { Error::Unable(why) } else { error }),
+        false,
+    )
+}
+
+fn write_lock(job: &Job, admitted: &Admitted) -> Result<Verdict> {
+    let Admitted { program: Program::Executable(path), package: Some(package) } = admitted else {
+        return Ok(Verdict::default().note("it runs from its sources, so nothing is built"));
+    };
+    let built = std::fs::read(path).cannot("read", path)?;
+    Ok(told(lock::FILE, Lock::update(&job.provider.dir, package, &built)?))
+}
+
+fn write_module(job: &Job) -> Result<Verdict> {
+    let built = match rebuild::build_module(&job.provider, &job.registry)? {
+        Ok(built) => built,
+        Err(findings) => return Ok(Verdict::of(findings)),
+    };
+    let path = job.provider.dir.join(MODULE_FILE);
+    let is_new = !std::fs::read(&path).is_ok_and(|present| present == built);
+    if is_new {
+        files::write_atomically(&path, &built)?;
+    }
+    Ok(Verdict { findings: gate::module(&String::from_utf8_lossy(&built), MODULE_FILE)?, ..told(MODULE_FILE, is_new) })
+}
+
+fn told(file: &str, is_new: bool) -> Verdict {
+    Verdict::default().note(if is_new { format!("wrote {file}") } else { format!("{file} is current") })
+}

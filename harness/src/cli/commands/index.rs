@@ -1,0 +1,82 @@
+//! `clausal index`.
+
+use clausal_clauses::core::finding::{Finding, Verdict};
+
+use crate::checks::index::{self, Committed, listing};
+use crate::registry::discover::Here;
+use crate::report::Output;
+use crate::run::outcome::{Outcome, ProviderOutcome, Report};
+use crate::run::plan::{Check, Job, Options};
+use crate::sys::error::{Exit, Result};
+use crate::sys::{console, files};
+
+/// List the registry's agent-cli providers in index.json
+#[derive(clap::Args)]
+pub struct Args {
+    /// Write nothing, and fail if index.json is out of date
+    #[arg(long)]
+    check: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let here = Here::open()?;
+    let registry = &here.registry;
+    // A registry may be empty, but a folder that is no registry is a mistake.
+    let providers = if registry.providers_dir().is_dir() { here.listed()? } else { here.providers(&[])? };
+    let committed = args.check.then(|| Committed::read(registry));
+    let part = |name: &str, dir, outcome| ProviderOutcome {
+        name: name.into(),
+        contract: "agent-cli".into(),
+        path: here.label(dir),
+        checks: vec![outcome],
+    };
+    let verdict = |findings: Vec<Finding>| Outcome::of(index::RULE.id, Ok(Verdict::of(findings)), false);
+
+    let (mut entries, mut report) = (Vec::new(), Report::default());
+    let jobs: Vec<Job> = providers.into_iter().map(|found| Job::new(found, &Options::default())).collect();
+    for job in &jobs {
+        let provider = &job.provider;
+        if job.contract().is_some() && !provider.meta.as_ref().is_ok_and(index::is_listable) {
+            continue;
+        }
+        let Ok(Ok(admitted)) = job.admitted() else {
+            report.providers.push(part(&provider.name, &provider.dir, job.run(Check::Gate)));
+            continue;
+        };
+        match listing::entry(provider, admitted, registry)? {
+            Ok(entry) => {
+                if let Some(Ok(committed)) = &committed {
+                    let outcome = verdict(committed.difference(&entry, provider).into_iter().collect());
+                    report.providers.push(part(&provider.name, &registry.root, outcome));
+                }
+                entries.push(entry);
+            }
+            Err(findings) => report.providers.push(part(&provider.name, &provider.dir, verdict(findings))),
+        }
+    }
+
+    let flaws = match committed {
+        Some(Ok(committed)) => committed.strays(registry),
+        Some(Err(finding)) => vec![*finding],
+        None if report.exit() == Exit::Held => {
+            let path = registry.root.join(index::FILE);
+            files::write_atomically(&path, index::render(&entries))?;
+            console::say(format!(
+                "Listed {} in {}.",
+                crate::report::human::counted(entries.len(), "provider"),
+                here.label(&path)
+            ));
+            return Ok(Exit::Held);
+        }
+        None => {
+            report.notes.push(format!("{} was left as it was", index::FILE));
+            Vec::new()
+        }
+    };
+    if !flaws.is_empty() || report.providers.is_empty() {
+        report.providers.push(part(index::FILE, &registry.root, verdict(flaws)));
+    }
+    args.output.emit(&report)
+}

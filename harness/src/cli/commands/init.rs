@@ -1,0 +1,169 @@
+//! `clausal init`.
+
+use std::path::Path;
+
+use clausal_clauses::core::text;
+use serde_json::json;
+
+use crate::checks::index;
+use crate::registry::config::Registry;
+use crate::scaffold::{self, Values};
+use crate::sys::error::{Error, Exit, IoContext, Result};
+use crate::sys::{console, files};
+
+/// What a repository often has already. These stay as they are.
+const KEPT: [&str; 3] = ["README.md", "rustfmt.toml", crate::registry::config::FILE];
+/// These gain the lines that they lack.
+const LINE_LISTS: [&str; 2] = [".gitattributes", ".gitignore"];
+/// Where this calls clausal, `init` has run before and only fills in what is missing.
+const TESTS: &str = "tests/contract.rs";
+
+/// Make the current folder a registry of providers
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where its tests and workflows take clausal from; URL#REV pins a commit [default: this version on crates.io]
+    #[arg(long, value_name = "PATH or GIT-URL")]
+    harness: Option<String>,
+}
+
+enum Source {
+    CratesIo,
+    Git {
+        url: String,
+        rev: Option<String>,
+    },
+    /// The folder of the `clausal` package.
+    Path(String),
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let root = std::env::current_dir().cannot("read", Path::new("."))?;
+    let source = args.harness.as_deref().map_or(Ok(Source::CratesIo), Source::parse)?;
+    let registry = Registry::open(&root)?;
+    let providers = text::label(&registry.providers_dir(), &root);
+
+    let values = source.values(&providers, &root);
+    let wanted = scaffold::REGISTRY.iter().map(|file| values.file(file)).chain(scaffold::kit());
+    let mut writes = plan(&root, wanted)?;
+    if !root.join(index::FILE).exists() {
+        writes.push((index::FILE.into(), index::render(&[])));
+    }
+    if !registry.providers_dir().exists() {
+        // Git keeps no empty folder.
+        writes.push((format!("{providers}/.gitkeep"), String::new()));
+    }
+    for (path, contents) in &writes {
+        files::write_atomically(&root.join(path), contents)?;
+    }
+
+    console::say(match writes.len() {
+        0 => "This folder is a registry already.".into(),
+        count => format!("Made this folder a registry: wrote {count} files."),
+    });
+    if let Source::Path(path) = &source
+        && !lies_inside(path, &root)
+    {
+        console::say(format!("The workflows install clausal from {path}, which a hosted runner will not have."));
+    }
+    console::say("Next: clausal new NAME --binary CLI");
+    Ok(Exit::Held)
+}
+
+/// The files to write. Nothing of the person's is ever replaced.
+fn plan(root: &Path, wanted: impl Iterator<Item = (String, String)>) -> Result<Vec<(String, String)>> {
+    let (mut writes, mut in_the_way) = (Vec::new(), Vec::new());
+    let mut kept = Vec::new();
+    let is_registry = std::fs::read_to_string(root.join(TESTS)).is_ok_and(|tests| tests.contains("clausal::test_main"));
+    for (path, contents) in wanted {
+        let target = root.join(&path);
+        if let Some(file) = target.ancestors().skip(1).find(|folder| folder.is_file()) {
+            in_the_way.push(text::label(file, root));
+        } else if target.symlink_metadata().is_err() {
+            writes.push((path, contents));
+        } else if !KEPT.contains(&path.as_str()) {
+            let present = text::read(&target, &path, text::SETTINGS_LIMIT)?;
+            if LINE_LISTS.contains(&path.as_str()) {
+                writes.extend(with_lines(&present, &contents).map(|merged| (path, merged)));
+            } else if present != contents {
+                if is_registry { kept.push(path) } else { in_the_way.push(path) }
+            }
+        }
+    }
+    if !kept.is_empty() {
+        console::say(format!("Kept, though this clausal would write them otherwise: {}", kept.join(", ")));
+    }
+    in_the_way.dedup();
+    match in_the_way.is_empty() {
+        true => Ok(writes),
+        false => Err(Error::Input(format!(
+            "nothing was written, as init would replace {}: move what is there, or use an empty folder",
+            in_the_way.join(", ")
+        ))),
+    }
+}
+
+/// `present` and the lines of `wanted` that it lacks, if there are any.
+fn with_lines(present: &str, wanted: &str) -> Option<String> {
+    let missing: Vec<&str> = wanted.lines().filter(|line| !present.lines().any(|had| had.trim() == *line)).collect();
+    (!missing.is_empty()).then(|| present.lines().chain(missing).flat_map(|line| [line, "\n"]).collect())
+}
+
+fn lies_inside(path: &str, root: &Path) -> bool {
+    matches!((Path::new(path).canonicalize(), root.canonicalize()), (Ok(path), Ok(root)) if path.starts_with(&root))
+}
+
+impl Source {
+    fn parse(harness: &str) -> Result<Self> {
+        // Cargo reads `git@host:path` only as a URL.
+        let scp_like = harness.strip_prefix("git@").and_then(|rest| rest.split_once(':'));
+        let url = scp_like.map_or(harness.into(), |(host, path)| format!("ssh://git@{host}/{path}"));
+        if url.contains("://") {
+            return Ok(match url.split_once('#') {
+                Some((url, rev)) => Self::Git { url: url.into(), rev: Some(rev.into()) },
+                None => Self::Git { url, rev: None },
+            });
+        }
+        let candidates = [Path::new(harness).to_path_buf(), Path::new(harness).join("harness")];
+        match candidates.iter().find(|folder| holds_clausal(folder)) {
+            Some(folder) => Ok(Self::Path(text::label(folder, Path::new("")))),
+            None => Err(Error::Input(format!("--harness {harness} is neither a checkout of clausal nor a Git URL"))),
+        }
+    }
+
+    fn values(&self, providers: &str, root: &Path) -> Values {
+        let version = format!("={}", env!("CARGO_PKG_VERSION"));
+        let keys: Vec<(&str, &str)> = match self {
+            Self::CratesIo => vec![("version", &version)],
+            Self::Git { url, rev: None } => vec![("git", url)],
+            Self::Git { url, rev: Some(rev) } => vec![("git", url), ("rev", rev)],
+            Self::Path(path) => vec![("path", path)],
+        };
+        let quote = |value: &str| shlex::try_quote(value).unwrap_or_default().into_owned();
+        let flags: String = keys.iter().map(|(key, value)| format!(" --{key} {}", quote(value))).collect();
+        let install = format!("cargo install --locked{flags} clausal");
+        let dependency: Vec<String> = keys.iter().map(|(key, value)| format!("{key} = {}", json!(value))).collect();
+
+        let mut excluded = vec![json!(scaffold::KIT_FOLDER).to_string(), json!(providers).to_string()];
+        if let Self::Path(path) = self
+            && lies_inside(path, root)
+        {
+            // Cargo would otherwise make a checkout inside the registry a member.
+            let checkout = path.strip_suffix("/harness").unwrap_or(path);
+            excluded.push(json!(text::label(Path::new(checkout), root)).to_string());
+        }
+        Values(vec![
+            ("__SOURCE__", dependency.join(", ")),
+            ("__EXCLUDE__", excluded.join(", ")),
+            ("__INSTALL_YAML__", json!(install).to_string()),
+            ("__INSTALL__", install),
+        ])
+    }
+}
+
+fn holds_clausal(folder: &Path) -> bool {
+    let name = || {
+        let manifest: toml::Table = std::fs::read_to_string(folder.join("Cargo.toml")).ok()?.parse().ok()?;
+        manifest.get("package")?.get("name").cloned()
+    };
+    name().is_some_and(|name| name.as_str() == Some("clausal"))
+}

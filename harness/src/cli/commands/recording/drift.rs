@@ -1,0 +1,129 @@
+//! `clausal drift`.
+
+use std::path::PathBuf;
+
+use clausal_clauses::core::digest;
+use clausal_clauses::formats::capture::Captures;
+use serde_json::{Value, json};
+
+use super::session::{Running, Session};
+use crate::record::store::Store;
+use crate::record::{drift, scripted};
+use crate::registry::discover::{Found, Here};
+use crate::registry::provider::Provider;
+use crate::registry::record_config::FILE as RECIPE_FILE;
+use crate::report::{human, json};
+use crate::run;
+use crate::run::plan::{Check, Options};
+use crate::sys::cache::Cache;
+use crate::sys::console;
+use crate::sys::error::{Error, Exit, IoContext, Result};
+
+/// Record afresh against the scripted model, check that, and say what the installed CLI changed
+#[derive(clap::Args)]
+pub struct Args {
+    /// Providers, by name or folder [default: all that have a record.toml]
+    #[arg(value_name = "NAME")]
+    names: Vec<PathBuf>,
+    /// What goes to stdout
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Format,
+    #[command(flatten)]
+    running: Running,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Human,
+    Json,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let here = Here::open()?;
+    let mut providers = here.providers(&args.names)?;
+    if args.names.is_empty() || providers.len() > args.names.len() {
+        providers.retain(|found| found.provider.dir.join(RECIPE_FILE).exists());
+    }
+    if providers.is_empty() {
+        return Err(Error::Input(format!("no provider has a {RECIPE_FILE}, so none can be recorded afresh")));
+    }
+    let (mut exit, mut entries) = (Exit::Held, Vec::new());
+    for found in providers {
+        let name = found.provider.name.clone();
+        // One missing CLI must not hide what the others changed.
+        let (entry, own_exit) = examine(&here, found, &args).unwrap_or_else(|error| {
+            console::tell(format!("error: {error}"));
+            (json!({"name": name, "error": error.to_string()}), error.exit())
+        });
+        entries.push(entry);
+        exit = exit.max(own_exit);
+    }
+    if args.format == Format::Json {
+        console::print_rendered(&json::printable(
+            &json!({"format": 1, "ok": exit == Exit::Held, "providers": entries}),
+        ));
+    }
+    Ok(exit)
+}
+
+/// The provider's entry in the JSON report.
+fn examine(here: &Here, mut found: Found, args: &Args) -> Result<(Value, Exit)> {
+    let name = found.provider.name.clone();
+    let limits = found.registry.config.limits.captures();
+    let saved = Captures::load(&found.provider.captures, &here.label(&found.provider.captures), limits);
+    if let Some(problem) = saved.problems.first() {
+        return Err(problem.clone().into());
+    }
+    let Some(recorder) = args.running.open(&found)? else {
+        return Ok((json!({"name": name, "error": "the provider cannot be started"}), Exit::ProviderWrong));
+    };
+    let scenes = scripted::select(&recorder, &[])?;
+    let store = Store { dir: fresh_folder(&found.provider)?, limits };
+    let session = Session::new(&recorder, &store, false, false);
+    let version = session.scripted(&scenes, &args.running)?;
+    if drift::was_refused("hello", &scenes, &store) {
+        let why = "`hello` could not be recorded, so there is nothing to check";
+        console::tell(format!("error: {name}: {why}"));
+        return Ok((
+            json!({"name": name, "cliVersion": version, "error": why}),
+            session.exit().max(Exit::ProviderWrong),
+        ));
+    }
+    let captures = drift::compare(&recorder, &saved, &Captures::load(&store.dir, "", limits));
+
+    drift::keep_unorderable(&saved, &scenes, &store)?;
+    let stand_ins = drift::keep_required(&saved, &scenes, &store)?;
+    found.use_captures(&store.dir, here)?;
+    let report = run::run(here, vec![found], &Options::default(), Check::is_of_contract);
+    if args.format == Format::Human {
+        console::say(drift::account(&name, version.as_deref(), &captures));
+        console::print_rendered(&human::render(&report));
+        for capture in &stand_ins {
+            console::say(format!(
+                "{name}: the required `{capture}` could not be recorded, so the checks used the saved one. \
+                 Mend what its refusal names."
+            ));
+        }
+    }
+    if report.exit() == Exit::Held {
+        let _pruned_later_anyway = std::fs::remove_dir_all(&store.dir);
+    }
+    // Another refusal counts only through the contract, but a run that could not be made leaves the question open.
+    let is_open = session.exit() > Exit::ProviderWrong || !stand_ins.is_empty();
+    let exit = if is_open { session.exit().max(report.exit()) } else { report.exit() };
+    let checks: Vec<_> = report.checks().collect();
+    Ok((
+        json!({"name": name, "cliVersion": version, "captures": captures, "standIns": stand_ins, "checks": checks}),
+        exit,
+    ))
+}
+
+/// An empty folder in the cache, where a finding's capture is still there to be read and replayed.
+fn fresh_folder(provider: &Provider) -> Result<PathBuf> {
+    let place = digest::of_bytes(provider.dir.as_os_str().as_encoded_bytes());
+    let folder = Cache::open()?.stage(&format!("drift-{}", &place[..12]));
+    let _absent_at_first = std::fs::remove_dir_all(&folder);
+    std::fs::create_dir_all(&folder).cannot("make", &folder)?;
+    Ok(folder)
+}

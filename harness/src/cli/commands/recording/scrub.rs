@@ -1,0 +1,58 @@
+//! `clausal scrub`.
+
+use std::path::PathBuf;
+
+use crate::record::redact::Redactor;
+use crate::record::store::{self, Store};
+use crate::registry::discover::Here;
+use crate::sys::console;
+use crate::sys::error::{Error, Exit, Result};
+
+/// Redact saved captures as `capture` does, and renew the digests of those that change
+#[derive(clap::Args)]
+pub struct Args {
+    /// Providers, by name or folder, or folders of captures [default: all]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Redact the captures in this folder instead
+    #[arg(long, value_name = "DIR", conflicts_with = "paths")]
+    captures: Option<PathBuf>,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let here = Here::open()?;
+    let folders = match args.captures {
+        Some(folder) => vec![here.dir.join(folder)],
+        None => folders(&here, &args.paths)?,
+    };
+    let limits = here.registry.config.limits.captures();
+    let redactor = Redactor::of_this_machine(None);
+    let (mut seen, mut redacted, mut exit) = (0, 0, Exit::Held);
+    for folder in &folders {
+        let (captures, changed) = Store { dir: folder.clone(), limits }.scrub(&here.label(folder), &redactor)?;
+        for problem in &captures.problems {
+            console::tell(format!("error: {problem}, so it was not redacted"));
+            exit = Exit::InputWrong;
+        }
+        seen += captures.all.len() + captures.side_files.len();
+        redacted += changed.len();
+        changed.iter().for_each(|name| console::say(format!("redacted {name}")));
+    }
+    match (seen, redacted) {
+        (0, _) if exit == Exit::Held => {
+            let looked: Vec<_> = folders.iter().map(|folder| here.label(folder)).collect();
+            return Err(Error::Input(format!("found no capture in {}", looked.join(", "))));
+        }
+        (_, 0) => console::say(format!("Found nothing to redact in {seen} captures.")),
+        _ => console::say(format!("Redacted {redacted} of {seen} captures. A key that was committed must be revoked.")),
+    }
+    Ok(exit)
+}
+
+fn folders(here: &Here, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let (own, providers): (Vec<_>, Vec<_>) =
+        paths.iter().cloned().partition(|path| store::holds_captures(&here.dir.join(path)));
+    let providers = if providers.is_empty() && !own.is_empty() { Vec::new() } else { here.providers(&providers)? };
+    let of_providers = providers.into_iter().map(|found| found.provider.captures);
+    Ok(own.iter().map(|path| here.dir.join(path)).chain(of_providers).collect())
+}

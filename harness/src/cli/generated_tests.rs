@@ -1,0 +1,75 @@
+//! The generated tests: one for each provider and check.
+
+use std::process::ExitCode;
+use std::sync::{Arc, Mutex};
+
+use libtest_mimic::{Arguments, Completion, Failed, Trial};
+
+use crate::cli;
+use crate::registry::discover::Here;
+use crate::report::human;
+use crate::run::outcome::{Outcome, Status, why_unchecked};
+use crate::run::plan::{Check, Job, Options};
+use crate::sys::console;
+use crate::sys::error::{Error, Result};
+use crate::sys::threads::lock;
+
+static OUTCOMES: Mutex<Vec<Outcome>> = Mutex::new(Vec::new());
+
+/// Runs one test for each provider and check, named `<provider>::<check id>`.
+///
+/// Call it from the `main` of a test target with `harness = false`. It finds the registry at or above the
+/// package's folder, and takes the arguments of any Rust test.
+pub fn test_main() -> ExitCode {
+    cli::enter(|| {
+        let arguments = Arguments::from_args();
+        let conclusion = libtest_mimic::run(&arguments, trials(&arguments)?);
+        let outcomes = lock(&OUTCOMES);
+        // Nextest starts this program for each test, and one skip says nothing of the others.
+        match why_unchecked(outcomes.iter()).filter(|_| !arguments.exact) {
+            Some(why) => Err(Error::Unable(format!("nothing was checked: {why}"))),
+            None => Ok(conclusion.exit_code()),
+        }
+    })
+}
+
+fn trials(arguments: &Arguments) -> Result<Vec<Trial>> {
+    let mut here = Here::open()?;
+    here.dir.clone_from(&here.registry.root);
+    // Nextest starts this program once for each test, so finding all providers each time would be quadratic.
+    let named = arguments.filter.as_deref().filter(|_| arguments.exact).and_then(|name| name.rsplit_once("::"));
+    let only = named.map(|(name, _)| here.registry.providers_dir().join(name)).filter(|dir| dir.is_dir());
+
+    let (mut trials, here) = (Vec::new(), Arc::new(here));
+    for found in here.providers(only.as_slice())? {
+        let job = Arc::new(Job::new(found, &Options { skips_tools: true, ..Options::default() }));
+        let name = |check: Check| format!("{}::{}", console::safe_line(&job.provider.name), check.id());
+        let is_left_out = |check| arguments.is_filtered_out(&Trial::test(name(check), || Ok(())));
+        // Nextest runs the cause of a skip in another process, and a plain filter does not run it at all.
+        let tells_causes = job.checks().into_iter().any(is_left_out) && std::env::var_os("NEXTEST").is_none();
+        for check in job.checks() {
+            let is_slow = !check.is_of_contract() && (check != Check::Tests || !job.provider.is_crate());
+            let (job, here, name) = (Arc::clone(&job), Arc::clone(&here), name(check));
+            let run = move || complete(&job, check, &here, tells_causes);
+            trials.push(Trial::ignorable_test(name, run).with_ignored_flag(is_slow));
+        }
+    }
+    Ok(trials)
+}
+
+fn complete(job: &Job, check: Check, here: &Here, tells_causes: bool) -> std::result::Result<Completion, Failed> {
+    let outcome = job.run(check);
+    lock(&OUTCOMES).push(outcome.clone());
+    let failed: Vec<Outcome> = match outcome.held() {
+        true if outcome.blocked && tells_causes => job.causes(check),
+        true => Vec::new(),
+        false => vec![outcome.clone()],
+    };
+    if !failed.is_empty() {
+        return Err(anstream::adapter::strip_str(&human::failures(&job.outcome(here, failed))).into());
+    }
+    Ok(match outcome.status {
+        Status::Skip => Completion::ignored_with(console::safe_line(&outcome.reason.unwrap_or_default())),
+        _ => Completion::Completed,
+    })
+}

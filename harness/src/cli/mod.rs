@@ -1,0 +1,108 @@
+//! The command line.
+
+mod commands;
+pub mod generated_tests;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::launch::sealed::WORKER_ARGUMENT;
+use crate::launch::{self, Consent, js};
+use crate::sys::error::{Error, Exit, Result};
+use crate::sys::{console, files, os, process};
+
+/// Holds the adapters that drive agent CLIs to a contract, on recordings of the real CLI
+#[derive(Parser)]
+#[command(name = "clausal", version, after_help = EXIT_CODES)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+const EXIT_CODES: &str =
+    "Exit codes: 0 all held, 1 a provider is wrong, 2 the call or an input file is wrong, 3 clausal could not check";
+
+#[derive(clap::Subcommand)]
+enum Command {
+    Check(commands::check::Args),
+    Explain(commands::explain::Args),
+    Build(commands::build::Args),
+    /// Measure the share of each provider's lines that its own tests reach
+    Coverage(commands::verify::Args),
+    /// Build each provider twice, and compare the bytes with each other and with the record
+    Rebuild(commands::verify::Args),
+    Verify(commands::verify::Args),
+    Init(commands::init::Args),
+    New(commands::new::Args),
+    Index(commands::index::Args),
+    Review(commands::review::Args),
+    Search(commands::search::Args),
+    Add(commands::add::Args),
+    Completions(commands::completions::Args),
+    #[cfg(feature = "record")]
+    #[command(flatten)]
+    Recording(commands::recording::Command),
+}
+
+pub fn main() -> ExitCode {
+    enter(|| {
+        let Cli { command, consent } = Cli::parse();
+        consent.give();
+        let exit = match command {
+            Command::Check(args) => commands::check::run(args),
+            Command::Explain(args) => commands::explain::run(args),
+            Command::Build(args) => commands::build::run(args),
+            Command::Coverage(args) => commands::verify::coverage(args),
+            Command::Rebuild(args) => commands::verify::rebuild(args),
+            Command::Verify(args) => commands::verify::run(args),
+            Command::Init(args) => commands::init::run(args),
+            Command::New(args) => commands::new::run(args),
+            Command::Index(args) => commands::index::run(args),
+            Command::Review(args) => commands::review::run(args),
+            Command::Search(args) => commands::search::run(args),
+            Command::Add(args) => commands::add::run(args),
+            Command::Completions(args) => commands::completions::run(args),
+            #[cfg(feature = "record")]
+            Command::Recording(command) => commands::recording::run(command),
+        };
+        exit.map(|exit| ExitCode::from(exit as u8))
+    })
+}
+
+/// What the command and the generated tests both do around their work.
+pub fn enter(work: impl FnOnce() -> Result<ExitCode>) -> ExitCode {
+    match std::env::args_os().nth(1).unwrap_or_default().to_str() {
+        Some(WORKER_ARGUMENT) => return js::worker(),
+        Some(launch::probe::ARGUMENT) => return launch::probe::main(),
+        #[cfg(unix)]
+        Some(launch::supervisor::ARGUMENT) => return launch::supervisor::main(),
+        _ => {}
+    }
+    exit_3_on_a_breakdown();
+    process::end_children_on_interrupt();
+    let ended = work().and_then(|exit| match console::stdout_fault() {
+        Some(fault) => Err(Error::Unable(format!("cannot write to stdout: {fault}"))),
+        None => Ok(exit),
+    });
+    files::remove_scratch_folders();
+    ended.unwrap_or_else(|error| {
+        console::tell(format!("error: {error}"));
+        ExitCode::from(error.exit() as u8)
+    })
+}
+
+/// A panic is a thread that could not start, or a fault of clausal's own. Neither says anything of a provider.
+fn exit_3_on_a_breakdown() {
+    os::exit_3_on_abort();
+    std::panic::set_hook(Box::new(|panic| {
+        let place = panic.location().map(|place| format!(" ({place})")).unwrap_or_default();
+        let why = console::safe_line(panic.payload_as_str().unwrap_or_default());
+        let _closed_pipe = writeln!(std::io::stderr(), "error: clausal could not go on: {why}{place}");
+        files::remove_scratch_folders();
+        std::process::exit(Exit::Unable as i32);
+    }));
+}

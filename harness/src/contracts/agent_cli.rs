@@ -1,0 +1,96 @@
+//! The `agent-cli` contract: each clause replays captures at a sealed child of its own.
+
+use std::sync::OnceLock;
+
+use clausal_clauses::agent_cli::{CAPTURES, CONTRACT, Candidate, Folder, Suite, UnknownCase};
+use clausal_clauses::core::contract::{Contract, Rule};
+use clausal_clauses::core::finding::Verdict;
+use clausal_clauses::core::text;
+use clausal_clauses::formats::capture::Captures;
+use clausal_kit::Invocation;
+use serde_json::Value;
+
+use super::{Driver, Examination, Setup};
+use crate::checks::sandbox;
+use crate::launch::sealed::Child;
+use crate::registry::record_config::{self, Recipe};
+use crate::registry::waiver;
+use crate::sys::error::{Error, Result};
+
+pub struct AgentCli;
+
+impl Driver for AgentCli {
+    fn contract(&self) -> &'static Contract {
+        &CONTRACT
+    }
+
+    fn captures_rule(&self) -> &'static Rule {
+        &CAPTURES
+    }
+
+    fn examine(&self, setup: Setup) -> Box<dyn Examination> {
+        Box::new(Replays { setup, manifest: OnceLock::new(), suite: OnceLock::new() })
+    }
+}
+
+struct Replays {
+    setup: Setup,
+    manifest: OnceLock<Value>,
+    suite: OnceLock<Suite>,
+}
+
+impl Replays {
+    fn suite(&self) -> &Suite {
+        self.suite.get_or_init(|| {
+            let Setup { provider, meta, program, registry, case, .. } = &self.setup;
+            let (limits, is_folder) = (registry.config.limits, provider.file.is_none());
+            let candidate = Candidate {
+                manifest: self.manifest.get().cloned().unwrap_or_default(),
+                folder: is_folder.then(|| Folder {
+                    name: provider.name.clone(),
+                    description: meta.description.clone(),
+                    author: meta.author.clone(),
+                }),
+                is_recordable: is_folder && provider.dir.join(record_config::FILE).is_file(),
+                waived: CONTRACT
+                    .clauses
+                    .iter()
+                    .chain([&&CAPTURES])
+                    .flat_map(|rule| waiver::granted(meta, rule))
+                    .collect(),
+                case: case.clone(),
+            };
+            let reading = limits.captures();
+            let captures = Captures::load(&provider.captures, &text::label(&provider.captures, &provider.dir), reading);
+            let program = program.clone();
+            Suite::new(candidate, captures, Box::new(move || Box::new(Child::new(program.clone(), limits))))
+        })
+    }
+}
+
+impl Examination for Replays {
+    fn sandbox(&self) -> Result<Verdict> {
+        let (verdict, manifest) = sandbox::start_sealed(&self.setup.program, self.setup.registry.config.limits)?;
+        self.manifest.get_or_init(|| manifest.unwrap_or_default());
+        Ok(verdict)
+    }
+
+    fn captures(&self) -> Result<Verdict> {
+        let provider = &self.setup.provider;
+        // Nobody could record the captures again from a broken one.
+        if provider.file.is_none() {
+            Recipe::read(&provider.dir, record_config::FILE)?;
+        }
+        self.clause(&CAPTURES)
+    }
+
+    fn clause(&self, clause: &Rule) -> Result<Verdict> {
+        self.suite().judge(clause).map_err(|UnknownCase(case)| {
+            Error::Input(format!("--case: {} is no case of this provider; a finding names one", text::shown(&case)))
+        })
+    }
+
+    fn invocations(&self) -> Vec<(String, Invocation)> {
+        self.suite().invocations()
+    }
+}

@@ -1,0 +1,165 @@
+//! The driver of the `agent` contract: it plays the application.
+
+mod scenarios;
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use clausal_clauses::codebolt::agent::host::Host;
+use clausal_clauses::codebolt::agent::protocol::{END_OF_TURN, INFERENCE};
+use clausal_clauses::codebolt::agent::script::{Act, Script};
+use clausal_clauses::codebolt::agent::{self, manifest};
+use clausal_clauses::codebolt::{self, Link};
+use clausal_clauses::core::text::{self, BadFile};
+use clausal_clauses::formats::conversation::Conversation;
+use serde_json::{Value, json};
+
+use self::scenarios::{Manner, Scenario};
+use super::session::{Extras, Folders, Session};
+use super::{Case, Codebolt, Premise};
+use crate::contracts::Setup;
+use crate::registry::provider::{META_FILE, Program};
+use crate::sys::error::Result;
+
+/// An agent that has sent nothing for this long is taken to be waiting, or to be done.
+const LULL: Duration = Duration::from_millis(100);
+const SCRIPT_EXTENSIONS: [&str; 6] = ["js", "mjs", "cjs", "ts", "py", "sh"];
+
+pub static DRIVER: Codebolt = Codebolt {
+    contract: &agent::CONTRACT,
+    clauses: &agent::CLAUSES,
+    scenarios: cases,
+    capture,
+    obstacle: agent::obstacle,
+    basics: &["tool-rounds"],
+    echo: "survives-noise/",
+    premises: &[Premise {
+        code: "tools-answered/result-lost",
+        scenario: "tool-rounds",
+        dependants: &["rejected", "rejected-with-advice", "tool-fails", "bad-arguments"],
+    }],
+};
+
+fn cases(_: &Setup) -> Result<Vec<Case>> {
+    let mut cases: Vec<_> = scenarios::all().into_iter().map(case).collect();
+    let folder = Case::new("folder", vec!["manifest"], |setup| Ok(folder_rows(setup)));
+    cases.push(Case { starts_subject: false, ..folder });
+    Ok(cases)
+}
+
+fn capture(name: &str, capture: &Conversation) -> std::result::Result<Vec<Case>, BadFile> {
+    let script = Script::of(capture)?;
+    if script.acts.is_empty() {
+        return Ok(Vec::new());
+    }
+    let clauses =
+        agent::CLAUSES.iter().map(|clause| clause.rule.id).filter(|id| !["manifest", "connects", "exits"].contains(id));
+    let named = |name, script, manner| Case {
+        name,
+        ..case(Scenario { name: "", clauses: clauses.clone().collect(), script, manner })
+    };
+    let varied = named(format!("{name}+varied"), script.varied(), Manner::LastFirst);
+    Ok(vec![named(name.into(), script, Manner::Plain), varied])
+}
+
+fn case(scenario: Scenario) -> Case {
+    Case::new(scenario.name, scenario.clauses.clone(), move |setup| {
+        if let Some(missing) = command_script(setup).filter(|row| row["exists"] == false) {
+            return Ok(vec![missing]);
+        }
+        let mut rows = play(setup, &scenario)?;
+        if scenario.manner == Manner::Twice {
+            rows.extend(play(setup, &scenario)?);
+        }
+        Ok(rows)
+    })
+}
+
+fn play(setup: &Setup, scenario: &Scenario) -> Result<Vec<Value>> {
+    let settings = json!({"clause": scenario.clauses.first().filter(|_| !scenario.name.is_empty())});
+    let mut session = Session::start(setup, Folders::new()?, Extras { settings, ..Extras::default() })?;
+    let mut host = Host::new(&session.folders.project().to_string_lossy());
+    for (line, frame) in &scenario.script.expected {
+        session.record(json!({"event": "expect", "frame": frame, "capture_line": line}));
+    }
+    if scenario.script.acts.iter().all(|act| play_turn(&mut session, &mut host, act, scenario.manner))
+        && matches!(scenario.manner, Manner::Closing | Manner::Vanishing)
+    {
+        session.with(Link::App, |server| server.hang_up(scenario.manner == Manner::Closing));
+        session.await_exit(session.patience());
+    }
+    Ok(session.finish())
+}
+
+/// Answers the agent until it ends its turn, and says whether it did.
+fn play_turn(session: &mut Session, host: &mut Host, act: &Act, manner: Manner) -> bool {
+    let send = |session: &mut Session, frame: &Value| {
+        act.noise.iter().chain([frame]).for_each(|frame| session.send(Link::App, frame));
+    };
+    host.begin(act);
+    let (began, mut mark, mut held) = (Instant::now(), session.mark(), Vec::new());
+    let mut last_reply = began;
+    send(session, &act.prompt);
+    loop {
+        let is_frame = |row: &Value| row["dir"] == "from_subject";
+        let found = match held.is_empty() {
+            true => session.expect(mark, session.patience().saturating_sub(last_reply.elapsed()), is_frame),
+            false => session.find(mark, LULL, is_frame),
+        };
+        let Some(found) = found else {
+            if held.is_empty() {
+                return false;
+            }
+            held.drain(..).rev().for_each(|reply| send(session, &reply));
+            last_reply = Instant::now();
+            continue;
+        };
+        mark = found + 1;
+        let frame = session.rows()[found]["frame"].clone();
+        match codebolt::type_of(&frame) {
+            END_OF_TURN => {
+                session.pause(LULL);
+                session.catch_up(Link::App);
+                return true;
+            }
+            INFERENCE if manner == Manner::Vanishing => return true,
+            _ if host.is_exhausted() || began.elapsed() > session.patience() * 12 => {
+                session.record(json!({"event": "gave_up"}));
+                return false;
+            }
+            name => match host.answer(&frame) {
+                Some(reply) if manner == Manner::LastFirst && name != INFERENCE => held.push(reply),
+                Some(reply) => {
+                    send(session, &reply);
+                    last_reply = Instant::now();
+                }
+                None => {}
+            },
+        }
+    }
+}
+
+fn folder_rows(setup: &Setup) -> Vec<Value> {
+    let path = setup.provider.dir.join(manifest::FILE);
+    let (row, named) = match text::read(&path, manifest::FILE, text::SETTINGS_LIMIT) {
+        Ok(source) => (json!({"event": "manifest", "text": source}), manifest::entry_point(&source)),
+        Err(_) if !path.exists() => (json!({"event": "manifest"}), None),
+        Err(problem) => (json!({"event": "manifest", "error": problem.message}), None),
+    };
+    let named = named.map(|entry| entry_point_row(setup, &entry, manifest::FILE));
+    [row].into_iter().chain(named).chain(command_script(setup)).collect()
+}
+
+/// The row for the script that `command` runs. A crate's entry point is the program that was just built.
+fn command_script(setup: &Setup) -> Option<Value> {
+    let Program::Command(words) = &setup.program else { return None };
+    let is_script = |word: &&String| {
+        let extension = Path::new(word).extension().and_then(|extension| extension.to_str());
+        !word.starts_with('-') && extension.is_some_and(|extension| SCRIPT_EXTENSIONS.contains(&extension))
+    };
+    words.iter().skip(1).find(is_script).map(|script| entry_point_row(setup, script, META_FILE))
+}
+
+fn entry_point_row(setup: &Setup, path: &str, named_in: &str) -> Value {
+    json!({"event": "entry_point", "path": path, "named_in": named_in, "exists": setup.provider.dir.join(path).is_file()})
+}

@@ -1,0 +1,129 @@
+//! Scenarios of file operations and of the diff.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use clausal_clauses::codebolt::Link;
+use clausal_clauses::codebolt::environment::protocol::Op;
+use serde_json::json;
+
+use super::disk;
+use super::host::Bench;
+use crate::registry::provider::META_FILE;
+
+pub fn operate(bench: &mut Bench) -> Option<()> {
+    let workspace = bench.start()?;
+    let long = "A longer line than the next.\n".repeat(4000);
+    let writes = [
+        ("notes/deep/b.txt", long.as_str()),
+        ("notes/deep/b.txt", "b\n"),
+        ("naïve name's 日本語.txt", "  \"quoted\" \\ 🦀\r\nno final newline "),
+        ("..dots..txt", "two dots are a name too\n"),
+        ("empty.txt", ""),
+    ];
+    for (path, content) in writes {
+        bench.write(path, content);
+        bench.probe(path);
+        bench.file(Op::Read, &[path]);
+    }
+    bench.probe("none.txt");
+    bench.file(Op::Read, &["none.txt"]);
+    let changes: [(Op, &[&str], &[&str]); 7] = [
+        (Op::CreateFolder, &["e"], &["e"]),
+        (Op::CopyFile, &["notes/deep/b.txt", "e/c.txt"], &["e/c.txt", "notes/deep/b.txt"]),
+        (Op::CopyFolder, &["notes", "f"], &["f/deep/b.txt", "notes/deep/b.txt"]),
+        (Op::Rename, &["e/c.txt", "e/x.txt"], &["e/x.txt", "e/c.txt"]),
+        (Op::Rename, &["f", "g"], &["g/deep/b.txt", "f"]),
+        (Op::DeleteFile, &["empty.txt"], &["empty.txt"]),
+        (Op::DeleteFolder, &["g"], &["g"]),
+    ];
+    for (op, paths, probes) in changes {
+        // What is not asked is not known, so a probe proves nothing.
+        if bench.answers(op) {
+            bench.file(op, paths);
+            probes.iter().for_each(|path| bench.probe(path));
+        }
+    }
+    bench.file(Op::Tree, &["root"]);
+    bench.file(Op::Tree, &["notes"]);
+    bench.file(Op::Tree, &["notes/deep"]);
+    copy_binary(bench, &workspace);
+    for op in [Op::CopyFile, Op::Rename, Op::DeleteFile, Op::Tree] {
+        bench.probe("none.txt");
+        bench.file(op, &["none.txt", "other.txt"]);
+    }
+    Some(())
+}
+
+/// No frame can carry such a file, so it is put there as an agent would.
+fn copy_binary(bench: &mut Bench, workspace: &Path) -> Option<()> {
+    const BYTES: &[u8] = b"\x89PNG\r\n\x1a\n\0\xff\xfe";
+    fs::create_dir(workspace.join("images")).ok()?;
+    fs::File::create_new(workspace.join("images/a.png")).and_then(|mut file| file.write_all(BYTES)).ok()?;
+    let copies = [
+        (Op::CopyFile, ["images/a.png", "b.png"], "b.png"),
+        (Op::CopyFolder, ["images", "pictures"], "pictures/a.png"),
+    ];
+    for (op, paths, copy) in copies {
+        bench.file(op, &paths)?;
+        let path = workspace.join(copy);
+        let is_intact = disk::bytes(&path)? == BYTES;
+        bench.session.record(json!({"event": "fs_probe", "path": path, "exists": true, "intact": is_intact}));
+    }
+    Some(())
+}
+
+pub fn ask_before_start(bench: &mut Bench) -> Option<()> {
+    bench.relay(Link::App, &[json!({"type": "llmResponse", "content": "too early", "requestId": "a-1"})]);
+    ask_of_own_folder(bench)
+}
+
+pub fn ask_after_stop(bench: &mut Bench) -> Option<()> {
+    bench.start()?;
+    bench.ask(Op::Stop, json!({}))?;
+    bench.file(Op::Write, &["late.txt"]);
+    ask_of_own_folder(bench)
+}
+
+/// Requests that succeed if the provider falls back on its working folder or on the project.
+fn ask_of_own_folder(bench: &mut Bench) -> Option<()> {
+    bench.file(Op::Read, &[META_FILE]);
+    bench.file(Op::Read, &[disk::PROJECT_FILES[0].0]).map(drop)
+}
+
+pub fn diff(bench: &mut Bench) -> Option<()> {
+    let workspace = bench.start()?;
+    let before = disk::snapshot(&workspace);
+    ask_diff(bench, &workspace, &before)?;
+    let [(changed, _), (deleted, _), (same, same_content), (nested, _)] = disk::PROJECT_FILES;
+    bench.write(changed, "changed\n");
+    bench.write(nested, "one\nthree\n");
+    bench.write(same, same_content);
+    bench.write("new/deep/b.txt", "b\n");
+    bench.write("naïve name.txt", "one\ntwo");
+    // An agent changes files without going through the provider.
+    fs::remove_file(workspace.join(deleted)).ok();
+    fs::File::create_new(workspace.join("by-the-agent.txt")).and_then(|mut file| file.write_all(b"x\ny\nz\n")).ok();
+    ask_diff(bench, &workspace, &before)
+}
+
+fn ask_diff(bench: &mut Bench, workspace: &Path, before: &disk::Snapshot) -> Option<()> {
+    let after = disk::snapshot(workspace);
+    let change = |path: &String| {
+        let [old, new] = [before, &after].map(|snapshot| snapshot.get(path).and_then(Option::as_deref));
+        let status = match (old, new) {
+            _ if old == new => return None,
+            (None, _) => "added",
+            (_, None) => "deleted",
+            _ => "modified",
+        };
+        let lines = new.or(old).map(|text| text.lines().count());
+        Some(json!({"path": path, "status": status, "lines": lines}))
+    };
+    let paths: BTreeSet<_> = before.keys().chain(after.keys()).collect();
+    let changes: Vec<_> = paths.into_iter().filter_map(change).collect();
+    bench.session.record(json!({"event": "workspace_changes", "value": changes}));
+    bench.ask(Op::Diff, json!({})).map(drop)
+}

@@ -1,0 +1,86 @@
+//! A service provider with its settings and its category, and the process that serves it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clausal_clauses::core::text::{self, BadFile};
+use clausal_clauses::service::category::Category;
+use clausal_clauses::service::values::map_strings;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::categories;
+use super::link::BRIDGE_WORD;
+use crate::contracts::Setup;
+use crate::registry::provider::{META_FILE, Program};
+
+/// This contract's keys in `meta.json`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub category: String,
+    /// Its name in the map, and the second argument of a module's `create`.
+    pub name: Option<String>,
+    /// A module that exports `PROVIDER_MAP`, in place of `categories/map.json`.
+    pub map: Option<String>,
+    pub config: Map<String, Value>,
+    /// Modules whose instances a module's `create` gets as its third argument.
+    pub dependencies: BTreeMap<String, String>,
+}
+
+pub struct Subject {
+    pub setup: Arc<Setup>,
+    pub settings: Settings,
+    pub category: Category,
+}
+
+impl Subject {
+    pub fn read(setup: &Arc<Setup>) -> Result<Self, BadFile> {
+        let Setup { provider, meta, registry, .. } = &**setup;
+        let settings: Settings = text::parse_json(&meta.source, META_FILE)?;
+        let known = categories::names(registry);
+        if !known.contains(&settings.category) {
+            let known = Vec::from_iter(known).join(", ");
+            let message = format!("`category` must name a folder in {}/: one of {known}", categories::FOLDER);
+            return Err(BadFile::new(META_FILE, meta.line_of("category"), message));
+        }
+        let for_bridge = [("map", settings.map.is_some()), ("dependencies", !settings.dependencies.is_empty())];
+        if let Some((key, _)) = for_bridge.iter().find(|(_, is_set)| *is_set && module(setup).is_none()) {
+            let message =
+                format!("`{key}` is for a module that the Node bridge serves: `command` has no {BRIDGE_WORD}");
+            return Err(BadFile::new(META_FILE, meta.line_of(key), message));
+        }
+        let other_captures =
+            Some(provider.captures.as_path()).filter(|folder| *folder != provider.dir.join("captures"));
+        let category = categories::load(registry, &settings.category, &provider.dir, other_captures)?;
+        Ok(Self { setup: setup.clone(), settings, category })
+    }
+
+    pub fn name(&self) -> &str {
+        let folder = &self.setup.provider.name;
+        let short = || folder.strip_prefix(&self.settings.category)?.strip_prefix('-');
+        self.settings.name.as_deref().or_else(short).unwrap_or(folder)
+    }
+
+    /// Such as `memory/files`.
+    pub fn id(&self) -> String {
+        format!("{}/{}", self.settings.category, self.name())
+    }
+
+    /// What `create` gets in the folder `dir`, but for one of the provider's own settings.
+    pub fn config(&self, dir: &str, without: Option<&str>) -> Value {
+        let own = self.settings.config.iter().filter(|(key, _)| Some(key.as_str()) != without);
+        let config = self.category.config.iter().chain(own).map(|(key, value)| (key, value.clone())).collect();
+        let mut config = map_strings(&config, &|text| text.replace("{dir}", dir).into());
+        config["dir"] = dir.into();
+        config
+    }
+}
+
+/// The module that the Node bridge serves, if it serves this provider.
+pub fn module(setup: &Setup) -> Option<PathBuf> {
+    let Program::Command(words) = &setup.program else { return None };
+    let after = words.iter().position(|word| word == BRIDGE_WORD)? + 1;
+    Some(setup.provider.dir.join(words.get(after).map_or("index.mjs", String::as_str)))
+}

@@ -1,0 +1,212 @@
+//! One call of a provider on its real CLI, and the recording made from it.
+
+use std::hash::{BuildHasher, RandomState};
+
+use clausal_clauses::agent_cli::subject::Subject;
+use clausal_clauses::core::text;
+use clausal_clauses::formats::capture::{Asked, Built, Digests, Expect, Meta, Origin};
+use clausal_kit::protocol::{Call, Method};
+use clausal_kit::{Context, Invocation};
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::recorder::Recorder;
+use super::redact::Redactor;
+use super::runner::{Ended, Launcher, Runner};
+use super::thread::Post;
+use crate::sys::error::Error;
+
+/// A capture that is not saved yet.
+#[derive(Clone, Debug)]
+pub struct Recording {
+    pub name: String,
+    pub meta: Meta,
+    pub stdout: String,
+    pub stderr: String,
+    /// What the thread's server took.
+    pub posts: Vec<Post>,
+}
+
+impl Recording {
+    #[must_use]
+    pub fn observing(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.meta.observed.insert(key.into(), value.into());
+        self
+    }
+}
+
+/// Why there is no recording.
+#[derive(Debug)]
+pub enum Refusal {
+    /// The run does not show what its name says.
+    Wrong(String),
+    /// This CLI does not get into that situation, and need not.
+    NotShown(String),
+    Failed(Error),
+    /// The first of a pair was recorded, and the second was not.
+    Halfway(Box<Recording>, Box<Refusal>),
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+/// Recordings that belong together, and are saved together.
+pub type Played = Result<Vec<Recording>, Refusal>;
+
+/// Node's name for this system.
+pub fn platform() -> &'static str {
+    match std::env::consts::OS {
+        "macos" => "darwin",
+        "windows" => "win32",
+        other => other,
+    }
+}
+
+/// Where calls take place.
+pub struct Venue<'a> {
+    pub recorder: &'a Recorder,
+    pub launcher: &'a dyn Launcher,
+    pub redactor: &'a Redactor,
+    pub origin: Origin,
+    pub zone: &'a str,
+    pub version: Option<&'a str>,
+}
+
+pub struct Take {
+    /// Redacted.
+    pub ended: Ended,
+    pub meta: Meta,
+    /// What the provider returned, or null if it crashed on the output.
+    pub result: Value,
+    /// The CLI ran out of time or was killed.
+    pub unfinished: Option<String>,
+}
+
+impl Venue<'_> {
+    pub fn take(&self, method: Method, asked: Asked) -> Result<Take, Refusal> {
+        let binary = &self.recorder.binary;
+        let host = Context {
+            binary: binary.clone(),
+            pin: asked.pin.clone(),
+            mcp: asked.mcp.clone(),
+            platform: platform().into(),
+            now: Timestamp::now().as_millisecond(),
+            time_zone: self.zone.into(),
+        };
+        // A real CLI refuses an id that it has seen before.
+        let seed = RandomState::new().hash_one(()) >> 11;
+        let call = Call::new(method, seed, host, asked.request.clone());
+        let runner = Runner::new(binary, self.launcher, self.recorder.bounds());
+        let result = self.recorder.subject().call(&call, &runner);
+        let Some((invocation, ended)) = the_turn(runner.into_runs(), &asked.request.prompt) else {
+            let crash = result.err().map(|crash| format!(": it crashed with {}", crash.message)).unwrap_or_default();
+            return Err(Refusal::Wrong(format!("the provider never started its CLI{crash}")));
+        };
+        let ended = self.redacted(ended);
+        let is_turn = method == Method::Execute;
+        let meta = Meta {
+            exit_code: *ended.exit.as_ref().unwrap_or(&1),
+            session_id: asked.request.session_id.clone(),
+            cli_version: self.version.map(String::from),
+            platform: Some(platform().into()),
+            // The end, since a wait that the CLI reports counts from about then.
+            captured_at: now(),
+            origin: Some(self.origin),
+            time_zone: Some(self.zone.into()),
+            request: is_turn.then(|| self.redactor.fields(&asked)).transpose()?,
+            invocation: Some(self.redactor.fields(&Built::from(invocation))?),
+            sha256: Some(Digests::of(&ended.stdout, &ended.stderr)),
+            ..Meta::default()
+        };
+        let unfinished = ended.exit.as_ref().err().map(|why| format!("`{binary}` {why}"));
+        Ok(Take { ended, meta, result: result.unwrap_or_default(), unfinished })
+    }
+
+    /// The first line that the CLI prints for its version, unless it fails.
+    pub fn ask_version(&self) -> Result<Option<String>, Error> {
+        let binary = &self.recorder.binary;
+        let args = self.recorder.recipe.as_ref().and_then(|recipe| recipe.version.clone());
+        let args = args.unwrap_or_else(|| vec!["--version".into()]);
+        let invocation = Invocation { binary: binary.clone(), args, ..Invocation::default() };
+        let runner = Runner::new(binary, self.launcher, self.recorder.bounds());
+        let ended = self.redacted(runner.start(&invocation, &mut |_| {}));
+        let mut lines = ended.stdout.lines().chain(ended.stderr.lines()).map(str::trim);
+        match &ended.exit {
+            Ok(code) => Ok(lines.find(|line| *code == 0 && !line.is_empty()).map(String::from)),
+            Err(why) => Err(Error::Unable(format!("`{binary}`, asked for its version, {why}{}", ended.last_words()))),
+        }
+    }
+
+    fn redacted(&self, ended: Ended) -> Ended {
+        // NULs that read as UTF-16 would hide a secret, so no capture may hold them.
+        let redacted = |stream: &str| match text::decode(stream.as_bytes(), "") {
+            Ok(_) => self.redactor.text(stream),
+            Err(_) => self.redactor.text(&stream.replace('\0', "")),
+        };
+        Ended { stdout: redacted(&ended.stdout), stderr: redacted(&ended.stderr), ..ended }
+    }
+}
+
+/// To the millisecond, as JavaScript reads times.
+pub(super) fn now() -> Timestamp {
+    Timestamp::from_millisecond(Timestamp::now().as_millisecond()).unwrap_or_default()
+}
+
+/// A provider may also ask for a version or clean up. The turn is the last run that has the prompt.
+fn the_turn(mut runs: Vec<(Invocation, Ended)>, prompt: &str) -> Option<(Invocation, Ended)> {
+    let has_prompt = |run: &Invocation| run.args.iter().chain(&run.stdin).any(|text| text.contains(prompt));
+    match runs.iter().rposition(|(run, _)| has_prompt(run)) {
+        Some(index) => Some(runs.swap_remove(index)),
+        None => runs.pop(),
+    }
+}
+
+impl Take {
+    pub fn session_id(&self) -> Option<&str> {
+        self.result["sessionId"].as_str().filter(|id| !id.is_empty())
+    }
+
+    /// The id with which to go on.
+    pub fn session(&self) -> Result<&str, Refusal> {
+        self.session_id().ok_or_else(|| self.wrong("the provider returned no session id to go on with"))
+    }
+
+    /// A refusal that shows how the CLI ended.
+    pub fn wrong(&self, why: impl std::fmt::Display) -> Refusal {
+        Refusal::Wrong(format!("{why}\n    exit code: {}{}", self.meta.exit_code, self.ended.last_words()))
+    }
+
+    pub fn require(&self, holds: bool, why: impl std::fmt::Display) -> Result<(), Refusal> {
+        if holds { Ok(()) } else { Err(self.wrong(why)) }
+    }
+
+    /// `help` says what to try when the CLI did not exit by itself.
+    pub fn require_an_end(&self, help: &str) -> Result<(), Refusal> {
+        let Some(why) = &self.unfinished else { return Ok(()) };
+        Err(Error::Unable(format!("{why}{}\n    help: {help}", self.ended.last_words())).into())
+    }
+
+    pub fn recording(&self, name: &str, source: &str, expect: Expect) -> Recording {
+        Recording {
+            name: name.into(),
+            meta: Meta { source: Some(source.into()), expect, ..self.meta.clone() },
+            stdout: self.ended.stdout.clone(),
+            stderr: self.ended.stderr.clone(),
+            posts: Vec::new(),
+        }
+    }
+}
+
+/// An id of the same shape that no session has.
+pub fn unknown_session(known: &str) -> String {
+    let kept = known.chars().count().saturating_sub(8);
+    let other = |character: char| match character {
+        '0' => '1',
+        _ if character.is_ascii_alphanumeric() => '0',
+        _ => character,
+    };
+    known.chars().take(kept).chain(known.chars().skip(kept).map(other)).collect()
+}

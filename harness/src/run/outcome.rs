@@ -1,0 +1,163 @@
+//! What a run found: the data behind every report. Its JSON form is public.
+
+use std::time::Duration;
+
+use clausal_clauses::core::finding::{Evidence, Finding, Verdict};
+use serde::Serialize;
+
+use crate::sys::error::{Error, Exit, Result};
+
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    pub providers: Vec<ProviderOutcome>,
+    /// What a pull request waives that its base did not.
+    pub new_waivers: Vec<NewWaiver>,
+    /// About the run as a whole, such as why it holds no provider.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct NewWaiver {
+    pub provider: String,
+    pub code: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ProviderOutcome {
+    pub name: String,
+    pub contract: String,
+    /// Its folder, from where the command was started. The files of its findings lie in it.
+    pub path: String,
+    pub checks: Vec<Outcome>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Pass,
+    Waived,
+    Skip,
+    Fail,
+    Error,
+}
+
+/// One check of one provider.
+#[derive(Clone, Debug, Serialize)]
+pub struct Outcome {
+    pub id: &'static str,
+    pub status: Status,
+    /// Of a skip, a waiver or an error.
+    pub reason: Option<String>,
+    pub replays: usize,
+    pub findings: Vec<Finding>,
+    pub notes: Vec<String>,
+    pub evidence: Vec<Evidence>,
+    /// What `coverage` measured.
+    pub percent: Option<f64>,
+    #[serde(skip)]
+    pub exit: Exit,
+    /// It was skipped because another check fails.
+    #[serde(skip)]
+    pub blocked: bool,
+    /// It was skipped for want of confinement or a runtime.
+    #[serde(skip)]
+    pub lacking: bool,
+    #[serde(skip)]
+    pub time: Duration,
+}
+
+impl Status {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Pass => "pass",
+            Self::Waived => "waived",
+            Self::Skip => "skip",
+            Self::Fail => "fail",
+            Self::Error => "error",
+        }
+    }
+}
+
+impl Outcome {
+    /// `strict` turns a skip for want of a sandbox or a runtime into a failure.
+    pub fn of(id: &'static str, result: Result<Verdict>, strict: bool) -> Self {
+        let (verdict, error) = match result {
+            Ok(verdict) => (verdict, None),
+            Err(Error::NoRuntime(reason)) => (Verdict::lacking(reason), None),
+            Err(error) => (Verdict::default(), Some(error)),
+        };
+        let Verdict { findings, skipped, lacking, blocked, notes, replays, evidence, percent } = verdict;
+        let waivers: Option<Vec<_>> = findings.iter().map(|finding| finding.waived.clone()).collect();
+        let (status, exit, reason) = match (error, waivers, skipped) {
+            (Some(error), ..) => (Status::Error, error.exit(), Some(error.to_string())),
+            (_, None, _) => (Status::Fail, Exit::ProviderWrong, None),
+            (_, _, Some(reason)) if lacking && strict => {
+                (Status::Fail, Exit::Unable, Some(format!("--strict allows no skip here: {reason}")))
+            }
+            (_, _, Some(reason)) => (Status::Skip, Exit::Held, Some(reason)),
+            (_, Some(reasons), _) if reasons.is_empty() => (Status::Pass, Exit::Held, None),
+            (_, Some(mut reasons), _) => {
+                reasons.dedup();
+                (Status::Waived, Exit::Held, Some(reasons.join("; ")))
+            }
+        };
+        let blocked = blocked && status == Status::Skip;
+        let time = Duration::ZERO;
+        Self { id, status, reason, replays, findings, notes, evidence, percent, exit, blocked, lacking, time }
+    }
+
+    pub fn held(&self) -> bool {
+        self.exit == Exit::Held
+    }
+
+    /// The findings that no waiver covers.
+    pub fn open_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.waived.is_none())
+    }
+}
+
+impl ProviderOutcome {
+    /// A finding's file, from where the command was started.
+    pub fn file_of(&self, finding: &Finding) -> Option<String> {
+        let file = finding.file.as_deref()?;
+        let stands_alone = self.path == "." || std::path::Path::new(file).is_absolute();
+        if stands_alone {
+            return Some(file.into());
+        }
+        // A file of the registry is named from the provider's folder too.
+        let (mut folders, mut file): (Vec<_>, _) = (self.path.split('/').collect(), file);
+        while let Some(rest) = file.strip_prefix("../")
+            && folders.pop_if(|folder| *folder != "..").is_some()
+        {
+            file = rest;
+        }
+        folders.push(file);
+        Some(folders.join("/"))
+    }
+}
+
+impl Report {
+    pub fn checks(&self) -> impl Iterator<Item = &Outcome> {
+        self.providers.iter().flat_map(|provider| &provider.checks)
+    }
+
+    /// The gravest of its checks'. A run that checked nothing did not hold.
+    pub fn exit(&self) -> Exit {
+        match why_unchecked(self.checks()) {
+            Some(_) => Exit::Unable,
+            None => self.checks().map(|check| check.exit).max().unwrap_or(Exit::Held),
+        }
+    }
+}
+
+/// The reason of a skip, if these checks all held and yet say nothing of what a provider does.
+pub fn why_unchecked<'a>(checks: impl Iterator<Item = &'a Outcome>) -> Option<&'a str> {
+    let (skipped, tried): (Vec<_>, Vec<_>) = checks.partition(|check| check.status == Status::Skip);
+    let is_formality = |check: &&Outcome| check.held() && ["gate", "sandbox", "index"].contains(&check.id);
+    let cause = match skipped.iter().find(|check| check.lacking) {
+        Some(lacking) => tried.iter().all(is_formality).then_some(lacking),
+        None => skipped.first().filter(|_| tried.is_empty()),
+    };
+    cause?.reason.as_deref()
+}

@@ -1,0 +1,293 @@
+//! The one list of checks that `cargo test`, `check` and `verify` filter, and what each check waits for.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use clausal_clauses::core::contract::{Contract, Rule};
+use clausal_clauses::core::finding::{Finding, Verdict};
+use clausal_clauses::core::text::BadFile;
+
+use super::outcome::{Outcome, ProviderOutcome};
+use crate::checks::current::Current;
+use crate::checks::gate::{self, Admitted, Gated};
+use crate::checks::own_tests::{self, Tested};
+use crate::checks::{coverage, index, rebuild, sandbox};
+use crate::contracts::{self, Driver, Examination, Setup};
+use crate::launch::Consent;
+use crate::registry::config::Registry;
+use crate::registry::discover::{Found, Here};
+use crate::registry::provider::{META_FILE, MODULE_FILE, Meta, Program, Provider};
+use crate::registry::waiver;
+use crate::sys::error::{Error, Result};
+use crate::sys::{os, process};
+
+pub const DESCRIPTORS_PER_CHECK: u64 = 128;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Check {
+    Gate,
+    Sandbox,
+    Captures,
+    Clause(&'static Rule),
+    Tests,
+    Coverage,
+    Rebuild,
+    Index,
+}
+
+impl Check {
+    pub const BEFORE_CLAUSES: [Self; 3] = [Self::Gate, Self::Sandbox, Self::Captures];
+    pub const AFTER_CLAUSES: [Self; 4] = [Self::Tests, Self::Coverage, Self::Rebuild, Self::Index];
+
+    /// `captures` has none of its own: each contract describes its kind of capture.
+    pub fn rule(self) -> Option<&'static Rule> {
+        match self {
+            Self::Gate => Some(&gate::RULE),
+            Self::Sandbox => Some(&sandbox::RULE),
+            Self::Captures => None,
+            Self::Clause(rule) => Some(rule),
+            Self::Tests => Some(&own_tests::RULE),
+            Self::Coverage => Some(&coverage::RULE),
+            Self::Rebuild => Some(&rebuild::RULE),
+            Self::Index => Some(&index::RULE),
+        }
+    }
+
+    pub fn id(self) -> &'static str {
+        self.rule().map_or("captures", |rule| rule.id)
+    }
+
+    /// Whether `clausal check` runs it.
+    pub fn is_of_contract(self) -> bool {
+        !Self::AFTER_CLAUSES.contains(&self)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub strict: bool,
+    pub case: Option<String>,
+    pub save_to: Option<PathBuf>,
+    /// Judge a `provider.mjs` as it is, whatever its sources say.
+    pub as_committed: bool,
+    /// Own tests and builds that cannot run here are skips, and not errors.
+    pub skips_tools: bool,
+}
+
+/// The checks of one provider. What several of them need is done once, by the first to ask.
+pub struct Job {
+    pub provider: Provider,
+    pub registry: Arc<Registry>,
+    options: Options,
+    subject: Result<(Meta, &'static dyn Driver)>,
+    admitted: OnceLock<Result<Gated<Admitted>>>,
+    current: OnceLock<Result<Current>>,
+    examination: OnceLock<Box<dyn Examination>>,
+    sandbox: OnceLock<Result<Verdict>>,
+    captures: OnceLock<Result<Verdict>>,
+    tests: OnceLock<Tested>,
+}
+
+impl Job {
+    pub fn new(Found { provider, registry }: Found, options: &Options) -> Self {
+        let subject = provider.meta.clone().and_then(|meta| match contracts::find(meta.contract.as_deref()) {
+            Ok(driver) => Ok((meta, driver)),
+            Err(problem) => Err(BadFile::new(META_FILE, meta.line_of("contract"), problem)),
+        });
+        Self {
+            subject: subject.map_err(Error::from),
+            provider,
+            registry,
+            options: options.clone(),
+            admitted: OnceLock::new(),
+            current: OnceLock::new(),
+            examination: OnceLock::new(),
+            sandbox: OnceLock::new(),
+            captures: OnceLock::new(),
+            tests: OnceLock::new(),
+        }
+    }
+
+    /// None where `meta.json` does not tell.
+    pub fn contract(&self) -> Option<&'static Contract> {
+        self.subject.as_ref().ok().map(|(_, driver)| driver.contract())
+    }
+
+    pub fn checks(&self) -> Vec<Check> {
+        let clauses = self.contract().into_iter().flat_map(|contract| contract.clauses).map(|rule| Check::Clause(rule));
+        Check::BEFORE_CLAUSES.into_iter().chain(clauses).chain(Check::AFTER_CLAUSES).collect()
+    }
+
+    /// Holds the provider to the gate, and builds it.
+    pub fn admitted(&self) -> Result<&Gated<Admitted>> {
+        let (meta, driver) = self.subject.as_ref().map_err(Error::clone)?;
+        let admit = || {
+            require_descriptors().and_then(|()| gate::admit(&self.provider, meta, driver.contract(), &self.registry))
+        };
+        self.admitted.get_or_init(admit).as_ref().map_err(Error::clone)
+    }
+
+    pub fn run(&self, check: Check) -> Outcome {
+        let started = Instant::now();
+        let mut result = match (self.verdict(check), process::shortage()) {
+            (Ok(verdict), Some(why)) if !verdict.findings.is_empty() => Err(Error::Unable(why.into())),
+            (Err(Error::NoRuntime(why)), _) if !check.is_of_contract() && !self.options.skips_tools => {
+                Err(Error::Unable(why))
+            }
+            (result, _) => result,
+        };
+        if let (Ok(verdict), Ok((meta, driver))) = (&mut result, &self.subject) {
+            self.waive(meta, check.rule().unwrap_or(driver.captures_rule()), verdict);
+            verdict.findings.iter_mut().for_each(|finding| finding.replay = self.replay_command(check, finding));
+        }
+        Outcome { time: started.elapsed(), ..Outcome::of(check.id(), result, self.options.strict) }
+    }
+
+    fn current(&self, admitted: &Admitted) -> &Result<Current> {
+        self.current.get_or_init(|| match self.options.as_committed {
+            true => Ok(Current::Admitted),
+            false => Current::of(&self.provider, &admitted.program, &self.registry),
+        })
+    }
+
+    /// What the contract judges.
+    pub fn program(&self, admitted: &Admitted) -> Program {
+        match self.current(admitted) {
+            Ok(Current::Rebuilt(program)) => program.clone(),
+            _ => admitted.program.clone(),
+        }
+    }
+
+    /// The skip of `rebuild`, where a `provider.mjs` was judged that may be older than its sources.
+    pub fn unknown_freshness(&self) -> Option<Outcome> {
+        let Ok(Current::Unknown(why)) = self.current.get()? else { return None };
+        let skip = Verdict::lacking(format!("{MODULE_FILE} was judged, and may be older than src/: {why}"));
+        Some(Outcome::of(rebuild::RULE.id, Ok(skip), self.options.strict))
+    }
+
+    /// What it starts its CLI with, by mode. Ask once `sandbox` has passed.
+    pub fn invocations(&self) -> Vec<(String, clausal_kit::Invocation)> {
+        self.examination.get().map(|examination| examination.invocations()).unwrap_or_default()
+    }
+
+    pub fn outcome(&self, here: &Here, checks: Vec<Outcome>) -> ProviderOutcome {
+        ProviderOutcome {
+            name: self.provider.name.clone(),
+            contract: self.contract().map_or("unknown", |contract| contract.id).into(),
+            path: here.label(&self.provider.dir),
+            checks,
+        }
+    }
+
+    /// Has a provider that passes the gate answer its captures.
+    pub fn record(&self, captures: &[String], out: Option<&Path>, force: bool) -> Result<Vec<PathBuf>> {
+        match self.admitted()? {
+            Ok(admitted) => self.examination(admitted).record(captures, out, force),
+            Err(_) => Err(Error::Input(format!("`gate` did not pass: run `clausal check {}`", self.provider.name))),
+        }
+    }
+
+    /// The checks that fail, and so block another. For a run that would otherwise leave them out.
+    pub fn causes(&self, blocked: Check) -> Vec<Outcome> {
+        let may_block = |check: &Check| match check {
+            Check::Gate => true,
+            Check::Tests => blocked == Check::Coverage,
+            _ => check.is_of_contract() && (blocked.is_of_contract() || blocked == Check::Index),
+        };
+        self.checks().into_iter().filter(may_block).map(|check| self.run(check)).filter(|ran| !ran.held()).collect()
+    }
+
+    fn verdict(&self, check: Check) -> Result<Verdict> {
+        let admitted = match (check, self.admitted()) {
+            (Check::Gate, admitted) => return admitted.map(|admitted| self.gate(admitted)),
+            (_, Ok(Ok(admitted))) => admitted,
+            (_, Err(Error::NoRuntime(why))) => return Ok(Verdict::lacking(why)),
+            _ => return Ok(Verdict::blocked("`gate` did not pass")),
+        };
+        let examination = || self.examination(admitted);
+        let start = || {
+            self.current(admitted).as_ref().map_err(Error::clone)?.started(&self.provider, || examination().sandbox())
+        };
+        let sandbox = || self.sandbox.get_or_init(start);
+        let captures = || self.captures.get_or_init(|| examination().captures());
+        let tests = || self.tests.get_or_init(|| own_tests::check(&self.provider, admitted, &self.registry));
+        let started = |then: &dyn Fn() -> Result<Verdict>| after(Check::Sandbox, sandbox(), then);
+        match check {
+            Check::Gate => unreachable!("it returned above"),
+            Check::Sandbox => sandbox().clone(),
+            Check::Captures => started(&|| captures().clone()),
+            Check::Clause(rule) => started(&|| match captures() {
+                Ok(_) => examination().clause(rule),
+                failed => after(Check::Captures, failed, &|| failed.clone()),
+            }),
+            Check::Tests => tests().verdict.clone(),
+            Check::Coverage => after(Check::Tests, &tests().verdict, &|| {
+                coverage::check(&self.provider, admitted, &self.registry, tests().report.as_ref())
+            }),
+            Check::Index => index::check(&self.provider, admitted, &self.registry),
+            Check::Rebuild => rebuild::check(&self.provider, admitted, &self.registry),
+        }
+    }
+
+    fn gate(&self, admitted: &Gated<Admitted>) -> Verdict {
+        match admitted {
+            Ok(Admitted { program: Program::Executable(_), package: None }) => {
+                Verdict::skip("an executable has no sources to read: name its folder to have them gated")
+            }
+            Ok(_) => Verdict::default(),
+            Err(findings) => Verdict::of(findings.clone()),
+        }
+    }
+
+    fn examination(&self, admitted: &Admitted) -> &dyn Examination {
+        let (meta, driver) = self.subject.as_ref().expect("it has passed the gate");
+        let setup = || Setup {
+            provider: self.provider.clone(),
+            meta: meta.clone(),
+            program: self.program(admitted),
+            registry: Arc::clone(&self.registry),
+            case: self.options.case.clone(),
+            save_to: self.options.save_to.as_ref().map(|folder| folder.join(&self.provider.name)),
+        };
+        &**self.examination.get_or_init(|| driver.examine(setup()))
+    }
+
+    fn waive(&self, meta: &Meta, rule: &Rule, verdict: &mut Verdict) {
+        let is_whole = !verdict.blocked && !verdict.lacking && self.options.case.is_none();
+        waiver::apply(meta, rule, is_whole, verdict);
+        if rule.id == gate::RULE.id {
+            verdict
+                .findings
+                .extend(waiver::strays(meta, &self.checks().into_iter().map(Check::id).collect::<Vec<_>>()));
+        }
+    }
+
+    fn replay_command(&self, check: Check, finding: &Finding) -> Option<String> {
+        let mut words = vec!["clausal", if check.is_of_contract() { "check" } else { "verify" }];
+        words.extend(self.provider.selector.iter().map(String::as_str));
+        words.extend(["--clause", check.id()]);
+        words.extend(finding.case.iter().flat_map(|case| ["--case", case]));
+        words.extend(Consent::given().flags(&self.provider.name));
+        shlex::try_join(words).ok()
+    }
+}
+
+/// With fewer, a file that cannot be opened would pass for a provider's fault.
+fn require_descriptors() -> Result<()> {
+    match os::descriptors() {
+        ..DESCRIPTORS_PER_CHECK => {
+            Err(Error::Unable(format!("too few file descriptors: run `ulimit -n {DESCRIPTORS_PER_CHECK}` or higher")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Goes on only if an earlier check found nothing.
+fn after(earlier: Check, result: &Result<Verdict>, then: &dyn Fn() -> Result<Verdict>) -> Result<Verdict> {
+    match result {
+        Ok(verdict) if verdict.findings.is_empty() => then(),
+        Err(Error::NoRuntime(reason)) => Ok(Verdict::blocked(reason)),
+        _ => Ok(Verdict::blocked(format!("`{}` did not pass", earlier.id()))),
+    }
+}
