@@ -1,6 +1,6 @@
 //! The clauses and scripts of Codebolt's contracts, on rows in any order. The rows are invented.
 
-use clausal_clauses::codebolt::agent::host::Host;
+use clausal_clauses::codebolt::agent::host::AgentHost;
 use clausal_clauses::codebolt::agent::script::Script;
 use clausal_clauses::codebolt::{agent, environment};
 use clausal_clauses::formats::conversation::Conversation;
@@ -79,7 +79,7 @@ proptest! {
     fn a_varied_script_answers_the_same_requests(conversation in conversations()) {
         let Ok(script) = Script::of(&conversation) else { return Ok(()) };
         let types = |script: &Script| -> Vec<_> {
-            let mut host = Host::new("/project");
+            let mut host = AgentHost::new("/project");
             host.begin(&script.acts[0]);
             conversation.rows.iter().map(|row| Some(host.answer(&row.value["frame"])?["type"].take())).collect()
         };

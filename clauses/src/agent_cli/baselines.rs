@@ -2,17 +2,17 @@
 
 use super::modes::Mode;
 use super::replay::Replay;
-use super::replay_result::Played;
+use super::replay_result::ReplayResult;
 use super::subject::{CrashKind, Subject};
 use super::suite::Suite;
 
 pub struct Baselines {
-    /// Each tape as it was recorded, abridged where it is long.
-    pub plain: Vec<Played>,
-    /// Each long tape at its full length.
-    pub whole: Vec<Option<Played>>,
+    /// Each capture as it was recorded, abridged where it is long.
+    pub plain: Vec<ReplayResult>,
+    /// Each long capture at its full length.
+    pub whole: Vec<Option<ReplayResult>>,
     /// `hello` once more, after all the others.
-    pub again: Played,
+    pub again: ReplayResult,
     pub replays: usize,
 }
 
@@ -20,7 +20,7 @@ pub struct Baselines {
 struct Player<'a> {
     suite: &'a Suite,
     subject: Box<dyn Subject>,
-    runaway: Option<Played>,
+    runaway: Option<ReplayResult>,
     replays: usize,
 }
 
@@ -29,16 +29,16 @@ impl<'a> Player<'a> {
         Self { suite, subject: suite.start(), runaway: None, replays: 0 }
     }
 
-    fn play(&mut self, replay: &Replay<'_>) -> Played {
+    fn play(&mut self, replay: &Replay<'_>) -> ReplayResult {
         if let Some(runaway) = &self.runaway {
             return runaway.clone();
         }
         self.replays += 1;
-        let played = self.suite.play(&mut *self.subject, replay);
-        if played.crash.as_ref().is_some_and(|crash| crash.kind == CrashKind::Runaway) {
-            self.runaway = Some(played.clone());
+        let replayed = self.suite.play(&mut *self.subject, replay);
+        if replayed.crash.as_ref().is_some_and(|crash| crash.kind == CrashKind::Runaway) {
+            self.runaway = Some(replayed.clone());
         }
-        played
+        replayed
     }
 }
 
@@ -47,12 +47,18 @@ impl Baselines {
     pub fn play(suite: &Suite) -> Self {
         let mut player = Player::new(suite);
         let hello = suite.replay(suite.hello());
-        let mut tapes: Vec<_> = suite.tapes.iter().collect();
-        tapes.sort_by_key(|tape| (!tape.capture.is_turn(), !tape.capture.is_ok(), tape.index != hello.tape.index));
+        let mut captures: Vec<_> = suite.captures.iter().collect();
+        captures.sort_by_key(|capture| {
+            (!capture.saved.is_turn(), !capture.saved.is_ok(), capture.index != hello.capture.index)
+        });
         let mut pairs = Vec::new();
-        for tape in tapes {
-            let plain = player.play(&suite.replay(tape));
-            pairs.push((tape.index, plain, tape.is_abridged().then(|| player.play(&suite.replay(tape).whole()))));
+        for capture in captures {
+            let plain = player.play(&suite.replay(capture));
+            pairs.push((
+                capture.index,
+                plain,
+                capture.is_abridged().then(|| player.play(&suite.replay(capture).whole())),
+            ));
         }
         pairs.sort_by_key(|(index, ..)| *index);
         let (plain, whole) = pairs.into_iter().map(|(_, plain, whole)| (plain, whole)).unzip();
@@ -61,7 +67,7 @@ impl Baselines {
     }
 }
 
-pub fn play_modes(suite: &Suite) -> Vec<(Mode, Played)> {
+pub fn play_modes(suite: &Suite) -> Vec<(Mode, ReplayResult)> {
     let mut player = Player::new(suite);
     Mode::all(&suite.manifest).into_iter().map(|mode| (mode, player.play(&mode.replay(suite)))).collect()
 }

@@ -2,16 +2,16 @@
 
 use super::clauses::captures::{self as codes, EDITED, INCONSISTENT, MISSING, NO_NOTICE, SECRET, UNREADABLE};
 use super::manifest::Manifest;
-use super::suite::Candidate;
+use super::suite::ProviderInfo;
 use super::vary::{Shape, Stream};
 use crate::core::finding::{Code, Finding};
 use crate::core::{secrets, text};
 use crate::formats::capture::{Capture, Captures, NOTICE, Scenario};
 
-pub fn flaws(captures: &Captures, manifest: &Manifest, candidate: &Candidate) -> Vec<Finding> {
+pub fn flaws(captures: &Captures, manifest: &Manifest, provider: &ProviderInfo) -> Vec<Finding> {
     let mut flaws: Vec<_> = captures.problems.iter().map(|problem| UNREADABLE.in_file(problem)).collect();
     if flaws.is_empty() {
-        flaws.extend(missing(captures, manifest, candidate));
+        flaws.extend(missing(captures, manifest, provider));
     }
     for capture in &captures.all {
         let flaw = secret(capture).or_else(|| edit(capture)).or_else(|| contradiction(capture));
@@ -22,10 +22,10 @@ pub fn flaws(captures: &Captures, manifest: &Manifest, candidate: &Candidate) ->
 }
 
 /// One finding for all if there is no `hello`, and else one for each, which can be waived.
-fn missing(captures: &Captures, manifest: &Manifest, candidate: &Candidate) -> Vec<Finding> {
+fn missing(captures: &Captures, manifest: &Manifest, provider: &ProviderInfo) -> Vec<Finding> {
     let has = |name| captures.named(name).next().is_some();
     let has_pair = captures.named("hello").any(|hello| captures.in_set(&hello.set, "resume").is_some());
-    let lacks = |scenario| candidate.is_recordable && captures.of(scenario).next().is_none();
+    let lacks = |scenario| provider.is_recordable && captures.of(scenario).next().is_none();
     let required = [
         ("hello", &MISSING, !has("hello")),
         ("resume", &codes::NO_RESUME, manifest.has_sessions() && !has_pair && (has("hello") || !has("resume"))),
@@ -34,11 +34,11 @@ fn missing(captures: &Captures, manifest: &Manifest, candidate: &Candidate) -> V
         ("reply-notice", &codes::NO_REPLY_NOTICE, lacks(Scenario::ReplyNotice)),
     ];
     let missing = required.into_iter().filter(|(.., is_missing)| *is_missing);
-    let provider = candidate.folder.as_ref().map_or("NAME", |folder| &folder.name);
-    let run = |names: &str| match (candidate.is_recordable, captures.all.is_empty()) {
-        (true, true) => format!("Fill in record.toml, and run `clausal capture {provider} --scripted`."),
-        (true, false) => format!("Run `clausal capture {provider} {names} --scripted`."),
-        (false, _) => format!("Run `clausal capture {provider} {names}`."),
+    let folder = provider.folder.as_ref().map_or("NAME", |folder| &folder.name);
+    let run = |names: &str| match (provider.is_recordable, captures.all.is_empty()) {
+        (true, true) => format!("Fill in record.toml, and run `clausal capture {folder} --scripted`."),
+        (true, false) => format!("Run `clausal capture {folder} {names} --scripted`."),
+        (false, _) => format!("Run `clausal capture {folder} {names}`."),
     };
     if !has("hello") {
         let names: Vec<_> = missing.map(|(name, ..)| name).collect();

@@ -6,9 +6,9 @@ use std::fmt::Display;
 
 use super::clauses::{self, Check};
 use super::modes::Mode;
-use super::parsed_capture::Tape;
+use super::parsed_capture::ParsedCapture;
 use super::replay::Replay;
-use super::replay_result::Played;
+use super::replay_result::ReplayResult;
 use super::subject::{Crash, CrashKind, Subject};
 use super::suite::Suite;
 use crate::core::contract::Rule;
@@ -66,7 +66,7 @@ fn is_same(a: &Crash, b: &Crash) -> bool {
     a.kind == b.kind && (a.kind != CrashKind::Threw || is_at_one_line || a.message == b.message)
 }
 
-pub struct Trial<'s> {
+pub struct ClauseRun<'s> {
     pub suite: &'s Suite,
     rule: &'static Rule,
     subject: Option<Box<dyn Subject>>,
@@ -75,7 +75,7 @@ pub struct Trial<'s> {
     is_stopped: bool,
 }
 
-impl<'s> Trial<'s> {
+impl<'s> ClauseRun<'s> {
     pub fn new(suite: &'s Suite, rule: &'static Rule) -> Self {
         Self { suite, rule, subject: None, outcome: Outcome::default(), case: String::new(), is_stopped: false }
     }
@@ -102,34 +102,34 @@ impl<'s> Trial<'s> {
 
     fn judge(&mut self, name: impl Display, judge: impl FnOnce(&mut Self) -> Option<Finding>) -> Option<Finding> {
         self.case = format!("{}/{name}", self.rule.id);
-        if self.is_stopped || self.suite.candidate.case.as_ref().is_some_and(|only| *only != self.case) {
+        if self.is_stopped || self.suite.provider.case.as_ref().is_some_and(|only| *only != self.case) {
             return None;
         }
         self.outcome.cases += 1;
         judge(self).map(|finding| Finding { case: Some(self.case.clone()), ..finding })
     }
 
-    pub fn play(&mut self, replay: &Replay<'_>) -> Option<Played> {
-        let played = self.call(replay)?;
-        self.admit(&played)?;
-        Some(played)
+    pub fn play(&mut self, replay: &Replay<'_>) -> Option<ReplayResult> {
+        let replayed = self.call(replay)?;
+        self.admit(&replayed)?;
+        Some(replayed)
     }
 
     /// For a call that may throw.
-    pub fn attempt(&mut self, replay: &Replay<'_>) -> Option<Played> {
-        let played = self.call(replay)?;
-        if played.crash.as_ref().is_some_and(|crash| crash.kind != CrashKind::Threw) {
-            self.admit(&played)?;
+    pub fn attempt(&mut self, replay: &Replay<'_>) -> Option<ReplayResult> {
+        let replayed = self.call(replay)?;
+        if replayed.crash.as_ref().is_some_and(|crash| crash.kind != CrashKind::Threw) {
+            self.admit(&replayed)?;
         }
-        Some(played)
+        Some(replayed)
     }
 
     /// For a call whose crash would be a later check's to find.
-    pub fn peek(&mut self, replay: &Replay<'_>) -> Option<Played> {
-        self.call(replay).filter(|played| played.crash.is_none())
+    pub fn peek(&mut self, replay: &Replay<'_>) -> Option<ReplayResult> {
+        self.call(replay).filter(|replayed| replayed.crash.is_none())
     }
 
-    fn call(&mut self, replay: &Replay<'_>) -> Option<Played> {
+    fn call(&mut self, replay: &Replay<'_>) -> Option<ReplayResult> {
         if self.is_stopped {
             return None;
         }
@@ -139,48 +139,48 @@ impl<'s> Trial<'s> {
     }
 
     /// The replay, unless it crashed.
-    pub fn admit<'p>(&mut self, played: &'p Played) -> Option<&'p Played> {
-        let Some(crash) = &played.crash else { return Some(played) };
+    pub fn admit<'p>(&mut self, replayed: &'p ReplayResult) -> Option<&'p ReplayResult> {
+        let Some(crash) = &replayed.crash else { return Some(replayed) };
         self.is_stopped |= crash.kind == CrashKind::Runaway;
         let crashes = &mut self.outcome.crashes;
         if crashes.len() < MOST_CRASHES && crashes.iter().all(|other| other.crash != *crash) {
-            let tape = &self.suite.tapes[played.tape];
-            let changes = played.variation.iter().map(|changes| format!("; {changes}"));
+            let capture = &self.suite.captures[replayed.capture];
+            let changes = replayed.variation.iter().map(|changes| format!("; {changes}"));
             let context = Finding {
                 message: text::clip(&crash.message, 1000),
-                variation: Some(format!("the capture `{tape}`{}", changes.collect::<String>())),
+                variation: Some(format!("the capture `{capture}`{}", changes.collect::<String>())),
                 case: Some(self.case.clone()),
                 ..Finding::default()
             };
             let context = match &crash.file {
                 Some(file) => context.at(file, crash.line),
-                None => context.at(&tape.capture.stdout_file, None),
+                None => context.at(&capture.saved.stdout_file, None),
             };
             crashes.push(Crashed { crash: crash.clone(), context });
         }
         None
     }
 
-    /// The tape as recorded, to compare variations with.
-    pub fn plain(&mut self, tape: &Tape) -> Option<&'s Played> {
-        self.admit(&self.suite.baselines().plain[tape.index])
+    /// The capture as recorded, to compare variations with.
+    pub fn plain(&mut self, capture: &ParsedCapture) -> Option<&'s ReplayResult> {
+        self.admit(&self.suite.baselines().plain[capture.index])
     }
 
-    /// The tape as recorded and never abridged, to compare with what is known of it.
-    pub fn whole(&mut self, tape: &Tape) -> Option<&'s Played> {
-        match &self.suite.baselines().whole[tape.index] {
+    /// The capture as recorded and never abridged, to compare with what is known of it.
+    pub fn whole(&mut self, capture: &ParsedCapture) -> Option<&'s ReplayResult> {
+        match &self.suite.baselines().whole[capture.index] {
             Some(whole) => self.admit(whole),
-            None => self.plain(tape),
+            None => self.plain(capture),
         }
     }
 
     /// [`Self::plain`] for a good run that the provider takes for one.
-    pub fn succeeded(&mut self, tape: &Tape) -> Option<&'s Played> {
-        self.plain(tape).filter(|played| played.is_ok())
+    pub fn succeeded(&mut self, capture: &ParsedCapture) -> Option<&'s ReplayResult> {
+        self.plain(capture).filter(|replayed| replayed.is_ok())
     }
 
     /// A mode's replay. A crash in it is left to the check that the mode is most about.
-    pub fn mode(&mut self, (mode, played): &'s (Mode, Played)) -> Option<&'s Played> {
+    pub fn mode(&mut self, (mode, replayed): &'s (Mode, ReplayResult)) -> Option<&'s ReplayResult> {
         let owner = match (mode.has_pin, mode.has_mcp) {
             _ if mode.option.is_some() => "claims-backed",
             (false, false) => "success-reported",
@@ -188,9 +188,9 @@ impl<'s> Trial<'s> {
             (false, true) => "mcp-additive",
             (true, true) => "own-cli-only",
         };
-        let Some(crash) = &played.crash else { return Some(played) };
+        let Some(crash) = &replayed.crash else { return Some(replayed) };
         if [owner, "own-cli-only"].contains(&self.rule.id) {
-            return self.admit(played);
+            return self.admit(replayed);
         }
         self.is_stopped |= crash.kind == CrashKind::Runaway;
         self.outcome.deferred = Some(format!("the provider crashes in the mode {mode}, which another check reports"));

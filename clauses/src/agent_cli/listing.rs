@@ -5,14 +5,14 @@ use clausal_kit::{Invocation, McpServer};
 
 use super::modes::{self, EFFORT, MODEL, Mode, PLATFORMS, REQUESTED};
 use super::replay::{Ending, Replay};
-use super::replay_result::Played;
+use super::replay_result::ReplayResult;
 use super::suite::Suite;
 
 impl Suite {
     /// Each with the name of its mode. A rare mode is there only if it changes what is started.
     pub fn invocations(&self) -> Vec<(String, Invocation)> {
         let mut listed: Vec<_> =
-            self.modes().iter().map(|(mode, played)| (mode.to_string(), played.invocations.clone())).collect();
+            self.modes().iter().map(|(mode, replayed)| (mode.to_string(), replayed.invocations.clone())).collect();
         let mut subject = self.start();
         for (name, usual, rare) in self.rare_modes() {
             let rare = self.play(&mut *subject, &rare);
@@ -55,19 +55,19 @@ impl Suite {
             }
         }
         // What a provider does about a limit or an unknown session shows only on that output.
-        for tape in self.tapes.iter().filter(|tape| tape.capture.is_turn() && !tape.capture.is_ok()) {
-            let recorded = self.replay(tape);
+        for capture in self.captures.iter().filter(|capture| capture.saved.is_turn() && !capture.saved.is_ok()) {
+            let recorded = self.replay(capture);
             let usual = recorded.clone().stdout(self.hello().stdout.text.as_str()).stderr("").ending(Ending::Exit(0));
-            rare.push((format!("after {tape}"), Some(usual), recorded));
+            rare.push((format!("after {capture}"), Some(usual), recorded));
         }
         rare
     }
 }
 
-fn without_prompt(played: &Played) -> Vec<Invocation> {
-    let as_json = serde_json::Value::from(played.prompt.as_str()).to_string();
-    let forms = [played.prompt.as_str(), &as_json[1..as_json.len() - 1]];
-    let mut invocations = played.invocations.clone();
+fn without_prompt(replayed: &ReplayResult) -> Vec<Invocation> {
+    let as_json = serde_json::Value::from(replayed.prompt.as_str()).to_string();
+    let forms = [replayed.prompt.as_str(), &as_json[1..as_json.len() - 1]];
+    let mut invocations = replayed.invocations.clone();
     for Invocation { args, stdin, env, .. } in &mut invocations {
         for text in args.iter_mut().chain(stdin).chain(env.values_mut()) {
             forms.iter().filter(|form| !form.is_empty()).for_each(|form| *text = text.replace(form, "<the prompt>"));

@@ -1,7 +1,7 @@
 //! The contract for providers that drive an agent CLI.
 //!
-//! A [`Suite`] holds a provider's captures as tapes. A clause is a list of named cases, each of which
-//! varies a replay of some tape and judges what the provider made of it.
+//! A [`Suite`] holds a provider's captures. A clause is a list of named cases, each of which
+//! varies a replay of some capture and judges what the provider made of it.
 
 mod baselines;
 mod capture_validation;
@@ -22,7 +22,7 @@ mod vary;
 pub use clauses::captures::RULE as CAPTURES;
 pub use clauses::identity::is_tag;
 pub use manifest::{Manifest, is_claim};
-pub use suite::{Candidate, Folder, Start, Suite, UnknownCase};
+pub use suite::{Folder, ProviderInfo, Start, Suite, UnknownCase};
 
 use crate::core::contract::{Contract, Hosting};
 

@@ -140,7 +140,7 @@ impl Mode {
     }
 
     pub fn replay(self, suite: &Suite) -> Replay<'_> {
-        let (tape, session_id) = if self.is_resumed { suite.session() } else { (suite.hello(), "") };
+        let (capture, session_id) = if self.is_resumed { suite.session() } else { (suite.hello(), "") };
         let mut request = Request::new(if self.is_resumed { Scenario::Resume } else { Scenario::Hello }.prompt());
         request.session_id = self.is_resumed.then(|| session_id.into());
         self.option.inspect(|requested| (requested.set)(&mut request));
@@ -148,7 +148,7 @@ impl Mode {
         let extras = extras.filter(|(has, _)| *has).map(|(_, name)| name).chain(self.option.map(|given| given.option));
         let extras: String = extras.map(|name| format!(", with {name}")).collect();
         suite
-            .replay(tape)
+            .replay(capture)
             .asking(|asked| *asked = request)
             .pin(pin(Some(MODEL), Some(EFFORT)).filter(|_| self.has_pin))
             .mcp(self.has_mcp.then(server))

@@ -7,29 +7,29 @@ use super::vary::{Place, Shape, Stream, spliced};
 use crate::core::finding::{Evidence, Finding};
 use crate::formats::capture::{Capture, Format, NOTICE, Scenario};
 
-pub struct Tape {
-    pub capture: Capture,
+pub struct ParsedCapture {
+    pub saved: Capture,
     /// Its position in the suite.
     pub index: usize,
     pub stdout: Stream,
     pub stderr: Stream,
 }
 
-impl fmt::Display for Tape {
+impl fmt::Display for ParsedCapture {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.capture.id())
+        formatter.write_str(&self.saved.id())
     }
 }
 
-impl Tape {
+impl ParsedCapture {
     pub fn new(index: usize, capture: Capture) -> Self {
         let stdout = Stream::new(&capture.stdout, capture.format);
         let stderr = Stream::new(&capture.stderr, Format::Text);
-        Self { capture, index, stdout, stderr }
+        Self { saved: capture, index, stdout, stderr }
     }
 
     pub fn is(&self, scenario: Scenario) -> bool {
-        self.capture.scenario == Some(scenario)
+        self.saved.scenario == Some(scenario)
     }
 
     pub fn is_abridged(&self) -> bool {
@@ -41,7 +41,7 @@ impl Tape {
     }
 
     pub fn mentions(&self, text: &str) -> bool {
-        self.capture.stdout.contains(text) || self.capture.stderr.contains(text)
+        self.saved.stdout.contains(text) || self.saved.stderr.contains(text)
     }
 
     /// Whether a string of the output, as abridged, holds this text.
@@ -53,8 +53,10 @@ impl Tape {
 
     /// Its stdout with the events in which `tool` runs a tool before the last line, and the place of the tool's `text`.
     pub fn after_tool(&self, tool: &Self, text: &str) -> Option<(String, Place)> {
-        let last =
-            self.stdout.last_line().filter(|_| [self, tool].iter().all(|tape| tape.stdout.shape == Shape::Events))?;
+        let last = self
+            .stdout
+            .last_line()
+            .filter(|_| [self, tool].iter().all(|capture| capture.stdout.shape == Shape::Events))?;
         let mut places = tool.notice_places();
         places.retain(|place| Some(place.last_line()) < tool.stdout.last_line());
         let numbers: BTreeSet<_> = places.iter().flat_map(|place| &place.leaves).map(|leaf| leaf.line).collect();
@@ -67,7 +69,7 @@ impl Tape {
 
     /// The session that the call continued.
     pub fn given_id(&self) -> Option<&str> {
-        let meta = &self.capture.meta;
+        let meta = &self.saved.meta;
         meta.request.as_ref().and_then(|asked| asked.request.session_id.as_deref()).or(meta.session_id.as_deref())
     }
 
@@ -79,22 +81,22 @@ impl Tape {
     /// The reply that is stated, or else the one asked for if the output holds it.
     pub fn reply(&self) -> Option<&str> {
         let asked_for = || {
-            let scenario = self.capture.scenario.filter(|scenario| scenario.name() == self.capture.name)?;
+            let scenario = self.saved.scenario.filter(|scenario| scenario.name() == self.saved.name)?;
             scenario.reply().filter(|reply| !self.stdout.places_equal_to(reply).is_empty())
         };
-        self.capture.meta.expect.reply.as_deref().or_else(asked_for)
+        self.saved.meta.expect.reply.as_deref().or_else(asked_for)
     }
 
     /// Places a finding at a byte of stdout.
     pub fn at(&self, finding: Finding, offset: usize) -> Finding {
-        locate(finding, &self.capture.stdout_file, &self.stdout, offset)
+        locate(finding, &self.saved.stdout_file, &self.stdout, offset)
     }
 
     /// Places a finding where `text` first stands in either stream, or else at the end.
     pub fn at_text(&self, finding: Finding, text: &str) -> Finding {
         match (self.stdout.text.find(text), self.stderr.text.find(text)) {
             (Some(offset), _) => self.at(finding, offset),
-            (None, Some(offset)) => locate(finding, &self.capture.stderr_file, &self.stderr, offset),
+            (None, Some(offset)) => locate(finding, &self.saved.stderr_file, &self.stderr, offset),
             (None, None) => self.at_end(finding),
         }
     }
@@ -104,16 +106,16 @@ impl Tape {
         let start_of_last = |stream: &Stream| Some(stream.lines[stream.last_line()?].span.start);
         match (start_of_last(&self.stdout), start_of_last(&self.stderr)) {
             (Some(offset), _) => self.at(finding, offset),
-            (None, Some(offset)) => locate(finding, &self.capture.stderr_file, &self.stderr, offset),
+            (None, Some(offset)) => locate(finding, &self.saved.stderr_file, &self.stderr, offset),
             (None, None) => self.at_key(finding, "exitCode"),
         }
     }
 
     /// Places a finding at a key of the meta file.
     pub fn at_key(&self, finding: Finding, key: &str) -> Finding {
-        let line = self.capture.meta_line(key);
-        let finding = finding.at(&self.capture.meta_file, line);
-        match line.and_then(|line| self.capture.meta_source.lines().nth(line - 1)) {
+        let line = self.saved.meta_line(key);
+        let finding = finding.at(&self.saved.meta_file, line);
+        match line.and_then(|line| self.saved.meta_source.lines().nth(line - 1)) {
             Some(source) => finding.excerpt(&crate::core::text::clip(source, 300)),
             None => finding,
         }
@@ -124,11 +126,11 @@ impl Tape {
         let line = self.stdout.lines.get(self.stdout.line_at(offset)).map_or(1, |line| line.number);
         let leaf = self.stdout.leaves.iter().find(|leaf| leaf.span.contains(&offset));
         let pointer = leaf.map_or("", |leaf| &leaf.pointer);
-        format!("{}:{line} {pointer}", self.capture.stdout_file).trim_end().into()
+        format!("{}:{line} {pointer}", self.saved.stdout_file).trim_end().into()
     }
 
     pub fn evidence(&self, capability: &str, place: impl Into<String>) -> Evidence {
-        let origin = self.capture.meta.origin.map(|origin| origin.name().into());
+        let origin = self.saved.meta.origin.map(|origin| origin.name().into());
         Evidence { capability: capability.into(), place: place.into(), origin }
     }
 }

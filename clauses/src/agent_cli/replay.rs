@@ -8,8 +8,8 @@ use clausal_kit::protocol::{Call, Method};
 use clausal_kit::{Context, Invocation, McpServer, Output, Pin, Request, RunError};
 
 use super::invocation_args;
-use super::parsed_capture::Tape;
-use super::replay_result::Played;
+use super::parsed_capture::ParsedCapture;
+use super::replay_result::ReplayResult;
 use super::subject::{Cli, Subject};
 
 /// A provider that retries without end is stopped by its deadline. Until then, this many are kept.
@@ -38,7 +38,7 @@ impl fmt::Display for Ending {
 
 #[derive(Clone)]
 pub struct Replay<'a> {
-    pub tape: &'a Tape,
+    pub capture: &'a ParsedCapture,
     pub call: Call,
     pub stdout: Cow<'a, str>,
     pub stderr: Cow<'a, str>,
@@ -50,8 +50,8 @@ pub struct Replay<'a> {
 
 impl<'a> Replay<'a> {
     /// The call as it was recorded.
-    pub fn new(tape: &'a Tape, binary: &str) -> Self {
-        let (meta, asked) = (&tape.capture.meta, tape.capture.asked());
+    pub fn new(capture: &'a ParsedCapture, binary: &str) -> Self {
+        let (meta, asked) = (&capture.saved.meta, capture.saved.asked());
         let host = Context {
             binary: binary.into(),
             pin: asked.pin,
@@ -60,12 +60,12 @@ impl<'a> Replay<'a> {
             now: meta.captured_at.as_millisecond(),
             time_zone: meta.time_zone.clone().unwrap_or_else(|| "UTC".into()),
         };
-        let method = if tape.capture.is_turn() { Method::Execute } else { Method::AuthStatus };
+        let method = if capture.saved.is_turn() { Method::Execute } else { Method::AuthStatus };
         Self {
-            tape,
+            capture,
             call: Call::new(method, 1, host, asked.request),
-            stdout: tape.stdout.text.as_str().into(),
-            stderr: tape.stderr.text.as_str().into(),
+            stdout: capture.stdout.text.as_str().into(),
+            stderr: capture.stderr.text.as_str().into(),
             ending: Ending::Exit(meta.exit_code),
             early_bytes: 0,
             changes: Vec::new(),
@@ -74,7 +74,7 @@ impl<'a> Replay<'a> {
 
     /// Not abridged.
     pub fn whole(self) -> Self {
-        let capture = &self.tape.capture;
+        let capture = &self.capture.saved;
         Self { stdout: capture.stdout.as_str().into(), stderr: capture.stderr.as_str().into(), ..self }
     }
 
@@ -162,10 +162,10 @@ impl<'a> Replay<'a> {
     }
 
     /// `echo` is for a CLI that is told its session id, and prints that back.
-    pub fn play(&self, subject: &mut dyn Subject, echo: Option<Echo<'_>>) -> Played {
+    pub fn play(&self, subject: &mut dyn Subject, echo: Option<Echo<'_>>) -> ReplayResult {
         let cli = StandIn { replay: self, echo, seen: RefCell::default() };
         let result = subject.call(&self.call, &cli);
-        Played::new(self, result, cli.seen.into_inner())
+        ReplayResult::new(self, result, cli.seen.into_inner())
     }
 }
 
@@ -219,7 +219,7 @@ impl Cli for StandIn<'_> {
         let asks_version = replay.call.method == Method::IsAvailable || is_probe(&invocation);
         let [mut stdout, stderr] = match asks_version {
             true => {
-                [format!("{}\n", replay.tape.capture.meta.cli_version.as_deref().unwrap_or("1.0.0")), String::new()]
+                [format!("{}\n", replay.capture.saved.meta.cli_version.as_deref().unwrap_or("1.0.0")), String::new()]
             }
             false => self.streams_for(&invocation),
         };

@@ -28,7 +28,7 @@ pub const FIELDS: [&str; 13] = [
 ];
 
 #[derive(Clone, Debug)]
-pub struct Played {
+pub struct ReplayResult {
     /// Without its streams. Null after a crash.
     pub result: Value,
     pub crash: Option<Crash>,
@@ -39,8 +39,8 @@ pub struct Played {
     pub live_events: usize,
     /// The first stream that the result does not hold as the CLI printed it.
     pub altered: Option<Altered>,
-    /// The index of its tape.
-    pub tape: usize,
+    /// The index of its capture.
+    pub capture: usize,
     pub variation: Option<String>,
 }
 
@@ -77,7 +77,7 @@ pub fn from_first_difference(expected: &str, actual: &str) -> (String, String) {
     (show(expected), show(actual))
 }
 
-impl Played {
+impl ReplayResult {
     pub fn new(replay: &Replay<'_>, outcome: Result<Value, Crash>, seen: Seen) -> Self {
         let is_turn = replay.call.method == Method::Execute;
         let (mut result, crash) = match outcome {
@@ -108,7 +108,7 @@ impl Played {
             given: replay.given(),
             live_events: seen.live_events,
             altered,
-            tape: replay.tape.index,
+            capture: replay.capture.index,
             variation: replay.variation(),
         }
     }

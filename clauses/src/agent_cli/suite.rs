@@ -6,13 +6,13 @@ use std::sync::OnceLock;
 use serde_json::Value;
 
 use super::baselines::{self, Baselines};
-use super::clause_run::{Outcome, Trial};
+use super::clause_run::{ClauseRun, Outcome};
 use super::clauses::{self, CHECKS, Check, captures, output_tolerant};
 use super::manifest::Manifest;
 use super::modes::Mode;
-use super::parsed_capture::Tape;
+use super::parsed_capture::ParsedCapture;
 use super::replay::{Echo, Replay};
-use super::replay_result::Played;
+use super::replay_result::ReplayResult;
 use super::subject::Subject;
 use super::vary::{Place, Shape};
 use super::{capture_validation, invocation_args};
@@ -30,7 +30,7 @@ pub type Start = Box<dyn Fn() -> Box<dyn Subject> + Send + Sync>;
 
 /// What is known of a provider beside its captures.
 #[derive(Clone, Debug, Default)]
-pub struct Candidate {
+pub struct ProviderInfo {
     /// What `describe` gave.
     pub manifest: Value,
     /// `None` for a bare file.
@@ -55,9 +55,9 @@ pub struct Folder {
 pub struct UnknownCase(pub String);
 
 pub struct Suite {
-    pub(super) candidate: Candidate,
+    pub(super) provider: ProviderInfo,
     pub(super) manifest: Manifest,
-    pub(super) tapes: Vec<Tape>,
+    pub(super) captures: Vec<ParsedCapture>,
     /// The name of the captures' folder in a finding.
     pub(super) captures_label: String,
     /// What is wrong with the captures themselves.
@@ -67,24 +67,24 @@ pub struct Suite {
     start: Start,
     id_carrier: OnceLock<Option<String>>,
     baselines: OnceLock<Baselines>,
-    modes: OnceLock<Vec<(Mode, Played)>>,
+    modes: OnceLock<Vec<(Mode, ReplayResult)>>,
     outcomes: [OnceLock<Outcome>; CHECKS.len()],
 }
 
 impl Suite {
     /// Starts nothing yet.
-    pub fn new(candidate: Candidate, captures: Captures, start: Start) -> Self {
-        let manifest = Manifest(candidate.manifest.clone());
-        let flaws = capture_validation::flaws(&captures, &manifest, &candidate);
+    pub fn new(provider: ProviderInfo, captures: Captures, start: Start) -> Self {
+        let manifest = Manifest(provider.manifest.clone());
+        let flaws = capture_validation::flaws(&captures, &manifest, &provider);
         let Captures { label, mut all, .. } = captures;
         let hello = all.iter().position(|capture| capture.name == "hello").unwrap_or_else(|| {
             all.push(blank_hello());
             all.len() - 1
         });
         Self {
-            tapes: all.into_iter().enumerate().map(|(index, capture)| Tape::new(index, capture)).collect(),
+            captures: all.into_iter().enumerate().map(|(index, capture)| ParsedCapture::new(index, capture)).collect(),
             captures_label: label,
-            candidate,
+            provider,
             manifest,
             flaws,
             hello,
@@ -99,7 +99,7 @@ impl Suite {
     /// The verdict of `captures` or of a clause.
     pub fn judge(&self, rule: &Rule) -> Result<Verdict, UnknownCase> {
         let check = clauses::check(rule);
-        if let Some(case) = &self.candidate.case {
+        if let Some(case) = &self.provider.case {
             let owner = CHECKS.iter().find(|check| case.split('/').next() == Some(check.rule.id));
             match owner.ok_or_else(|| UnknownCase(case.clone()))? {
                 owner if owner.rule.id != rule.id => return Ok(Verdict::skip(format!("`{case}` is another check's"))),
@@ -114,12 +114,12 @@ impl Suite {
     pub(super) fn outcome(&self, check: &'static Check) -> &Outcome {
         let index = CHECKS.iter().position(|other| other.rule.id == check.rule.id).unwrap_or_default();
         self.outcomes[index].get_or_init(|| {
-            let mut trial = Trial::new(self, check.rule);
+            let mut run = ClauseRun::new(self, check.rule);
             match self.obstacle(check.rule) {
-                Some(reason) => trial.block(reason),
-                None => (check.judge)(&mut trial),
+                Some(reason) => run.block(reason),
+                None => (check.judge)(&mut run),
             }
-            trial.finish()
+            run.finish()
         })
     }
 
@@ -141,7 +141,7 @@ impl Suite {
     }
 
     pub(super) fn waives(&self, finding: &Finding) -> bool {
-        self.candidate.waived.contains(finding.code)
+        self.provider.waived.contains(finding.code)
     }
 
     pub(super) fn has_sound_captures(&self) -> bool {
@@ -150,8 +150,8 @@ impl Suite {
     }
 
     pub(super) fn can_say_hello(&self) -> bool {
-        let played = &self.baselines().plain[self.hello];
-        played.crash.is_none() && played.turn().is_some()
+        let replayed = &self.baselines().plain[self.hello];
+        replayed.crash.is_none() && replayed.turn().is_some()
     }
 
     pub(super) fn start(&self) -> Box<dyn Subject> {
@@ -162,16 +162,16 @@ impl Suite {
         self.baselines.get_or_init(|| Baselines::play(self))
     }
 
-    pub(super) fn modes(&self) -> &[(Mode, Played)] {
+    pub(super) fn modes(&self) -> &[(Mode, ReplayResult)] {
         self.modes.get_or_init(|| baselines::play_modes(self))
     }
 
-    pub(super) fn replay<'a>(&self, tape: &'a Tape) -> Replay<'a> {
-        Replay::new(tape, self.manifest.binary())
+    pub(super) fn replay<'a>(&self, capture: &'a ParsedCapture) -> Replay<'a> {
+        Replay::new(capture, self.manifest.binary())
     }
 
-    pub(super) fn play(&self, subject: &mut dyn Subject, replay: &Replay<'_>) -> Played {
-        let told = self.id_carrier().and_then(|carrier| Some((carrier, self.assigned_id(replay.tape, carrier)?)));
+    pub(super) fn play(&self, subject: &mut dyn Subject, replay: &Replay<'_>) -> ReplayResult {
+        let told = self.id_carrier().and_then(|carrier| Some((carrier, self.assigned_id(replay.capture, carrier)?)));
         replay.play(subject, told.as_ref().map(|(carrier, recorded_id)| Echo { carrier, recorded_id }))
     }
 
@@ -187,76 +187,82 @@ impl Suite {
         self.id_carrier.get_or_init(|| self.manifest.assigns_ids().then(find).flatten()).as_deref()
     }
 
-    /// The id that was assigned when this tape was recorded.
-    pub(super) fn assigned_id(&self, tape: &Tape, carrier: &str) -> Option<String> {
-        let built = tape.capture.meta.invocation.clone().map(|built| built.into_invocation(""));
+    /// The id that was assigned when this capture was recorded.
+    pub(super) fn assigned_id(&self, capture: &ParsedCapture, carrier: &str) -> Option<String> {
+        let built = capture.saved.meta.invocation.clone().map(|built| built.into_invocation(""));
         let recorded = built.and_then(|invocation| invocation_args::word_after(&invocation, carrier));
-        recorded.filter(|id| tape.shows(id)).or_else(|| self.resume_of(tape)?.given_id().map(String::from))
+        recorded.filter(|id| capture.shows(id)).or_else(|| self.resume_of(capture)?.given_id().map(String::from))
     }
 
-    pub(super) fn hello(&self) -> &Tape {
-        &self.tapes[self.hello]
+    pub(super) fn hello(&self) -> &ParsedCapture {
+        &self.captures[self.hello]
     }
 
-    /// The tapes of exactly this name, one for each set that has it.
-    pub(super) fn named(&self, name: &'static str) -> impl Iterator<Item = &Tape> {
-        self.tapes.iter().filter(move |tape| tape.capture.name == name)
+    /// The captures of exactly this name, one for each set that has it.
+    pub(super) fn named(&self, name: &'static str) -> impl Iterator<Item = &ParsedCapture> {
+        self.captures.iter().filter(move |capture| capture.saved.name == name)
     }
 
-    pub(super) fn of(&self, scenario: Scenario) -> impl Iterator<Item = &Tape> {
-        self.tapes.iter().filter(move |tape| tape.is(scenario))
+    pub(super) fn of(&self, scenario: Scenario) -> impl Iterator<Item = &ParsedCapture> {
+        self.captures.iter().filter(move |capture| capture.is(scenario))
     }
 
-    pub(super) fn turns(&self) -> impl Iterator<Item = &Tape> {
-        self.tapes.iter().filter(|tape| tape.capture.is_turn())
+    pub(super) fn turns(&self) -> impl Iterator<Item = &ParsedCapture> {
+        self.captures.iter().filter(|capture| capture.saved.is_turn())
     }
 
     /// The runs that ended well, `hello` first.
-    pub(super) fn good(&self) -> impl Iterator<Item = &Tape> {
-        let others = self.turns().filter(|tape| tape.capture.is_ok() && tape.index != self.hello);
+    pub(super) fn good(&self) -> impl Iterator<Item = &ParsedCapture> {
+        let others = self.turns().filter(|capture| capture.saved.is_ok() && capture.index != self.hello);
         [self.hello()].into_iter().chain(others)
     }
 
     /// The failures and the limits.
-    pub(super) fn bad(&self) -> impl Iterator<Item = &Tape> {
-        self.turns().filter(|tape| !tape.capture.is_ok())
+    pub(super) fn bad(&self) -> impl Iterator<Item = &ParsedCapture> {
+        self.turns().filter(|capture| !capture.saved.is_ok())
     }
 
-    pub(super) fn limits(&self) -> impl Iterator<Item = &Tape> {
-        self.turns().filter(|tape| tape.capture.is_limit())
+    pub(super) fn limits(&self) -> impl Iterator<Item = &ParsedCapture> {
+        self.turns().filter(|capture| capture.saved.is_limit())
     }
 
-    /// The tapes in the set of this one.
-    pub(super) fn set_of(&self, tape: &Tape) -> impl Iterator<Item = &Tape> + use<'_> {
-        let is_other = |other: &Tape| other.capture.set != tape.capture.set;
-        let start = self.tapes[..tape.index].iter().rposition(is_other).map_or(0, |index| index + 1);
-        let end =
-            self.tapes[tape.index..].iter().position(is_other).map_or(self.tapes.len(), |length| tape.index + length);
-        self.tapes[start..end].iter()
+    /// The captures in the set of this one.
+    pub(super) fn set_of(&self, capture: &ParsedCapture) -> impl Iterator<Item = &ParsedCapture> + use<'_> {
+        let is_other = |other: &ParsedCapture| other.saved.set != capture.saved.set;
+        let start = self.captures[..capture.index].iter().rposition(is_other).map_or(0, |index| index + 1);
+        let end = self.captures[capture.index..]
+            .iter()
+            .position(is_other)
+            .map_or(self.captures.len(), |length| capture.index + length);
+        self.captures[start..end].iter()
     }
 
-    /// The tape of this name in the set of another.
-    pub(super) fn beside(&self, tape: &Tape, name: &str) -> Option<&Tape> {
-        self.set_of(tape).find(|other| other.capture.name == name)
+    /// The capture of this name in the set of another.
+    pub(super) fn beside(&self, capture: &ParsedCapture, name: &str) -> Option<&ParsedCapture> {
+        self.set_of(capture).find(|other| other.saved.name == name)
     }
 
-    /// A few tapes to mix into this one, from its own set if that has any. The bound keeps the cost linear.
-    pub(super) fn near(&self, tape: &Tape, is_wanted: fn(&Tape) -> bool) -> impl Iterator<Item = &Tape> + use<'_> {
-        let mut found: Vec<_> = self.set_of(tape).filter(|other| is_wanted(other)).take(MOST_MIXED_IN).collect();
+    /// A few captures to mix into this one, from its own set if that has any. The bound keeps the cost linear.
+    pub(super) fn near(
+        &self,
+        capture: &ParsedCapture,
+        is_wanted: fn(&ParsedCapture) -> bool,
+    ) -> impl Iterator<Item = &ParsedCapture> + use<'_> {
+        let mut found: Vec<_> = self.set_of(capture).filter(|other| is_wanted(other)).take(MOST_MIXED_IN).collect();
         if found.is_empty() {
-            found.extend(self.tapes.iter().filter(|other| is_wanted(other)).take(MOST_MIXED_IN));
+            found.extend(self.captures.iter().filter(|other| is_wanted(other)).take(MOST_MIXED_IN));
         }
         found.into_iter()
     }
 
     /// The `resume` that continues this `hello`.
-    pub(super) fn resume_of(&self, hello: &Tape) -> Option<&Tape> {
-        (hello.capture.name == "hello").then(|| self.beside(hello, "resume")).flatten()
+    pub(super) fn resume_of(&self, hello: &ParsedCapture) -> Option<&ParsedCapture> {
+        (hello.saved.name == "hello").then(|| self.beside(hello, "resume")).flatten()
     }
 
-    /// A tape and an id for a resumed call.
-    pub(super) fn session(&self) -> (&Tape, &str) {
-        let recorded = self.named("resume").find_map(|tape| Some((tape, tape.given_id()?)));
+    /// A capture and an id for a resumed call.
+    pub(super) fn session(&self) -> (&ParsedCapture, &str) {
+        let recorded = self.named("resume").find_map(|capture| Some((capture, capture.given_id()?)));
         recorded.unwrap_or((self.hello(), SOME_SESSION))
     }
 
@@ -266,14 +272,14 @@ impl Suite {
 
     /// Whether only the output tells some failure from a success.
     pub(super) fn fails_under_exit_0(&self) -> bool {
-        self.bad().any(|tape| tape.capture.meta.exit_code == 0)
+        self.bad().any(|capture| capture.saved.meta.exit_code == 0)
     }
 
     /// Where the reply stands. A word such as "done" may also be structure, and then other turns have it too.
-    pub(super) fn reply_places(&self, tape: &Tape) -> Vec<Place> {
-        let Some(reply) = tape.reply() else { return Vec::new() };
-        let mut places = tape.stdout.places_equal_to(reply);
-        let is_other = |other: &&Tape| other.reply().is_some_and(|other| !other.eq_ignore_ascii_case(reply));
+    pub(super) fn reply_places(&self, capture: &ParsedCapture) -> Vec<Place> {
+        let Some(reply) = capture.reply() else { return Vec::new() };
+        let mut places = capture.stdout.places_equal_to(reply);
+        let is_other = |other: &&ParsedCapture| other.reply().is_some_and(|other| !other.eq_ignore_ascii_case(reply));
         if let Some(other) = [self.hello(), self.session().0].into_iter().find(is_other) {
             let structure = other.stdout.places_equal_to(reply);
             places.retain(|place| structure.iter().all(|fixed| fixed.first().pointer != place.first().pointer));

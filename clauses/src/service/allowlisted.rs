@@ -1,6 +1,6 @@
 use serde_json::Value;
 
-use super::replay::Outcome;
+use super::replay::Answer;
 use super::transcript::{Blame, Observation, Transcript};
 use super::values::{INHERITED_NAMES, is_accidental, strings};
 use crate::core::contract::{Rule, Waivable};
@@ -53,10 +53,10 @@ pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
         let is_listed = names.as_ref().is_none_or(|names| names.contains(&format!("{category}/{name}").as_str()));
         let finding = match &call.outcome {
             _ if is_listed && !is_unsafe(category) && !is_unsafe(name) => continue,
-            Outcome::Result(Value::Null) => continue,
-            Outcome::Result(path) => ACCEPTED.finding(format!("{} gave {}", call.shown(), text::shown(path))),
-            Outcome::Error(error) if !is_accidental(error) => continue,
-            Outcome::Error(error) | Outcome::Crash(error) => {
+            Answer::Result(Value::Null) => continue,
+            Answer::Result(path) => ACCEPTED.finding(format!("{} gave {}", call.shown(), text::shown(path))),
+            Answer::Error(error) if !is_accidental(error) => continue,
+            Answer::Error(error) | Answer::Crash(error) => {
                 INHERITED.finding(format!("{} was refused only by accident: {}", call.shown(), text::clip(error, 300)))
             }
         };

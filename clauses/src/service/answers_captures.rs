@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::category::{Capture, Category, Does, Only, Step};
 use super::register::{self, Register};
-use super::replay::{Outcome, Replay};
+use super::replay::{Answer, Replay};
 use super::transcript::{Blame, Call, NO_ANSWER_HELP, Transcript};
 use super::variation::Variation;
 use crate::core::contract::{Rule, Waivable};
@@ -125,10 +125,10 @@ fn mismatch(step: &Step, call: &Call, replay: &Replay) -> Finding {
         (Some(result), _) => with_callbacks(&replay.translate(result), &json!(step.callbacks)),
     };
     match &call.outcome {
-        Outcome::Result(result) => DIFFERS
+        Answer::Result(result) => DIFFERS
             .finding(format!("{} does not answer as the capture does", call.shown()))
             .compared(expected, with_callbacks(result, &call.row.value["callbacks"])),
-        Outcome::Error(error) | Outcome::Crash(error) => {
+        Answer::Error(error) | Answer::Crash(error) => {
             THREW.finding(format!("{} failed", call.shown())).compared(expected, text::clip(error, 600))
         }
     }

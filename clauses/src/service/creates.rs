@@ -1,4 +1,4 @@
-use super::replay::Outcome;
+use super::replay::Answer;
 use super::transcript::{Blame, Call, NO_ANSWER_HELP, Transcript};
 use super::values::{is_accidental, strings};
 use crate::core::contract::{Rule, Waivable};
@@ -46,18 +46,18 @@ pub(super) fn fault(call: &Call) -> Option<Finding> {
     let had_everything = call.without.is_none() && !call.instance.scenario.is_empty();
     match &call.outcome {
         _ if call.name != "create" && call.without.is_none() => None,
-        Outcome::Error(error) if had_everything => {
+        Answer::Error(error) if had_everything => {
             let finding = FAILED.finding(format!("{} failed: {}", call.shown(), text::clip(error, 600)));
             Some(match unloadable(error) {
                 Some((file, line)) => finding.at(file, line).help(LOAD_HELP),
                 None => finding,
             })
         }
-        Outcome::Error(error) if is_accidental(error) => {
+        Answer::Error(error) if is_accidental(error) => {
             let lack = call.without.map(|name| format!(" without `{name}`")).unwrap_or_default();
             Some(UNCLEAR.finding(format!("{} failed{lack}, and said only: {}", call.shown(), text::shown(error))))
         }
-        Outcome::Result(methods) if methods.is_array() || methods.is_object() => {
+        Answer::Result(methods) if methods.is_array() || methods.is_object() => {
             let given = strings(methods);
             let required = call.category?.methods.iter().filter(|(_, method)| !method.optional);
             let missing: Vec<_> =

@@ -23,7 +23,7 @@ pub mod variation;
 use std::collections::{BTreeMap, BTreeSet};
 
 use category::Category;
-use replay::Outcome;
+use replay::Answer;
 pub use transcript::category_name;
 use transcript::{Blame, Transcript};
 
@@ -111,7 +111,7 @@ fn cut_short(transcript: &Transcript, clause: &Rule) -> Option<String> {
     let follows_captures = ![allowlisted::RULE.id, tests_mirrored::RULE.id, creates::RULE.id].contains(&clause.id);
     let ending = transcript.calls.iter().find(|call| {
         let scenario = call.instance.scenario;
-        let is_last = matches!(call.outcome, Outcome::Crash(_)) || creates::fault(call).is_some();
+        let is_last = matches!(call.outcome, Answer::Crash(_)) || creates::fault(call).is_some();
         is_last && (scenario == clause.id || (follows_captures && is_essential(scenario)))
     })?;
     Some(format!("not reached: the provider failed at `{}`", text::clip(ending.name, 60)))

@@ -10,14 +10,14 @@ use super::values::{map_strings, replace_words, strings};
 
 /// What a call came to.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Outcome {
+pub enum Answer {
     Result(Value),
     Error(String),
     /// The provider hung or died.
     Crash(String),
 }
 
-impl Outcome {
+impl Answer {
     pub fn result(&self) -> Option<&Value> {
         match self {
             Self::Result(result) => Some(result),
@@ -59,15 +59,15 @@ impl<'a> Replay<'a> {
     }
 
     /// Whether this is the captured answer. If so, its new ids and paths are kept for later calls.
-    pub fn accepts(&mut self, step: &Step, outcome: &Outcome, callbacks: &[Value]) -> bool {
+    pub fn accepts(&mut self, step: &Step, outcome: &Answer, callbacks: &[Value]) -> bool {
         let method = self.category.method_of(step);
         let (varies, unordered) = method.map_or((None, false), |method| (method.varies.as_ref(), method.unordered));
         let answered = match (&step.result, outcome) {
-            (Some(expected), Outcome::Result(actual)) if step.only == Some(Only::Count) => {
+            (Some(expected), Answer::Result(actual)) if step.only == Some(Only::Count) => {
                 expected.as_array().map(Vec::len) == actual.as_array().map(Vec::len)
             }
-            (Some(expected), Outcome::Result(actual)) => self.try_alike(varies, unordered, expected, actual),
-            (None, Outcome::Error(_)) => step.error.is_some(),
+            (Some(expected), Answer::Result(actual)) => self.try_alike(varies, unordered, expected, actual),
+            (None, Answer::Error(_)) => step.error.is_some(),
             _ => false,
         };
         answered && self.try_alike(None, false, &step.callbacks.clone().into(), &callbacks.into())

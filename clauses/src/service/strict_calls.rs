@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
 use super::category::is_returned_function;
-use super::replay::Outcome;
+use super::replay::Answer;
 use super::transcript::{Blame, Call, NO_ANSWER_HELP, Transcript};
 use super::values::{INHERITED_NAMES, NO_SUCH_METHOD};
 use crate::core::contract::{Rule, Waivable};
@@ -39,8 +39,8 @@ pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
             let Some((code, problem)) = wrong(call) else {
                 let same = (call.name, call.args.to_string());
                 match (&call.outcome, refused.take()) {
-                    (Outcome::Result(_), _) => drop(working.insert(same)),
-                    (Outcome::Error(error), before) => {
+                    (Answer::Result(_), _) => drop(working.insert(same)),
+                    (Answer::Error(error), before) => {
                         if let Some(before) = before.filter(|_| working.remove(&same)) {
                             let message = format!("{} worked until it came after {}", call.shown(), before.shown());
                             blame
@@ -48,7 +48,7 @@ pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
                         }
                         working.remove(&same);
                     }
-                    (Outcome::Crash(_), _) => {}
+                    (Answer::Crash(_), _) => {}
                 }
                 continue;
             };

@@ -229,7 +229,7 @@ proptest! {
         for steps in Variation::ALL.iter().filter_map(|variation| variation.apply(&category, &category.captures[0])) {
             let (mut replay, mut map) = (Replay::new(&category, &steps), BTreeMap::new());
             for step in &steps {
-                prop_assert!(replay.accepts(step, &Outcome::Result(answer(&mut map, &step.args)), &[]), "{steps:#?}");
+                prop_assert!(replay.accepts(step, &Answer::Result(answer(&mut map, &step.args)), &[]), "{steps:#?}");
             }
         }
     }

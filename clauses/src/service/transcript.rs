@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use serde_json::Value;
 
 use super::category::{Category, Does, Method};
-use super::replay::Outcome;
+use super::replay::Answer;
 use super::values::strings;
 use crate::core::finding::{Code, Finding};
 use crate::core::text::{self, BadFile};
@@ -32,7 +32,7 @@ pub(super) struct Call<'a> {
     pub instance: Instance<'a>,
     pub name: &'a str,
     pub args: &'a Value,
-    pub outcome: Outcome,
+    pub outcome: Answer,
     /// `None` also where the instance was made without a dependency, as it may then refuse anything.
     pub category: Option<&'a Category>,
     /// `None` also where the arguments are malformed.
@@ -85,9 +85,9 @@ impl<'a> Transcript<'a> {
             let args =
                 Some(&row.value["args"]).filter(|args| args.is_array()).ok_or_else(|| bad("`args` must be a list"))?;
             let outcome = match (row.value.get("result"), text("error"), text("crash")) {
-                (Some(result), None, None) => Outcome::Result(result.clone()),
-                (None | Some(Value::Null), Some(error), None) => Outcome::Error(error.into()),
-                (None, None, Some(crash)) => Outcome::Crash(crash.into()),
+                (Some(result), None, None) => Answer::Result(result.clone()),
+                (None | Some(Value::Null), Some(error), None) => Answer::Error(error.into()),
+                (None, None, Some(crash)) => Answer::Crash(crash.into()),
                 _ => return Err(bad("a call has either a `result`, or the text of an `error` or a `crash`")),
             };
             let instance =
@@ -99,7 +99,7 @@ impl<'a> Transcript<'a> {
             let category = category.filter(|_| without.is_none());
             let method = category.and_then(|category| category.methods.get(name));
             let method = method.filter(|method| method.malformed(args).is_none());
-            let crashes_again = matches!(outcome, Outcome::Crash(_)) && !crashed.insert((subject, name));
+            let crashes_again = matches!(outcome, Answer::Crash(_)) && !crashed.insert((subject, name));
             let mut call = Call {
                 row,
                 instance,
@@ -255,7 +255,7 @@ impl<'a> Blame<'a> {
     /// Lays each hang or death among `calls`.
     pub fn crashes<'b>(&mut self, code: &Code, calls: impl Iterator<Item = &'b Call<'b>>) {
         for call in calls.filter(|call| !call.crashes_again) {
-            if let Outcome::Crash(crash) = &call.outcome {
+            if let Answer::Crash(crash) = &call.outcome {
                 let message = format!("{} got no answer, as the provider {}", call.shown(), text::clip(crash, 400));
                 self.lay(call.row, code.finding(message));
             }

@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 
 use super::category::Does;
-use super::replay::Outcome;
+use super::replay::Answer;
 use super::shape::{Arg, is_function};
 use super::transcript::{Blame, Call, NO_ANSWER_HELP, Transcript};
 use super::values::{INHERITED_NAMES, is_accidental, is_plain};
@@ -45,17 +45,17 @@ pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
         judged += 1;
         let is_inherited = INHERITED_NAMES.contains(&key);
         let finding = match &call.outcome {
-            Outcome::Result(result) if call.method.is_some_and(|method| method.is_nothing(result)) => continue,
-            Outcome::Result(result) => {
+            Answer::Result(result) if call.method.is_some_and(|method| method.is_nothing(result)) => continue,
+            Answer::Result(result) => {
                 let found = if is_function(result) { "a function".into() } else { described(call) };
                 let code = if is_inherited { INHERITED } else { FOUND };
                 code.finding(format!("{} returned {found}, though that key was never stored", call.shown()))
             }
-            Outcome::Error(_) if works.get(&(call.instance.subject, call.name)) == Some(&false) => continue,
-            Outcome::Error(error) if is_inherited && is_accidental(error) => {
+            Answer::Error(_) if works.get(&(call.instance.subject, call.name)) == Some(&false) => continue,
+            Answer::Error(error) if is_inherited && is_accidental(error) => {
                 INHERITED.finding(format!("{} failed: {}", call.shown(), text::clip(error, 300)))
             }
-            Outcome::Error(error) if !is_inherited && must_answer(call) => THREW.finding(format!(
+            Answer::Error(error) if !is_inherited && must_answer(call) => THREW.finding(format!(
                 "{} failed for a key that was never stored: {}",
                 call.shown(),
                 text::clip(error, 300)

@@ -13,7 +13,7 @@ fn a_required_capture_is_missing() {
 
 #[test]
 fn a_provider_that_can_record_failures_has_none() {
-    let recordable = Folder(|candidate| candidate.is_recordable = true);
+    let recordable = Folder(|provider| provider.is_recordable = true);
     earns("captures/missing-failure", &[recordable, Records(|all| all.remove("failure"))]);
     earns("captures/missing-reply-notice", &[recordable, Records(|all| all.remove("reply-notice"))]);
 }

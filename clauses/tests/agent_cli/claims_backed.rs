@@ -26,7 +26,7 @@ fn all_22_claims_have_evidence() {
         capabilities.values_mut().filter(|value| value.is_boolean()).for_each(|value| *value = json!(true));
         capabilities["textRateLimit"] = json!("verified");
     });
-    let verdicts = passes(&[ALL_EVIDENCE, everything, Folder(|candidate| candidate.is_recordable = true)]);
+    let verdicts = passes(&[ALL_EVIDENCE, everything, Folder(|provider| provider.is_recordable = true)]);
     let evidence = &verdict(&verdicts, "claims-backed").evidence;
     let places = |name: &str| {
         evidence.iter().filter(|one| one.capability == name).map(|one| one.place.as_str()).collect::<Vec<_>>()
@@ -85,7 +85,7 @@ fn a_limit_claim_without_a_limit() {
 
 #[test]
 fn thread_tools_that_could_be_recorded_but_were_not() {
-    earns("claims-backed/no-capture", &[Folder(|candidate| candidate.is_recordable = true)]);
+    earns("claims-backed/no-capture", &[Folder(|provider| provider.is_recordable = true)]);
 }
 
 #[test]

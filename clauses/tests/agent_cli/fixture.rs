@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use clausal_clauses::agent_cli::subject::{Cli, Crash, CrashKind, Subject};
-use clausal_clauses::agent_cli::{CAPTURES, CONTRACT, Candidate, Folder, Suite};
+use clausal_clauses::agent_cli::{CAPTURES, CONTRACT, Folder, ProviderInfo, Suite};
 use clausal_clauses::core::contract::Rule;
 use clausal_clauses::core::finding::{Finding, Verdict};
 use clausal_clauses::formats::capture::{Built, Captures, Limits};
@@ -20,7 +20,7 @@ use crate::recordings::Recordings;
 pub enum Fault {
     Manifest(fn(&mut Value)),
     Claims(&'static str),
-    Folder(fn(&mut Candidate)),
+    Folder(fn(&mut ProviderInfo)),
     /// Changes the recordings, before their invocations are noted.
     Records(fn(&mut Recordings)),
     /// Changes the recordings as they are stored.
@@ -252,22 +252,22 @@ impl Fixture {
     pub fn suite(&self, case: Option<&str>) -> Suite {
         let folder =
             Folder { name: "acme".into(), description: Some("Invented".into()), author: Some("clausal".into()) };
-        let mut candidate = Candidate {
+        let mut provider = ProviderInfo {
             manifest: json!(clausal_kit::Provider::manifest(&Acme)),
             folder: Some(folder),
             case: case.map(String::from),
-            ..Candidate::default()
+            ..ProviderInfo::default()
         };
         for fault in &self.faults {
             match fault {
-                Fault::Manifest(change) => change(&mut candidate.manifest),
-                Fault::Claims(capability) => candidate.manifest["capabilities"][capability] = true.into(),
-                Fault::Folder(change) => change(&mut candidate),
+                Fault::Manifest(change) => change(&mut provider.manifest),
+                Fault::Claims(capability) => provider.manifest["capabilities"][capability] = true.into(),
+                Fault::Folder(change) => change(&mut provider),
                 _ => {}
             }
         }
         let faults = self.faults.clone();
-        Suite::new(candidate, self.captures.clone(), Box::new(move || Box::new(start(&faults))))
+        Suite::new(provider, self.captures.clone(), Box::new(move || Box::new(start(&faults))))
     }
 
     pub fn verdicts(&self) -> Vec<(&'static str, Verdict)> {

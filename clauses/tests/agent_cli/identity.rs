@@ -49,7 +49,7 @@ fn a_missing_method() {
 
 #[test]
 fn a_blank_author() {
-    earns("identity/meta", &[Folder(|candidate| candidate.folder.as_mut().unwrap().author = Some(" ".into()))]);
+    earns("identity/meta", &[Folder(|provider| provider.folder.as_mut().unwrap().author = Some(" ".into()))]);
 }
 
 #[test]

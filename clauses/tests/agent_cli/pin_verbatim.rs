@@ -89,6 +89,6 @@ fn a_default_that_follows_the_pinned_model() {
 #[test]
 fn near_miss_flags_that_no_capture_shows_are_only_noted() {
     let no_thread = Manifest(|manifest| manifest["capabilities"]["threadTools"] = "none".into());
-    let verdicts = passes(&[no_thread, Folder(|candidate| candidate.is_recordable = true)]);
+    let verdicts = passes(&[no_thread, Folder(|provider| provider.is_recordable = true)]);
     assert!(verdict(&verdicts, "pin-verbatim").notes[0].starts_with("no capture has a pin"));
 }

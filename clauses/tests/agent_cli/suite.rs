@@ -56,7 +56,7 @@ fn a_case_that_does_not_exist_is_an_error() {
 #[test]
 fn a_waived_finding_holds_no_other_check_back() {
     let faults = [
-        Folder(|candidate| _ = candidate.waived.insert("pin-verbatim/effort".into())),
+        Folder(|provider| _ = provider.waived.insert("pin-verbatim/effort".into())),
         Builds(|_, run| {
             drop_option(run, "--effort");
             add_args(run, &["--quiet"]);

@@ -72,9 +72,9 @@ fn of_crate(provider: &Provider, package: &Package, registry: &Registry) -> Resu
     let artifacts =
         match stage.compile(package, &["test", "--package", package.staged_name(), "--tests", "--no-run"])? {
             Ok(artifacts) => artifacts,
-            Err(refusal) => {
+            Err(failure) => {
                 let as_own = |finding| Finding { code: COMPILE.id, help: COMPILE.help.into(), ..finding };
-                return Ok(Verdict::of(gate::compile_findings(&refusal, &package.sources).into_iter().map(as_own)));
+                return Ok(Verdict::of(gate::compile_findings(&failure, &package.sources).into_iter().map(as_own)));
             }
         };
     let none = || Ok(Verdict::of([NONE.finding("the crate has no test that runs").help(CRATE_HELP)]));

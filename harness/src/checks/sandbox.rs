@@ -7,7 +7,7 @@ use clausal_kit::protocol::{Call, Method};
 use clausal_kit::{Context, Invocation, Output, Request, RunError};
 use serde_json::Value;
 
-use crate::launch::sealed::Child;
+use crate::launch::sealed::SealedProvider;
 use crate::launch::{Access, probe};
 use crate::registry::config::Limits;
 use crate::registry::provider::Program;
@@ -48,7 +48,7 @@ pub fn probed(access: &Access) -> Result<Verdict> {
 
 /// Starts a sealed provider. Its manifest comes too, unless the verdict has a finding.
 pub fn start_sealed(program: &Program, limits: Limits) -> Result<(Verdict, Option<Value>)> {
-    let mut child = Child::new(program.clone(), limits);
+    let mut child = SealedProvider::new(program.clone(), limits);
     let started = child.start()?;
     let describe = Call::new(Method::Describe, 0, Context::default(), Request::default());
     Ok(match started.and_then(|()| child.call(&describe, &NoCli)) {

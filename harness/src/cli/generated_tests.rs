@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 use crate::cli;
-use crate::registry::discover::Here;
+use crate::registry::discover::WorkingDir;
 use crate::report::human;
 use crate::run::outcome::{Outcome, Status, why_unchecked};
 use crate::run::plan::{Check, Job, Options};
@@ -34,14 +34,14 @@ pub fn test_main() -> ExitCode {
 }
 
 fn trials(arguments: &Arguments) -> Result<Vec<Trial>> {
-    let mut here = Here::open()?;
-    here.dir.clone_from(&here.registry.root);
+    let mut working_dir = WorkingDir::open()?;
+    working_dir.dir.clone_from(&working_dir.registry.root);
     // Nextest starts this program once for each test, so finding all providers each time would be quadratic.
     let named = arguments.filter.as_deref().filter(|_| arguments.exact).and_then(|name| name.rsplit_once("::"));
-    let only = named.map(|(name, _)| here.registry.providers_dir().join(name)).filter(|dir| dir.is_dir());
+    let only = named.map(|(name, _)| working_dir.registry.providers_dir().join(name)).filter(|dir| dir.is_dir());
 
-    let (mut trials, here) = (Vec::new(), Arc::new(here));
-    for found in here.providers(only.as_slice())? {
+    let (mut trials, working_dir) = (Vec::new(), Arc::new(working_dir));
+    for found in working_dir.providers(only.as_slice())? {
         let job = Arc::new(Job::new(found, &Options { skips_tools: true, ..Options::default() }));
         let name = |check: Check| format!("{}::{}", console::safe_line(&job.provider.name), check.id());
         let is_left_out = |check| arguments.is_filtered_out(&Trial::test(name(check), || Ok(())));
@@ -49,24 +49,29 @@ fn trials(arguments: &Arguments) -> Result<Vec<Trial>> {
         let tells_causes = job.checks().into_iter().any(is_left_out) && std::env::var_os("NEXTEST").is_none();
         for check in job.checks() {
             let is_slow = !check.is_of_contract() && (check != Check::Tests || !job.provider.is_crate());
-            let (job, here, name) = (Arc::clone(&job), Arc::clone(&here), name(check));
-            let run = move || complete(&job, check, &here, tells_causes);
+            let (job, working_dir, name) = (Arc::clone(&job), Arc::clone(&working_dir), name(check));
+            let run = move || complete(&job, check, &working_dir, tells_causes);
             trials.push(Trial::ignorable_test(name, run).with_ignored_flag(is_slow));
         }
     }
     Ok(trials)
 }
 
-fn complete(job: &Job, check: Check, here: &Here, tells_causes: bool) -> std::result::Result<Completion, Failed> {
+fn complete(
+    job: &Job,
+    check: Check,
+    working_dir: &WorkingDir,
+    tells_causes: bool,
+) -> std::result::Result<Completion, Failed> {
     let outcome = job.run(check);
     lock(&OUTCOMES).push(outcome.clone());
-    let failed: Vec<Outcome> = match outcome.held() {
+    let failed: Vec<Outcome> = match outcome.passed() {
         true if outcome.blocked && tells_causes => job.causes(check),
         true => Vec::new(),
         false => vec![outcome.clone()],
     };
     if !failed.is_empty() {
-        return Err(anstream::adapter::strip_str(&human::failures(&job.outcome(here, failed))).into());
+        return Err(anstream::adapter::strip_str(&human::failures(&job.outcome(working_dir, failed))).into());
     }
     Ok(match outcome.status {
         Status::Skip => Completion::ignored_with(console::safe_line(&outcome.reason.unwrap_or_default())),

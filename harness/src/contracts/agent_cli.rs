@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use clausal_clauses::agent_cli::{CAPTURES, CONTRACT, Candidate, Folder, Suite, UnknownCase};
+use clausal_clauses::agent_cli::{CAPTURES, CONTRACT, Folder, ProviderInfo, Suite, UnknownCase};
 use clausal_clauses::core::contract::{Contract, Rule};
 use clausal_clauses::core::finding::Verdict;
 use clausal_clauses::core::text;
@@ -10,10 +10,10 @@ use clausal_clauses::formats::capture::Captures;
 use clausal_kit::Invocation;
 use serde_json::Value;
 
-use super::{Driver, Examination, Setup};
+use super::{Driver, ProviderChecks, Setup};
 use crate::checks::sandbox;
-use crate::launch::sealed::Child;
-use crate::registry::record_config::{self, Recipe};
+use crate::launch::sealed::SealedProvider;
+use crate::registry::record_config::{self, RecordConfig};
 use crate::registry::waiver;
 use crate::sys::error::{Error, Result};
 
@@ -28,23 +28,23 @@ impl Driver for AgentCli {
         &CAPTURES
     }
 
-    fn examine(&self, setup: Setup) -> Box<dyn Examination> {
-        Box::new(Replays { setup, manifest: OnceLock::new(), suite: OnceLock::new() })
+    fn prepare(&self, setup: Setup) -> Box<dyn ProviderChecks> {
+        Box::new(AgentCliChecks { setup, manifest: OnceLock::new(), suite: OnceLock::new() })
     }
 }
 
-struct Replays {
+struct AgentCliChecks {
     setup: Setup,
     manifest: OnceLock<Value>,
     suite: OnceLock<Suite>,
 }
 
-impl Replays {
+impl AgentCliChecks {
     fn suite(&self) -> &Suite {
         self.suite.get_or_init(|| {
             let Setup { provider, meta, program, registry, case, .. } = &self.setup;
             let (limits, is_folder) = (registry.config.limits, provider.file.is_none());
-            let candidate = Candidate {
+            let info = ProviderInfo {
                 manifest: self.manifest.get().cloned().unwrap_or_default(),
                 folder: is_folder.then(|| Folder {
                     name: provider.name.clone(),
@@ -63,12 +63,12 @@ impl Replays {
             let reading = limits.captures();
             let captures = Captures::load(&provider.captures, &text::label(&provider.captures, &provider.dir), reading);
             let program = program.clone();
-            Suite::new(candidate, captures, Box::new(move || Box::new(Child::new(program.clone(), limits))))
+            Suite::new(info, captures, Box::new(move || Box::new(SealedProvider::new(program.clone(), limits))))
         })
     }
 }
 
-impl Examination for Replays {
+impl ProviderChecks for AgentCliChecks {
     fn sandbox(&self) -> Result<Verdict> {
         let (verdict, manifest) = sandbox::start_sealed(&self.setup.program, self.setup.registry.config.limits)?;
         self.manifest.get_or_init(|| manifest.unwrap_or_default());
@@ -79,7 +79,7 @@ impl Examination for Replays {
         let provider = &self.setup.provider;
         // Nobody could record the captures again from a broken one.
         if provider.file.is_none() {
-            Recipe::read(&provider.dir, record_config::FILE)?;
+            RecordConfig::read(&provider.dir, record_config::FILE)?;
         }
         self.clause(&CAPTURES)
     }

@@ -41,7 +41,7 @@ pub trait Driver: Sync {
     fn captures_rule(&self) -> &'static Rule;
 
     /// Prepares to check one provider. It starts nothing yet.
-    fn examine(&self, setup: Setup) -> Box<dyn Examination>;
+    fn prepare(&self, setup: Setup) -> Box<dyn ProviderChecks>;
 
     /// Finishes a provider that `new` has written from its template.
     fn adopt(&self, _registry: &Registry, _name: &str, _dir: &Path) -> Result<()> {
@@ -76,7 +76,7 @@ impl Setup {
 }
 
 /// The checks of one provider. `sandbox` runs first and at most once, then `captures`; clauses may run side by side.
-pub trait Examination: Send + Sync {
+pub trait ProviderChecks: Send + Sync {
     /// The provider starts, confined. After a finding or an error, the other checks are skipped.
     fn sandbox(&self) -> Result<Verdict>;
 

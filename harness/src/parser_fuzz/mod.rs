@@ -107,7 +107,7 @@ fn settings() {
 #[test]
 fn record_toml() {
     holds(&sample("providers-under-test/codex/record.toml"), |text| {
-        crate::registry::record_config::Recipe::parse(text, "file")
+        crate::registry::record_config::RecordConfig::parse(text, "file")
     });
 }
 

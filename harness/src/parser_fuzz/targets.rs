@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use clausal_clauses::agent_cli::subject::{Cli, Crash, CrashKind, Subject};
-use clausal_clauses::agent_cli::{CAPTURES, CONTRACT, Candidate, Suite};
+use clausal_clauses::agent_cli::{CAPTURES, CONTRACT, ProviderInfo, Suite};
 use clausal_clauses::core::contract::Rule;
 use clausal_clauses::formats::capture::{Captures, Limits};
 use clausal_kit::protocol::{Call, FromProvider, Method, ToProvider};
@@ -50,8 +50,8 @@ fn judge(captures: Captures, mut messages: Vec<FromProvider>, rules: &[&Rule]) {
         _ => Value::Null,
     };
     let parrot = Parrot(messages.into());
-    let candidate = Candidate { manifest, ..Candidate::default() };
-    let suite = Suite::new(candidate, captures, Box::new(move || Box::new(parrot.clone())));
+    let provider = ProviderInfo { manifest, ..ProviderInfo::default() };
+    let suite = Suite::new(provider, captures, Box::new(move || Box::new(parrot.clone())));
     for rule in rules {
         for finding in suite.judge(rule).unwrap().findings {
             assert!(rule.codes.iter().any(|code| code.id == finding.code), "{finding:?}");

@@ -6,7 +6,7 @@ use clausal_clauses::formats::capture::{Asked, Expect, NOTICE, Origin, Scenario}
 use clausal_kit::protocol::Method;
 use clausal_kit::{Pin, Request};
 
-use super::cli_run::{Played, Recording, Refusal, Take, Venue, unknown_session};
+use super::cli_run::{CliRun, NotRecorded, Recorded, Recording, RunContext, unknown_session};
 use super::recorder::Recorder;
 use super::redact::Redactor;
 use super::runner::Direct;
@@ -59,12 +59,12 @@ impl<'a> Account<'a> {
         redactor.hide(scratch.path(), super::confine::EXCHANGE);
         let mut account =
             Self { recorder, install, workspace, pin, zone: local_zone(), redactor, scratch, version: None };
-        account.version = account.venue(|venue| venue.ask_version())?;
+        account.version = account.context(|context| context.ask_version())?;
         Ok(account)
     }
 
-    fn venue<T>(&self, visit: impl FnOnce(&Venue) -> T) -> T {
-        visit(&Venue {
+    fn context<T>(&self, visit: impl FnOnce(&RunContext) -> T) -> T {
+        visit(&RunContext {
             recorder: self.recorder,
             launcher: &Direct { program: &self.install.program, workspace: &self.workspace, env: None },
             redactor: &self.redactor,
@@ -74,18 +74,18 @@ impl<'a> Account<'a> {
         })
     }
 
-    fn take(&self, method: Method, asked: Asked) -> std::result::Result<Take, Refusal> {
-        let take = self.venue(|venue| venue.take(method, Asked { pin: self.pin.clone(), ..asked }))?;
-        take.require_an_end("run it once by hand: it may be waiting for a login")?;
-        Ok(take)
+    fn call(&self, method: Method, asked: Asked) -> std::result::Result<CliRun, NotRecorded> {
+        let cli_run = self.context(|context| context.call(method, Asked { pin: self.pin.clone(), ..asked }))?;
+        cli_run.require_an_end("run it once by hand: it may be waiting for a login")?;
+        Ok(cli_run)
     }
 
-    fn ask(&self, request: Request) -> std::result::Result<Take, Refusal> {
-        self.take(Method::Execute, Asked { request, ..Asked::default() })
+    fn ask(&self, request: Request) -> std::result::Result<CliRun, NotRecorded> {
+        self.call(Method::Execute, Asked { request, ..Asked::default() })
     }
 
     /// `session` is that of the saved `hello`, which `resume` needs.
-    pub fn play(&self, name: &str, session: Option<&str>) -> Played {
+    pub fn play(&self, name: &str, session: Option<&str>) -> Recorded {
         let scenario = Scenario::of(name).unwrap_or(Scenario::Hello);
         let session_id = match scenario {
             Scenario::Auth => return self.auth(name),
@@ -103,42 +103,43 @@ impl<'a> Account<'a> {
         Ok(vec![judge(&self.ask(Request { session_id, ..Request::new(scenario.prompt()) })?, name, scenario)?])
     }
 
-    fn auth(&self, name: &str) -> Played {
+    fn auth(&self, name: &str) -> Recorded {
         let expect = Expect { logged_in: Some(name.starts_with("auth-in")), ..Expect::default() };
-        Ok(vec![self.take(Method::AuthStatus, Asked::default())?.recording(name, SOURCE, expect)])
+        Ok(vec![self.call(Method::AuthStatus, Asked::default())?.recording(name, SOURCE, expect)])
     }
 
-    fn thread(&self, name: &str) -> Played {
+    fn thread(&self, name: &str) -> Recorded {
         let folder = self.scratch.path();
         let (server, description) = thread::describe(&self.recorder.clausal, folder, &self.recorder.name);
         write_atomically(&folder.join(thread::DESCRIPTION), description)?;
         let asked = Asked { request: Request::new(thread::prompt()), mcp: Some(server), pin: None };
-        let take = self.take(Method::Execute, asked)?;
-        take.require(take.meta.exit_code == 0, FAILED)?;
-        let posts = thread::require_a_post(&folder.join(thread::FILE)).map_err(|why| take.wrong(why))?;
+        let cli_run = self.call(Method::Execute, asked)?;
+        cli_run.require(cli_run.meta.exit_code == 0, FAILED)?;
+        let posts = thread::require_a_post(&folder.join(thread::FILE)).map_err(|why| cli_run.wrong(why))?;
         let expect = Expect { ok: Some(true), limit: Some(false), ..Expect::default() };
-        let recording = take.recording(name, SOURCE, expect).observing("posted", true);
+        let recording = cli_run.recording(name, SOURCE, expect).observing("posted", true);
         Ok(vec![Recording { posts: self.redactor.fields(&posts)?, ..recording }])
     }
 }
 
 /// The model's words are not known, so only the output can show that the run is what its name says.
-fn judge(take: &Take, name: &str, scenario: Scenario) -> std::result::Result<Recording, Refusal> {
-    let said = shape::all_text(&take.ended.stdout);
-    let asked = take.meta.request.as_ref().map_or("", |asked| &asked.request.prompt);
+fn judge(cli_run: &CliRun, name: &str, scenario: Scenario) -> std::result::Result<Recording, NotRecorded> {
+    let said = shape::all_text(&cli_run.ended.stdout);
+    let asked = cli_run.meta.request.as_ref().map_or("", |asked| &asked.request.prompt);
     let unechoed = said.replace(asked, "").to_lowercase();
     let has_replied = |reply: &str| unechoed.contains(&reply.to_lowercase());
     if let Some(reply) = scenario.reply() {
-        take.require(take.meta.exit_code == 0, FAILED)?;
-        take.require(has_replied(reply), format!("the output does not hold the reply \"{reply}\": is it logged in?"))?;
+        cli_run.require(cli_run.meta.exit_code == 0, FAILED)?;
+        cli_run
+            .require(has_replied(reply), format!("the output does not hold the reply \"{reply}\": is it logged in?"))?;
         let shows_the_tool =
-            scenario != Scenario::ToolNotice || has_replied(NOTICE) || !shape::has_events(&take.ended.stdout);
-        take.require(shows_the_tool, "the agent did not run the command: approve `echo` in the CLI's settings")?;
+            scenario != Scenario::ToolNotice || has_replied(NOTICE) || !shape::has_events(&cli_run.ended.stdout);
+        cli_run.require(shows_the_tool, "the agent did not run the command: approve `echo` in the CLI's settings")?;
     } else {
         let asked_reply = if scenario == Scenario::BadSession { Scenario::Resume } else { Scenario::Hello }.reply();
-        let is_answered = take.result["ok"] != false && asked_reply.is_some_and(has_replied);
-        take.require(take.meta.exit_code != 0 || !is_answered, "the turn went well")?;
+        let is_answered = cli_run.result["ok"] != false && asked_reply.is_some_and(has_replied);
+        cli_run.require(cli_run.meta.exit_code != 0 || !is_answered, "the turn went well")?;
     }
     let expect = Expect { ok: scenario.default_ok(), limit: Some(scenario == Scenario::Limit), ..Expect::default() };
-    Ok(take.recording(name, SOURCE, expect))
+    Ok(cli_run.recording(name, SOURCE, expect))
 }

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::recorder::Recorder;
 use super::redact::Redactor;
-use super::runner::{Ended, Launcher, Runner};
+use super::runner::{CliOutput, Launcher, Runner};
 use super::thread::Post;
 use crate::sys::error::Error;
 
@@ -37,24 +37,24 @@ impl Recording {
 
 /// Why there is no recording.
 #[derive(Debug)]
-pub enum Refusal {
+pub enum NotRecorded {
     /// The run does not show what its name says.
     Wrong(String),
     /// This CLI does not get into that situation, and need not.
     NotShown(String),
     Failed(Error),
     /// The first of a pair was recorded, and the second was not.
-    Halfway(Box<Recording>, Box<Refusal>),
+    Halfway(Box<Recording>, Box<NotRecorded>),
 }
 
-impl From<Error> for Refusal {
+impl From<Error> for NotRecorded {
     fn from(error: Error) -> Self {
         Self::Failed(error)
     }
 }
 
 /// Recordings that belong together, and are saved together.
-pub type Played = Result<Vec<Recording>, Refusal>;
+pub type Recorded = Result<Vec<Recording>, NotRecorded>;
 
 /// Node's name for this system.
 pub fn platform() -> &'static str {
@@ -66,7 +66,7 @@ pub fn platform() -> &'static str {
 }
 
 /// Where calls take place.
-pub struct Venue<'a> {
+pub struct RunContext<'a> {
     pub recorder: &'a Recorder,
     pub launcher: &'a dyn Launcher,
     pub redactor: &'a Redactor,
@@ -75,9 +75,9 @@ pub struct Venue<'a> {
     pub version: Option<&'a str>,
 }
 
-pub struct Take {
+pub struct CliRun {
     /// Redacted.
-    pub ended: Ended,
+    pub ended: CliOutput,
     pub meta: Meta,
     /// What the provider returned, or null if it crashed on the output.
     pub result: Value,
@@ -85,8 +85,8 @@ pub struct Take {
     pub unfinished: Option<String>,
 }
 
-impl Venue<'_> {
-    pub fn take(&self, method: Method, asked: Asked) -> Result<Take, Refusal> {
+impl RunContext<'_> {
+    pub fn call(&self, method: Method, asked: Asked) -> Result<CliRun, NotRecorded> {
         let binary = &self.recorder.binary;
         let host = Context {
             binary: binary.clone(),
@@ -103,7 +103,7 @@ impl Venue<'_> {
         let result = self.recorder.subject().call(&call, &runner);
         let Some((invocation, ended)) = the_turn(runner.into_runs(), &asked.request.prompt) else {
             let crash = result.err().map(|crash| format!(": it crashed with {}", crash.message)).unwrap_or_default();
-            return Err(Refusal::Wrong(format!("the provider never started its CLI{crash}")));
+            return Err(NotRecorded::Wrong(format!("the provider never started its CLI{crash}")));
         };
         let ended = self.redacted(ended);
         let is_turn = method == Method::Execute;
@@ -122,13 +122,13 @@ impl Venue<'_> {
             ..Meta::default()
         };
         let unfinished = ended.exit.as_ref().err().map(|why| format!("`{binary}` {why}"));
-        Ok(Take { ended, meta, result: result.unwrap_or_default(), unfinished })
+        Ok(CliRun { ended, meta, result: result.unwrap_or_default(), unfinished })
     }
 
     /// The first line that the CLI prints for its version, unless it fails.
     pub fn ask_version(&self) -> Result<Option<String>, Error> {
         let binary = &self.recorder.binary;
-        let args = self.recorder.recipe.as_ref().and_then(|recipe| recipe.version.clone());
+        let args = self.recorder.record_config.as_ref().and_then(|record_config| record_config.version.clone());
         let args = args.unwrap_or_else(|| vec!["--version".into()]);
         let invocation = Invocation { binary: binary.clone(), args, ..Invocation::default() };
         let runner = Runner::new(binary, self.launcher, self.recorder.bounds());
@@ -140,13 +140,13 @@ impl Venue<'_> {
         }
     }
 
-    fn redacted(&self, ended: Ended) -> Ended {
+    fn redacted(&self, ended: CliOutput) -> CliOutput {
         // NULs that read as UTF-16 would hide a secret, so no capture may hold them.
         let redacted = |stream: &str| match text::decode(stream.as_bytes(), "") {
             Ok(_) => self.redactor.text(stream),
             Err(_) => self.redactor.text(&stream.replace('\0', "")),
         };
-        Ended { stdout: redacted(&ended.stdout), stderr: redacted(&ended.stderr), ..ended }
+        CliOutput { stdout: redacted(&ended.stdout), stderr: redacted(&ended.stderr), ..ended }
     }
 }
 
@@ -156,7 +156,7 @@ pub(super) fn now() -> Timestamp {
 }
 
 /// A provider may also ask for a version or clean up. The turn is the last run that has the prompt.
-fn the_turn(mut runs: Vec<(Invocation, Ended)>, prompt: &str) -> Option<(Invocation, Ended)> {
+fn the_turn(mut runs: Vec<(Invocation, CliOutput)>, prompt: &str) -> Option<(Invocation, CliOutput)> {
     let has_prompt = |run: &Invocation| run.args.iter().chain(&run.stdin).any(|text| text.contains(prompt));
     match runs.iter().rposition(|(run, _)| has_prompt(run)) {
         Some(index) => Some(runs.swap_remove(index)),
@@ -164,27 +164,27 @@ fn the_turn(mut runs: Vec<(Invocation, Ended)>, prompt: &str) -> Option<(Invocat
     }
 }
 
-impl Take {
+impl CliRun {
     pub fn session_id(&self) -> Option<&str> {
         self.result["sessionId"].as_str().filter(|id| !id.is_empty())
     }
 
     /// The id with which to go on.
-    pub fn session(&self) -> Result<&str, Refusal> {
+    pub fn session(&self) -> Result<&str, NotRecorded> {
         self.session_id().ok_or_else(|| self.wrong("the provider returned no session id to go on with"))
     }
 
     /// A refusal that shows how the CLI ended.
-    pub fn wrong(&self, why: impl std::fmt::Display) -> Refusal {
-        Refusal::Wrong(format!("{why}\n    exit code: {}{}", self.meta.exit_code, self.ended.last_words()))
+    pub fn wrong(&self, why: impl std::fmt::Display) -> NotRecorded {
+        NotRecorded::Wrong(format!("{why}\n    exit code: {}{}", self.meta.exit_code, self.ended.last_words()))
     }
 
-    pub fn require(&self, holds: bool, why: impl std::fmt::Display) -> Result<(), Refusal> {
+    pub fn require(&self, holds: bool, why: impl std::fmt::Display) -> Result<(), NotRecorded> {
         if holds { Ok(()) } else { Err(self.wrong(why)) }
     }
 
     /// `help` says what to try when the CLI did not exit by itself.
-    pub fn require_an_end(&self, help: &str) -> Result<(), Refusal> {
+    pub fn require_an_end(&self, help: &str) -> Result<(), NotRecorded> {
         let Some(why) = &self.unfinished else { return Ok(()) };
         Err(Error::Unable(format!("{why}{}\n    help: {help}", self.ended.last_words())).into())
     }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::cli_run::Recording;
 use super::recorder::Recorder;
-use super::scripted::Scene;
+use super::scripted::CapturePlan;
 use super::shape::Shape;
 use super::store::Store;
 use crate::sys::error::Result;
@@ -92,17 +92,17 @@ fn verdict(recorder: &Recorder, capture: &Capture) -> BTreeMap<&'static str, Str
 }
 
 /// The names of the captures that the scripted model can play.
-fn playable(scenes: &[Scene]) -> impl Iterator<Item = &str> {
-    scenes.iter().filter(|scene| scene.obstacle.is_none()).flat_map(|scene| &scene.names).map(String::as_str)
+fn playable(plans: &[CapturePlan]) -> impl Iterator<Item = &str> {
+    plans.iter().filter(|plan| plan.obstacle.is_none()).flat_map(|plan| &plan.names).map(String::as_str)
 }
 
-pub fn was_refused(name: &str, scenes: &[Scene], fresh: &Store) -> bool {
-    playable(scenes).any(|playable| playable == name) && !fresh.has(name)
+pub fn was_refused(name: &str, plans: &[CapturePlan], fresh: &Store) -> bool {
+    playable(plans).any(|playable| playable == name) && !fresh.has(name)
 }
 
 /// Adds, as further sets, the saved captures of scenarios that the scripted model cannot play: claims may rest on them.
-pub fn keep_unorderable(saved: &Captures, scenes: &[Scene], fresh: &Store) -> Result<()> {
-    let playable: BTreeSet<_> = playable(scenes).map(Scenario::of).collect();
+pub fn keep_unorderable(saved: &Captures, plans: &[CapturePlan], fresh: &Store) -> Result<()> {
+    let playable: BTreeSet<_> = playable(plans).map(Scenario::of).collect();
     saved
         .all
         .iter()
@@ -113,8 +113,8 @@ pub fn keep_unorderable(saved: &Captures, scenes: &[Scene], fresh: &Store) -> Re
 /// Adds the saved capture of each required run that was refused, and gives their names.
 ///
 /// A refused run that backs a claim gets no stand-in, so that the claim fails.
-pub fn keep_required(saved: &Captures, scenes: &[Scene], fresh: &Store) -> Result<Vec<&'static str>> {
-    let stands_in = |name: &&str| was_refused(name, scenes, fresh) && saved.named(name).next().is_some();
+pub fn keep_required(saved: &Captures, plans: &[CapturePlan], fresh: &Store) -> Result<Vec<&'static str>> {
+    let stands_in = |name: &&str| was_refused(name, plans, fresh) && saved.named(name).next().is_some();
     let names: Vec<_> = REQUIRED_AFTER_HELLO.into_iter().filter(stands_in).collect();
     for capture in names.iter().flat_map(|name| saved.named(name)) {
         let first_half = saved.in_set(&capture.set, "hello").filter(|_| capture.name == "resume");

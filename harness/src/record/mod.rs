@@ -19,5 +19,5 @@ mod shape;
 pub mod store;
 pub mod thread;
 
-pub use cli_run::{Played, Recording, Refusal};
+pub use cli_run::{NotRecorded, Recorded, Recording};
 pub use recorder::Recorder;

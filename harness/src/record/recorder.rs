@@ -13,11 +13,11 @@ use serde_json::Value;
 
 use super::runner::Bounds;
 use crate::launch::install::Install;
-use crate::launch::sealed::Child;
+use crate::launch::sealed::SealedProvider;
 use crate::registry::config::Limits;
 use crate::registry::discover::Found;
 use crate::registry::provider::{Program, Provider};
-use crate::registry::record_config::{self, Recipe};
+use crate::registry::record_config::{self, RecordConfig};
 use crate::run::outcome::{Outcome, Status};
 use crate::run::plan::{Check, Job, Options};
 use crate::sys::error::{Error, Exit, IoContext, Result};
@@ -29,7 +29,7 @@ pub struct Recorder {
     pub binary: String,
     /// This program, which is also the thread's MCP server.
     pub(super) clausal: PathBuf,
-    pub(super) recipe: Option<Recipe>,
+    pub(super) record_config: Option<RecordConfig>,
     /// How long one run of the CLI may take.
     pub(super) timeout: Duration,
     manifest: Manifest,
@@ -80,23 +80,26 @@ impl Recorder {
     /// The inner error is the check that the provider must pass first.
     pub fn open(found: &Found, timeout: Option<Duration>) -> Result<std::result::Result<Self, Outcome>> {
         let (provider, limits) = (&found.provider, found.registry.config.limits);
-        let here = std::env::current_dir().unwrap_or_default();
-        let recipe = Recipe::read(&provider.dir, &text::label(&provider.dir.join(record_config::FILE), &here))?;
+        let working_dir = std::env::current_dir().unwrap_or_default();
+        let record_config =
+            RecordConfig::read(&provider.dir, &text::label(&provider.dir.join(record_config::FILE), &working_dir))?;
         let program = match vet(found)? {
             Ok(program) => program,
             Err(failed) => return Ok(Err(failed)),
         };
         let describe = call(Method::Describe, Context::default(), Request::default());
         let no_cli = Canned(Err(RunError::new("a manifest needs no CLI")));
-        let described = Child::new(program.clone(), limits).call(&describe, &no_cli);
+        let described = SealedProvider::new(program.clone(), limits).call(&describe, &no_cli);
         let manifest =
             Manifest(described.map_err(|crash| Error::Unable(format!("{}: {}", provider.name, crash.message)))?);
         Ok(Ok(Self {
             name: provider.name.clone(),
             binary: manifest.binary().into(),
             clausal: std::env::current_exe().cannot("find", Path::new("this program"))?,
-            timeout: timeout.or(recipe.as_ref().and_then(Recipe::timeout)).unwrap_or(record_config::DEFAULT_TIMEOUT),
-            recipe,
+            timeout: timeout
+                .or(record_config.as_ref().and_then(RecordConfig::timeout))
+                .unwrap_or(record_config::DEFAULT_TIMEOUT),
+            record_config,
             manifest,
             program,
             limits,
@@ -111,8 +114,8 @@ impl Recorder {
         self.manifest.has_sessions()
     }
 
-    pub(super) fn subject(&self) -> Child {
-        Child::new(self.program.clone(), self.limits)
+    pub(super) fn subject(&self) -> SealedProvider {
+        SealedProvider::new(self.program.clone(), self.limits)
     }
 
     pub(super) fn bounds(&self) -> Bounds {
@@ -120,12 +123,12 @@ impl Recorder {
     }
 
     pub(super) fn install(&self) -> Result<Install> {
-        let package = self.recipe.as_ref().and_then(|recipe| recipe.package.as_ref());
+        let package = self.record_config.as_ref().and_then(|record_config| record_config.package.as_ref());
         Install::of_cli(&self.binary, package.map(|package| package.get_ref().as_str()))
     }
 
-    pub(super) fn require_recipe(&self) -> Result<&Recipe> {
-        self.recipe.as_ref().ok_or_else(|| {
+    pub(super) fn require_record_config(&self) -> Result<&RecordConfig> {
+        self.record_config.as_ref().ok_or_else(|| {
             let (name, binary) = (&self.name, text::shown(&self.binary));
             Error::Input(format!(
                 "{name} has no {}, which says how to point {binary} at the scripted model: see docs/record-toml.md",

@@ -31,13 +31,13 @@ pub trait Launcher: Sync {
 
 /// What a run printed, and its exit code or why it has none.
 #[derive(Clone, Debug)]
-pub struct Ended {
+pub struct CliOutput {
     pub stdout: String,
     pub stderr: String,
     pub exit: Result<i32, String>,
 }
 
-impl Ended {
+impl CliOutput {
     pub fn unstarted(why: String) -> Self {
         Self { stdout: String::new(), stderr: String::new(), exit: Err(why) }
     }
@@ -69,7 +69,7 @@ pub struct Runner<'a> {
     binary: &'a str,
     launcher: &'a dyn Launcher,
     bounds: Bounds,
-    runs: RefCell<Vec<(Invocation, Ended)>>,
+    runs: RefCell<Vec<(Invocation, CliOutput)>>,
 }
 
 impl<'a> Runner<'a> {
@@ -77,24 +77,24 @@ impl<'a> Runner<'a> {
         Self { binary, launcher, bounds, runs: RefCell::default() }
     }
 
-    pub fn into_runs(self) -> Vec<(Invocation, Ended)> {
+    pub fn into_runs(self) -> Vec<(Invocation, CliOutput)> {
         self.runs.into_inner()
     }
 
-    pub fn start(&self, invocation: &Invocation, on_lines: &mut dyn FnMut(&str)) -> Ended {
+    pub fn start(&self, invocation: &Invocation, on_lines: &mut dyn FnMut(&str)) -> CliOutput {
         if invocation.binary != self.binary {
             let asked = text::shown(&invocation.binary);
-            return Ended::unstarted(format!("was not started: the provider asked for {asked} instead"));
+            return CliOutput::unstarted(format!("was not started: the provider asked for {asked} instead"));
         }
         match self.launcher.launch(invocation).spawn(Pipes::streams()) {
             Ok(Started { group, listeners }) => {
                 listeners.into_iter().for_each(|listener| self.launcher.serve(listener));
                 run(group, invocation.stdin.as_deref().unwrap_or_default(), self.bounds, on_lines)
             }
-            Err(error) if error.kind() == ErrorKind::NotFound => Ended::unstarted(format!(
+            Err(error) if error.kind() == ErrorKind::NotFound => CliOutput::unstarted(format!(
                 "could not start: {error}. Show its confinement a missing folder with --mount"
             )),
-            Err(error) => Ended::unstarted(format!("could not start: {error}")),
+            Err(error) => CliOutput::unstarted(format!("could not start: {error}")),
         }
     }
 }
@@ -153,7 +153,7 @@ enum Stream {
     Stderr,
 }
 
-fn run(mut group: Group, input: &str, bounds: Bounds, on_lines: &mut dyn FnMut(&str)) -> Ended {
+fn run(mut group: Group, input: &str, bounds: Bounds, on_lines: &mut dyn FnMut(&str)) -> CliOutput {
     let (stdin, input) = (group.child.stdin.take(), input.to_owned());
     // A CLI may exit before it has read this. Its exit code then tells more than the broken pipe.
     std::thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
@@ -188,7 +188,7 @@ fn run(mut group: Group, input: &str, bounds: Bounds, on_lines: &mut dyn FnMut(&
     let too_much = || format!("printed more than {} MiB, which is the limit of a capture", bounds.bytes / MIB);
     let exit = if printed.exceeds(bounds.bytes) { Err(too_much()) } else { exit };
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-    Ended { stdout: text(&printed.stdout), stderr: text(&printed.stderr), exit }
+    CliOutput { stdout: text(&printed.stdout), stderr: text(&printed.stderr), exit }
 }
 
 fn forward(pipe: Option<impl Read + Send + 'static>, stream: Stream, chunks: SyncSender<(Stream, Vec<u8>)>) {

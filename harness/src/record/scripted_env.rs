@@ -7,7 +7,7 @@ use clausal_clauses::formats::capture::{Origin, Scenario};
 use clausal_kit::McpServer;
 use serde_json::Value;
 
-use super::cli_run::Venue;
+use super::cli_run::RunContext;
 use super::confine::{self, Confined};
 use super::model::{Model, ToolCall};
 use super::redact::Redactor;
@@ -16,7 +16,7 @@ use super::scripted::Scripted;
 use super::thread;
 use crate::launch;
 use crate::registry::record_config::template::{self, Values};
-use crate::registry::record_config::{Recipe, Table, Text, Tool};
+use crate::registry::record_config::{RecordConfig, Table, Text, Tool};
 use crate::sys::error::{IoContext, Result};
 use crate::sys::files::{Scratch, write_atomically};
 
@@ -27,9 +27,9 @@ pub const ELSEWHERE: &str = "elsewhere";
 /// The file that the person's own MCP server makes when it starts.
 pub const USER_SERVER_MARK: &str = "user-server.jsonl";
 
-/// What differs from one studio to the next.
+/// What differs from one environment to the next.
 #[derive(Clone, Debug, Default)]
-pub struct Setting {
+pub struct EnvOptions {
     /// The keys of `[captures]` that apply, the weakest first.
     pub layers: Vec<String>,
     /// `None` is UTC.
@@ -40,14 +40,14 @@ pub struct Setting {
     pub logged_out: bool,
 }
 
-impl Setting {
+impl EnvOptions {
     pub fn of(name: &str) -> Self {
         let scenario = Scenario::of(name).map(Scenario::name);
         Self { layers: scenario.into_iter().chain([name]).map(String::from).collect(), ..Self::default() }
     }
 }
 
-pub struct Studio<'a> {
+pub struct ScriptedEnv<'a> {
     pub scripted: &'a Scripted<'a>,
     pub model: Model,
     pub redactor: Redactor,
@@ -67,17 +67,18 @@ pub struct Paths {
     temporary: PathBuf,
 }
 
-impl<'a> Studio<'a> {
-    pub fn open(scripted: &'a Scripted<'a>, setting: &Setting) -> Result<Self> {
-        let (recipe, scratch) = (scripted.recipe, Scratch::new()?);
+impl<'a> ScriptedEnv<'a> {
+    pub fn open(scripted: &'a Scripted<'a>, options: &EnvOptions) -> Result<Self> {
+        let (record_config, scratch) = (scripted.record_config, Scratch::new()?);
         let root = scratch.path();
         for folder in ["home/project", "home/elsewhere", "tmp", "run"].map(|folder| root.join(folder)) {
             std::fs::create_dir_all(&folder).cannot("make", &folder)?;
         }
-        let sides = recipe.side.iter().map(|side| (side.contains.get_ref().clone(), side.reply.clone())).collect();
+        let sides =
+            record_config.side.iter().map(|side| (side.contains.get_ref().clone(), side.reply.clone())).collect();
         let mut redactor = Redactor::of_this_machine(Some(&scripted.install));
         redactor.withhold(KEY);
-        let model = Model::new(recipe.dialect, sides).cannot("start the scripted model in", root)?;
+        let model = Model::new(record_config.dialect, sides).cannot("start the scripted model in", root)?;
         let usual = [launch::HOME, confine::EXCHANGE, "/tmp"];
         let (port, [home, exchange, temporary], clausal) = if scripted.confinement.is_some() {
             (confine::PORT, usual.map(PathBuf::from), launch::CLAUSAL.into())
@@ -93,18 +94,18 @@ impl<'a> Studio<'a> {
             ("home", seen.home.to_string_lossy().replace('\\', "/")),
             ("workspace", seen.workspace.to_string_lossy().replace('\\', "/")),
         ];
-        let zone = setting.zone.unwrap_or("UTC");
-        let mut studio = Self { scripted, model, redactor, seen, zone, env: Vec::new(), values, scratch };
-        studio.env = studio.environment(setting);
-        studio.furnish(setting)?;
-        Ok(studio)
+        let zone = options.zone.unwrap_or("UTC");
+        let mut env = Self { scripted, model, redactor, seen, zone, env: Vec::new(), values, scratch };
+        env.env = env.environment(options);
+        env.write_files(options)?;
+        Ok(env)
     }
 
-    pub fn recipe(&self) -> &'a Recipe {
-        self.scripted.recipe
+    pub fn record_config(&self) -> &'a RecordConfig {
+        self.scripted.record_config
     }
 
-    pub fn venue<T>(&self, visit: impl FnOnce(&Venue) -> T) -> T {
+    pub fn context<T>(&self, visit: impl FnOnce(&RunContext) -> T) -> T {
         let Scripted { recorder, install, confinement, version, .. } = self.scripted;
         let (workspace, env) = (&self.seen.workspace, &self.env);
         let launcher: &dyn Launcher = match confinement {
@@ -114,7 +115,7 @@ impl<'a> Studio<'a> {
             None => &Direct { program: &install.program, workspace, env: Some(env) },
         };
         let (redactor, zone, version) = (&self.redactor, self.zone, version.as_deref());
-        visit(&Venue { recorder, launcher, redactor, origin: Origin::ScriptedModel, zone, version })
+        visit(&RunContext { recorder, launcher, redactor, origin: Origin::ScriptedModel, zone, version })
     }
 
     /// Whether something stands at a path that the CLI knows.
@@ -152,19 +153,21 @@ impl<'a> Studio<'a> {
     }
 
     /// The entries of a general table, and then those of the layers above it.
-    fn entries(&self, setting: &Setting, are_files: bool) -> Vec<(&'a String, &'a Text)> {
-        let recipe = self.recipe();
+    fn entries(&self, options: &EnvOptions, are_files: bool) -> Vec<(&'a String, &'a Text)> {
+        let record_config = self.record_config();
         let pick = |env: &'a Table, files: &'a Table| if are_files { files } else { env };
-        let layers = setting.layers.iter().filter_map(|name| recipe.overrides(name));
-        let tables = [pick(&recipe.env, &recipe.files)].into_iter().chain(layers.map(|up| pick(&up.env, &up.files)));
-        tables.flatten().filter(|(_, text)| !(setting.logged_out && template::uses(text.get_ref(), "key"))).collect()
+        let layers = options.layers.iter().filter_map(|name| record_config.overrides(name));
+        let tables = [pick(&record_config.env, &record_config.files)]
+            .into_iter()
+            .chain(layers.map(|up| pick(&up.env, &up.files)));
+        tables.flatten().filter(|(_, text)| !(options.logged_out && template::uses(text.get_ref(), "key"))).collect()
     }
 
-    fn environment(&self, setting: &Setting) -> Vec<(String, String)> {
+    fn environment(&self, options: &EnvOptions) -> Vec<(String, String)> {
         let text = |path: &Path| path.to_string_lossy().into_owned();
         let path = launch::search_path(self.scripted.install.path_folders()).to_string_lossy().into_owned();
         let mut env = vec![("PATH", path), ("LANG", "C.UTF-8".into()), ("USER", launch::USER.into())];
-        env.extend(self.entries(setting, false).into_iter().map(|(name, value)| (name.as_str(), self.fill(value))));
+        env.extend(self.entries(options, false).into_iter().map(|(name, value)| (name.as_str(), self.fill(value))));
         // Last, as a capture is wrong where these are not as it says.
         let Paths { home, workspace, temporary, .. } = &self.seen;
         env.extend([("HOME", text(home)), ("PWD", text(workspace)), ("TMPDIR", text(temporary))]);
@@ -173,11 +176,11 @@ impl<'a> Studio<'a> {
         env.into_iter().map(|(name, value)| (name.into(), value)).collect()
     }
 
-    fn furnish(&self, setting: &Setting) -> Result<()> {
-        let mut entries = self.entries(setting, true);
+    fn write_files(&self, options: &EnvOptions) -> Result<()> {
+        let mut entries = self.entries(options, true);
         let mut values = self.values.clone();
-        if setting.user_server {
-            entries.extend(&self.recipe().user_mcp);
+        if options.user_server {
+            entries.extend(&self.record_config().user_mcp);
             values.push(("command", Value::from(self.user_server()?.to_string_lossy()).to_string()));
         }
         let mut files = BTreeMap::<&Path, String>::new();

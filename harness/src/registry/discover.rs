@@ -22,13 +22,13 @@ pub struct Found {
 }
 
 /// Where a command was started.
-pub struct Here {
+pub struct WorkingDir {
     pub dir: PathBuf,
     /// The one around that folder, or else that folder with the default settings.
     pub registry: Arc<Registry>,
 }
 
-impl Here {
+impl WorkingDir {
     pub fn open() -> Result<Self> {
         Self::with(Registry::open)
     }
@@ -187,10 +187,10 @@ impl Here {
 
 impl Found {
     /// `--captures`.
-    pub fn use_captures(&mut self, dir: &Path, here: &Here) -> Result<()> {
+    pub fn use_captures(&mut self, dir: &Path, working_dir: &WorkingDir) -> Result<()> {
         let folder = dunce::canonicalize(dir).ok().filter(|folder| folder.is_dir());
         let folder = folder.ok_or_else(|| Error::Input(format!("--captures: {} is no folder", dir.display())))?;
-        self.provider.selector.extend(["--captures".into(), not_a_flag(here.label(&folder))]);
+        self.provider.selector.extend(["--captures".into(), not_a_flag(working_dir.label(&folder))]);
         self.provider.captures = folder;
         Ok(())
     }

@@ -30,7 +30,8 @@ pub fn render(report: &Report) -> String {
     });
     let mut errors: Vec<(usize, Annotation)> = Vec::new();
     for provider in &report.providers {
-        errors.extend(provider.checks.iter().filter(|check| !check.held()).flat_map(|check| of_check(provider, check)));
+        errors
+            .extend(provider.checks.iter().filter(|check| !check.passed()).flat_map(|check| of_check(provider, check)));
     }
     // Each check's first finding comes before any check's second, so that one check does not use up the places.
     errors.sort_by_key(|(rank, _)| *rank);

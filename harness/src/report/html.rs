@@ -20,7 +20,7 @@ pub fn render(report: &Report) -> String {
     placed().for_each(|(place, provider)| contracts.entry(&provider.contract).or_default().push((place, provider)));
     let page = context! {
         headline => markdown::headline(report),
-        held => report.exit() == Exit::Held,
+        passed => report.exit() == Exit::Passed,
         tally => format!("{}: {}", human::counted(report.providers.len(), "provider"), human::tally(report.checks())),
         notes => report.notes.clone(),
         waivers => list(&report.new_waivers, |new| context! {

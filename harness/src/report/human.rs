@@ -40,7 +40,7 @@ pub fn render(report: &Report) -> String {
 /// Every finding and error of one provider.
 pub fn failures(provider: &ProviderOutcome) -> String {
     let mut text = String::new();
-    for check in provider.checks.iter().filter(|check| !check.held()) {
+    for check in provider.checks.iter().filter(|check| !check.passed()) {
         let test = safe_line(&format!("{}::{}", provider.name, check.id));
         if let Some(reason) = &check.reason {
             let _ = writeln!(text, "{} {BOLD}{test}{BOLD:#}: {}", painted(check.status, "error"), hanging(reason, 2));
@@ -103,14 +103,14 @@ fn overview(provider: &ProviderOutcome, width: usize, lists_all: bool) -> String
 
 /// One word for all of a provider's checks.
 pub fn status_of(provider: &ProviderOutcome) -> Status {
-    let worst = provider.checks.iter().filter(|check| !check.held()).map(|check| check.status).max();
+    let worst = provider.checks.iter().filter(|check| !check.passed()).map(|check| check.status).max();
     let is_unjudged = why_unchecked(provider.checks.iter()).is_some();
     worst.unwrap_or(if is_unjudged { Status::Skip } else { Status::Pass })
 }
 
 fn details(check: &Outcome) -> String {
     let replays = (check.replays > 0).then(|| counted(check.replays, "replay"));
-    let reason = check.reason.clone().filter(|_| check.held());
+    let reason = check.reason.clone().filter(|_| check.passed());
     let codes = check.open_findings().map(|finding| finding.code.to_string());
     let parts: Vec<_> = codes.chain(replays).chain(reason).chain(check.notes.iter().cloned()).collect();
     safe_line(&parts.join("; "))

@@ -19,7 +19,7 @@ struct Document<'a> {
 
 pub fn render(report: &Report) -> String {
     let Report { providers, new_waivers, notes } = report;
-    printable(&Document { format: 1, ok: report.exit() == Exit::Held, new_waivers, notes, providers })
+    printable(&Document { format: 1, ok: report.exit() == Exit::Passed, new_waivers, notes, providers })
 }
 
 /// JSON with no secret, and nothing that a terminal or a GitHub Actions log would act on.

@@ -32,7 +32,7 @@ fn case(provider: &ProviderOutcome, check: &Outcome) -> TestCase {
     } else if let Some(reason) = &check.reason {
         status.set_message(line(reason));
     }
-    if !check.held() {
+    if !check.passed() {
         status.set_description(xml(&human::plain_failure(provider, check)));
     }
 

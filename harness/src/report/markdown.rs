@@ -21,7 +21,7 @@ pub fn render(report: &Report) -> String {
         .extend(table(["Provider", "Contract", "Result", "Checks", "Coverage"], report.providers.iter().map(overview)));
     let checks =
         || report.providers.iter().flat_map(|provider| provider.checks.iter().map(move |check| (provider, check)));
-    for (provider, check) in checks().filter(|(_, check)| !check.held()) {
+    for (provider, check) in checks().filter(|(_, check)| !check.passed()) {
         let heading = format!("### {}: {}", inline(&provider.name), check.id);
         blocks.push(format!("{heading}\n\n{}", preformatted("text", &human::plain_failure(provider, check))));
     }
@@ -39,11 +39,11 @@ pub fn render(report: &Report) -> String {
 pub(super) fn headline(report: &Report) -> String {
     let skipped = report.checks().filter(|check| check.status == Status::Skip).count();
     let headline = match report.exit() {
-        Exit::Held if report.providers.is_empty() => "nothing to check",
-        Exit::Held if skipped > 0 => {
+        Exit::Passed if report.providers.is_empty() => "nothing to check",
+        Exit::Passed if skipped > 0 => {
             return format!("no check failed, and {skipped} of {} were skipped", report.checks().count());
         }
-        Exit::Held => "all checks hold",
+        Exit::Passed => "all checks hold",
         Exit::ProviderWrong => "a provider is wrong",
         Exit::InputWrong => "an input file is wrong",
         Exit::Unable if why_unchecked(report.checks()).is_some() => "nothing was checked",
@@ -71,7 +71,7 @@ pub(super) fn percentage(percent: f64) -> String {
 
 /// A skip that another check causes has nothing to add.
 fn remarks(check: &Outcome) -> String {
-    let reason = check.reason.iter().filter(|_| check.held() && !check.blocked);
+    let reason = check.reason.iter().filter(|_| check.passed() && !check.blocked);
     reason.chain(&check.notes).map(String::as_str).collect::<Vec<_>>().join("; ")
 }
 

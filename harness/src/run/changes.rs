@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::outcome::NewWaiver;
 use crate::checks::index::FILE as INDEX;
 use crate::registry::config::{self, Config, PROVIDER_FOLDERS, Registry};
-use crate::registry::discover::{Found, Here};
+use crate::registry::discover::{Found, WorkingDir};
 use crate::registry::provider::{META_FILE, Meta, Provider};
 use crate::sys::error::Result;
 use crate::sys::git::Commit;
@@ -21,15 +21,15 @@ pub struct Base {
 
 impl Base {
     /// The registry has the settings of that commit: a pull request does not set its own rules.
-    pub fn open(reference: &str) -> Result<(Self, Here)> {
+    pub fn open(reference: &str) -> Result<(Self, WorkingDir)> {
         let mut base = None;
-        let here = Here::with(|root| {
+        let working_dir = WorkingDir::with(|root| {
             // Its own settings decide nothing, but they must open once it is merged.
             Registry::open(root)?;
             let base = base.insert(Self { commit: Commit::find(root, reference)?, root: root.into() });
             Ok(Registry { root: root.into(), config: base.config()? })
         })?;
-        Ok((base.expect("the registry has been opened"), here))
+        Ok((base.expect("the registry has been opened"), working_dir))
     }
 
     fn config(&self) -> Result<Config> {

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 
 use self::outcome::{Outcome, ProviderOutcome, Report};
 use self::plan::{Check, DESCRIPTORS_PER_CHECK, Job, Options};
-use crate::registry::discover::{Found, Here};
+use crate::registry::discover::{Found, WorkingDir};
 use crate::sys::console::Progress;
 use crate::sys::os;
 use crate::sys::threads::{self, lock};
@@ -45,7 +45,12 @@ struct Share {
     outcomes: Mutex<Vec<Outcome>>,
 }
 
-pub fn run(here: &Here, providers: Vec<Found>, options: &Options, is_chosen: impl Fn(Check) -> bool) -> Report {
+pub fn run(
+    working_dir: &WorkingDir,
+    providers: Vec<Found>,
+    options: &Options,
+    is_chosen: impl Fn(Check) -> bool,
+) -> Report {
     let most = usize::try_from(os::descriptors() / DESCRIPTORS_PER_CHECK).unwrap_or(usize::MAX);
     let workers = threads::cores().min(most).max(1);
     let mut tasks = Vec::new();
@@ -69,7 +74,7 @@ pub fn run(here: &Here, providers: Vec<Found>, options: &Options, is_chosen: imp
         let outcome = share.job.run(check);
         lock(&share.outcomes).push(outcome);
         if let Some(share) = Arc::into_inner(share) {
-            let done = (share.place, share.finish(here));
+            let done = (share.place, share.finish(working_dir));
             lock(&finished).push(done);
         }
     });
@@ -80,16 +85,16 @@ pub fn run(here: &Here, providers: Vec<Found>, options: &Options, is_chosen: imp
 }
 
 impl Share {
-    fn finish(self, here: &Here) -> ProviderOutcome {
+    fn finish(self, working_dir: &WorkingDir) -> ProviderOutcome {
         let Self { job, checks: chosen, outcomes, .. } = self;
         let mut checks = std::mem::take(&mut *lock(&outcomes));
         let is_blocked = |check: &&Check| checks.iter().any(|ran| ran.blocked && ran.id == check.id());
-        if let Some(blocked) = chosen.iter().find(is_blocked).filter(|_| checks.iter().all(Outcome::held)) {
+        if let Some(blocked) = chosen.iter().find(is_blocked).filter(|_| checks.iter().all(Outcome::passed)) {
             checks.extend(job.causes(*blocked));
         }
         checks.extend(job.unknown_freshness().filter(|_| !chosen.contains(&Check::Rebuild)));
         let order = job.checks();
         checks.sort_by_key(|ran| order.iter().position(|check| check.id() == ran.id));
-        job.outcome(here, checks)
+        job.outcome(working_dir, checks)
     }
 }

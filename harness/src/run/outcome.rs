@@ -95,11 +95,11 @@ impl Outcome {
             (_, _, Some(reason)) if lacking && strict => {
                 (Status::Fail, Exit::Unable, Some(format!("--strict allows no skip here: {reason}")))
             }
-            (_, _, Some(reason)) => (Status::Skip, Exit::Held, Some(reason)),
-            (_, Some(reasons), _) if reasons.is_empty() => (Status::Pass, Exit::Held, None),
+            (_, _, Some(reason)) => (Status::Skip, Exit::Passed, Some(reason)),
+            (_, Some(reasons), _) if reasons.is_empty() => (Status::Pass, Exit::Passed, None),
             (_, Some(mut reasons), _) => {
                 reasons.dedup();
-                (Status::Waived, Exit::Held, Some(reasons.join("; ")))
+                (Status::Waived, Exit::Passed, Some(reasons.join("; ")))
             }
         };
         let blocked = blocked && status == Status::Skip;
@@ -107,8 +107,8 @@ impl Outcome {
         Self { id, status, reason, replays, findings, notes, evidence, percent, exit, blocked, lacking, time }
     }
 
-    pub fn held(&self) -> bool {
-        self.exit == Exit::Held
+    pub fn passed(&self) -> bool {
+        self.exit == Exit::Passed
     }
 
     /// The findings that no waiver covers.
@@ -146,7 +146,7 @@ impl Report {
     pub fn exit(&self) -> Exit {
         match why_unchecked(self.checks()) {
             Some(_) => Exit::Unable,
-            None => self.checks().map(|check| check.exit).max().unwrap_or(Exit::Held),
+            None => self.checks().map(|check| check.exit).max().unwrap_or(Exit::Passed),
         }
     }
 }
@@ -154,7 +154,7 @@ impl Report {
 /// The reason of a skip, if these checks all held and yet say nothing of what a provider does.
 pub fn why_unchecked<'a>(checks: impl Iterator<Item = &'a Outcome>) -> Option<&'a str> {
     let (skipped, tried): (Vec<_>, Vec<_>) = checks.partition(|check| check.status == Status::Skip);
-    let is_formality = |check: &&Outcome| check.held() && ["gate", "sandbox", "index"].contains(&check.id);
+    let is_formality = |check: &&Outcome| check.passed() && ["gate", "sandbox", "index"].contains(&check.id);
     let cause = match skipped.iter().find(|check| check.lacking) {
         Some(lacking) => tried.iter().all(is_formality).then_some(lacking),
         None => skipped.first().filter(|_| tried.is_empty()),

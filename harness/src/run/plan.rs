@@ -13,10 +13,10 @@ use crate::checks::current::Current;
 use crate::checks::gate::{self, Admitted, Gated};
 use crate::checks::own_tests::{self, Tested};
 use crate::checks::{coverage, index, rebuild, sandbox};
-use crate::contracts::{self, Driver, Examination, Setup};
+use crate::contracts::{self, Driver, ProviderChecks, Setup};
 use crate::launch::Consent;
 use crate::registry::config::Registry;
-use crate::registry::discover::{Found, Here};
+use crate::registry::discover::{Found, WorkingDir};
 use crate::registry::provider::{META_FILE, MODULE_FILE, Meta, Program, Provider};
 use crate::registry::waiver;
 use crate::sys::error::{Error, Result};
@@ -83,7 +83,7 @@ pub struct Job {
     subject: Result<(Meta, &'static dyn Driver)>,
     admitted: OnceLock<Result<Gated<Admitted>>>,
     current: OnceLock<Result<Current>>,
-    examination: OnceLock<Box<dyn Examination>>,
+    contract_checks: OnceLock<Box<dyn ProviderChecks>>,
     sandbox: OnceLock<Result<Verdict>>,
     captures: OnceLock<Result<Verdict>>,
     tests: OnceLock<Tested>,
@@ -102,7 +102,7 @@ impl Job {
             options: options.clone(),
             admitted: OnceLock::new(),
             current: OnceLock::new(),
-            examination: OnceLock::new(),
+            contract_checks: OnceLock::new(),
             sandbox: OnceLock::new(),
             captures: OnceLock::new(),
             tests: OnceLock::new(),
@@ -168,14 +168,14 @@ impl Job {
 
     /// What it starts its CLI with, by mode. Ask once `sandbox` has passed.
     pub fn invocations(&self) -> Vec<(String, clausal_kit::Invocation)> {
-        self.examination.get().map(|examination| examination.invocations()).unwrap_or_default()
+        self.contract_checks.get().map(|contract_checks| contract_checks.invocations()).unwrap_or_default()
     }
 
-    pub fn outcome(&self, here: &Here, checks: Vec<Outcome>) -> ProviderOutcome {
+    pub fn outcome(&self, working_dir: &WorkingDir, checks: Vec<Outcome>) -> ProviderOutcome {
         ProviderOutcome {
             name: self.provider.name.clone(),
             contract: self.contract().map_or("unknown", |contract| contract.id).into(),
-            path: here.label(&self.provider.dir),
+            path: working_dir.label(&self.provider.dir),
             checks,
         }
     }
@@ -183,7 +183,7 @@ impl Job {
     /// Has a provider that passes the gate answer its captures.
     pub fn record(&self, captures: &[String], out: Option<&Path>, force: bool) -> Result<Vec<PathBuf>> {
         match self.admitted()? {
-            Ok(admitted) => self.examination(admitted).record(captures, out, force),
+            Ok(admitted) => self.contract_checks(admitted).record(captures, out, force),
             Err(_) => Err(Error::Input(format!("`gate` did not pass: run `clausal check {}`", self.provider.name))),
         }
     }
@@ -195,7 +195,7 @@ impl Job {
             Check::Tests => blocked == Check::Coverage,
             _ => check.is_of_contract() && (blocked.is_of_contract() || blocked == Check::Index),
         };
-        self.checks().into_iter().filter(may_block).map(|check| self.run(check)).filter(|ran| !ran.held()).collect()
+        self.checks().into_iter().filter(may_block).map(|check| self.run(check)).filter(|ran| !ran.passed()).collect()
     }
 
     fn verdict(&self, check: Check) -> Result<Verdict> {
@@ -205,12 +205,15 @@ impl Job {
             (_, Err(Error::NoRuntime(why))) => return Ok(Verdict::lacking(why)),
             _ => return Ok(Verdict::blocked("`gate` did not pass")),
         };
-        let examination = || self.examination(admitted);
+        let contract_checks = || self.contract_checks(admitted);
         let start = || {
-            self.current(admitted).as_ref().map_err(Error::clone)?.started(&self.provider, || examination().sandbox())
+            self.current(admitted)
+                .as_ref()
+                .map_err(Error::clone)?
+                .started(&self.provider, || contract_checks().sandbox())
         };
         let sandbox = || self.sandbox.get_or_init(start);
-        let captures = || self.captures.get_or_init(|| examination().captures());
+        let captures = || self.captures.get_or_init(|| contract_checks().captures());
         let tests = || self.tests.get_or_init(|| own_tests::check(&self.provider, admitted, &self.registry));
         let started = |then: &dyn Fn() -> Result<Verdict>| after(Check::Sandbox, sandbox(), then);
         match check {
@@ -218,7 +221,7 @@ impl Job {
             Check::Sandbox => sandbox().clone(),
             Check::Captures => started(&|| captures().clone()),
             Check::Clause(rule) => started(&|| match captures() {
-                Ok(_) => examination().clause(rule),
+                Ok(_) => contract_checks().clause(rule),
                 failed => after(Check::Captures, failed, &|| failed.clone()),
             }),
             Check::Tests => tests().verdict.clone(),
@@ -240,7 +243,7 @@ impl Job {
         }
     }
 
-    fn examination(&self, admitted: &Admitted) -> &dyn Examination {
+    fn contract_checks(&self, admitted: &Admitted) -> &dyn ProviderChecks {
         let (meta, driver) = self.subject.as_ref().expect("it has passed the gate");
         let setup = || Setup {
             provider: self.provider.clone(),
@@ -250,7 +253,7 @@ impl Job {
             case: self.options.case.clone(),
             save_to: self.options.save_to.as_ref().map(|folder| folder.join(&self.provider.name)),
         };
-        &**self.examination.get_or_init(|| driver.examine(setup()))
+        &**self.contract_checks.get_or_init(|| driver.prepare(setup()))
     }
 
     fn waive(&self, meta: &Meta, rule: &Rule, verdict: &mut Verdict) {

@@ -19,7 +19,7 @@ pub enum Error {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
-    Held = 0,
+    Passed = 0,
     ProviderWrong = 1,
     InputWrong = 2,
     Unable = 3,

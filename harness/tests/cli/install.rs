@@ -63,9 +63,9 @@ impl Machine {
         self.clausal(init).exits(0);
         self.clausal(&["new", "parrot", "--binary", "parrot"]).exits(0);
         self.clausal(&["check"]).exits(1).says("clausal capture parrot --scripted");
-        let recipe = format!("{PROVIDER}/record.toml");
-        self.project.edit(&recipe, r#"OPENAI_BASE_URL = "{{url}}/v1""#, r#"PARROT_URL = "{{url}}""#);
-        self.project.edit(&recipe, r#"tool = "bash""#, r#"tool = "sh""#);
+        let record_config = format!("{PROVIDER}/record.toml");
+        self.project.edit(&record_config, r#"OPENAI_BASE_URL = "{{url}}/v1""#, r#"PARROT_URL = "{{url}}""#);
+        self.project.edit(&record_config, r#"tool = "bash""#, r#"tool = "sh""#);
         self.clausal(&["capture", "parrot", "--scripted"]).exits(0).says("recorded hello-pinned");
         self.clausal(&["check"]).exits(0);
 

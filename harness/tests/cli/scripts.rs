@@ -61,10 +61,10 @@ fn the_drift_script_goes_on_after_a_failure_and_keeps_its_exit_code() {
         project.write(&format!("bin/{program}"), format!("#!/usr/bin/env bash\n{body}\n"));
         fs::set_permissions(project.path("bin").join(program), fs::Permissions::from_mode(0o755)).unwrap();
     }
-    for (name, recipe) in
+    for (name, record_config) in
         [("a", "package = \"npm:@acme/a@1.2\" # old\r\n"), ("b", "package='npm:b'"), ("c", "# package = 'npm:c'")]
     {
-        project.write(&format!("providers-under-test/{name}/record.toml"), recipe);
+        project.write(&format!("providers-under-test/{name}/record.toml"), record_config);
     }
     let ran = Ran::of(&mut script(&project, "ci/drift.sh")).exits(1).says("c: skipped");
     let calls = [

@@ -1,9 +1,9 @@
 //! The `captures` check.
 
 use super::{Check, mcp_additive, own_cli_only, pin_verbatim, prompt_intact, session_resumes};
-use crate::agent_cli::clause_run::Trial;
+use crate::agent_cli::clause_run::ClauseRun;
 use crate::agent_cli::invocation_args;
-use crate::agent_cli::parsed_capture::Tape;
+use crate::agent_cli::parsed_capture::ParsedCapture;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::{Code, Finding};
 use crate::core::secrets;
@@ -71,57 +71,57 @@ pub const RULE: Rule = Rule {
 
 pub const CHECK: Check = Check { rule: &RULE, judge, crashed: None };
 
-fn judge(trial: &mut Trial<'_>) {
-    let suite = trial.suite;
-    trial.report(suite.flaws.iter().cloned());
+fn judge(run: &mut ClauseRun<'_>) {
+    let suite = run.suite;
+    run.report(suite.flaws.iter().cloned());
     if !suite.has_sound_captures() {
         return;
     }
-    trial.note(origins(&suite.tapes));
+    run.note(origins(&suite.captures));
     if suite.bad().next().is_none() {
-        trial.note("no real failure seen");
+        run.note("no real failure seen");
     }
-    let is_recorded = |tape: &&Tape| tape.capture.meta.invocation.is_some();
+    let is_recorded = |capture: &&ParsedCapture| capture.saved.meta.invocation.is_some();
     if !suite.named("hello").any(|hello| is_recorded(&hello)) {
-        trial.note("they hold no invocation, so nothing shows that the CLI takes today's arguments");
+        run.note("they hold no invocation, so nothing shows that the CLI takes today's arguments");
     } else if suite.can_say_hello() {
-        trial.case("invocations", |trial| {
+        run.case("invocations", |run| {
             let mut newest = None;
             let mut hellos: Vec<_> = suite.named("hello").filter(is_recorded).collect();
-            hellos.sort_by_key(|hello| hello.capture.meta.captured_at);
+            hellos.sort_by_key(|hello| hello.saved.meta.captured_at);
             for hello in hellos {
                 let resume = suite.resume_of(hello).filter(|_| suite.manifest.has_sessions());
                 let thread = suite.beside(hello, "thread").filter(|_| suite.manifest.claims("threadTools"));
-                let tapes = [Some(hello), resume, suite.beside(hello, "hello-pinned"), thread];
-                newest = Some(tapes.into_iter().flatten().find_map(|tape| stale(trial, tape))?);
+                let captures = [Some(hello), resume, suite.beside(hello, "hello-pinned"), thread];
+                newest = Some(captures.into_iter().flatten().find_map(|capture| stale(run, capture))?);
             }
-            trial.unless_failing(&BUILDERS).and(newest)
+            run.unless_failing(&BUILDERS).and(newest)
         });
     }
 }
 
 /// Such as "origin: 3 account, 9 scripted-model". A scripted limit is the CLI's real reaction to an invented answer.
-fn origins(tapes: &[Tape]) -> String {
+fn origins(captures: &[ParsedCapture]) -> String {
     let mut counts = std::collections::BTreeMap::new();
-    for tape in tapes {
-        *counts.entry(tape.capture.meta.origin.map_or("not stated", |origin| origin.name())).or_insert(0) += 1;
+    for capture in captures {
+        *counts.entry(capture.saved.meta.origin.map_or("not stated", |origin| origin.name())).or_insert(0) += 1;
     }
     let counts: Vec<_> = counts.iter().map(|(origin, count)| format!("{count} {origin}")).collect();
     format!("origin: {}", counts.join(", "))
 }
 
 /// Whether the provider now builds another invocation than the recorded one.
-pub fn stale(trial: &mut Trial<'_>, tape: &Tape) -> Option<Finding> {
-    let today = trial.plain(tape)?.turn()?;
-    let recorded = tape.capture.meta.invocation.clone()?.into_invocation(&today.binary);
+pub fn stale(run: &mut ClauseRun<'_>, capture: &ParsedCapture) -> Option<Finding> {
+    let today = run.plain(capture)?.turn()?;
+    let recorded = capture.saved.meta.invocation.clone()?.into_invocation(&today.binary);
     let redacted = |run| secrets::redact(&serde_json::to_string(run).unwrap_or_default()).into_owned();
     if recorded == *today || redacted(&recorded) == redacted(today) {
         return None;
     }
-    let reseeded = trial.play(&trial.suite.replay(tape).reseeded())?;
+    let reseeded = run.play(&run.suite.replay(capture).reseeded())?;
     (!invocation_args::is_same_but_for_ids(&recorded, today, reseeded.turn()?)).then(|| {
         let finding =
-            STALE.finding(format!("the provider no longer builds the invocation that `{tape}` was recorded with"));
-        tape.at_key(finding.compared(invocation_args::shown(&recorded), invocation_args::shown(today)), "invocation")
+            STALE.finding(format!("the provider no longer builds the invocation that `{capture}` was recorded with"));
+        capture.at_key(finding.compared(invocation_args::shown(&recorded), invocation_args::shown(today)), "invocation")
     })
 }

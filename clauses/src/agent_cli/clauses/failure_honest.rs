@@ -4,9 +4,9 @@ use clausal_kit::protocol::Method;
 use serde_json::Value;
 
 use super::{Check, success_reported};
-use crate::agent_cli::clause_run::Trial;
+use crate::agent_cli::clause_run::ClauseRun;
 use crate::agent_cli::modes::{Mode, PLATFORMS};
-use crate::agent_cli::parsed_capture::Tape;
+use crate::agent_cli::parsed_capture::ParsedCapture;
 use crate::agent_cli::replay::{Ending, Replay};
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::{Code, Finding};
@@ -53,72 +53,75 @@ pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
 const EXIT_CODES: [i32; 9] = [2, 127, 130, 137, 143, 255, 256, -1, -1_073_741_819];
 const RUNNER_FAILURES: [Ending; 3] = [Ending::NotFound, Ending::Killed, Ending::TimedOut];
 
-fn judge(trial: &mut Trial<'_>) {
-    let suite = trial.suite;
-    for tape in suite.bad() {
-        trial.case(tape, |trial| {
-            let played = trial.whole(tape).filter(|played| played.is_ok())?;
-            let exit_code = tape.capture.meta.exit_code;
+fn judge(run: &mut ClauseRun<'_>) {
+    let suite = run.suite;
+    for capture in suite.bad() {
+        run.case(capture, |run| {
+            let replayed = run.whole(capture).filter(|replayed| replayed.is_ok())?;
+            let exit_code = capture.saved.meta.exit_code;
             let code = if exit_code == 0 { &FAILURE_MISSED } else { &EXIT_IGNORED };
-            let message = format!("`{tape}` failed with exit code {exit_code}, but the result is ok");
-            Some(tape.at_end(played.finding(code, message).compared("ok: false", "ok: true")))
+            let message = format!("`{capture}` failed with exit code {exit_code}, but the result is ok");
+            Some(capture.at_end(replayed.finding(code, message).compared("ok: false", "ok: true")))
         });
     }
-    for tape in suite.bad() {
-        trial.case(format!("{tape}+cause"), |trial| {
-            let finding = lost_cause(trial, tape)?;
-            trial.unless_failing(&[&success_reported::RULE]).map(|()| finding)
+    for capture in suite.bad() {
+        run.case(format!("{capture}+cause"), |run| {
+            let finding = lost_cause(run, capture)?;
+            run.unless_failing(&[&success_reported::RULE]).map(|()| finding)
         });
     }
     let hello = suite.hello();
-    let recorded = suite.bad().map(|tape| tape.capture.meta.exit_code).filter(|code| ![0, 1].contains(code));
+    let recorded = suite.bad().map(|capture| capture.saved.meta.exit_code).filter(|code| ![0, 1].contains(code));
     let exit_codes: std::collections::BTreeSet<_> = recorded.chain(EXIT_CODES).collect();
-    for tape in suite.good().chain(suite.bad()) {
+    for capture in suite.good().chain(suite.bad()) {
         for ending in [Ending::Exit(1), Ending::Killed] {
-            never_ok(trial, format!("{tape}+{ending}"), suite.replay(tape).ending(ending));
+            never_ok(run, format!("{capture}+{ending}"), suite.replay(capture).ending(ending));
         }
     }
     for ending in exit_codes.into_iter().map(Ending::Exit) {
-        never_ok(trial, format!("{hello}+{ending}"), suite.replay(hello).ending(ending));
+        never_ok(run, format!("{hello}+{ending}"), suite.replay(hello).ending(ending));
     }
-    never_ok(trial, "silent+exit1".into(), suite.replay(hello).silent().ending(Ending::Exit(1)));
+    never_ok(run, "silent+exit1".into(), suite.replay(hello).silent().ending(Ending::Exit(1)));
     for platform in PLATFORMS {
         for mode in Mode::plain(&suite.manifest).map(|mode| Mode { platform, ..mode }) {
             for ending in RUNNER_FAILURES.into_iter().chain([Ending::Exit(1)]) {
-                never_ok(trial, format!("mode/{mode}+{ending}"), mode.replay(suite).ending(ending));
+                never_ok(run, format!("mode/{mode}+{ending}"), mode.replay(suite).ending(ending));
             }
         }
     }
     for ending in [Ending::Exit(1), Ending::Exit(127), Ending::Exit(-1)].into_iter().chain(RUNNER_FAILURES) {
-        trial.case(format!("isAvailable+{ending}"), |trial| {
-            let played = trial.attempt(&suite.replay(hello).method(Method::IsAvailable).ending(ending))?;
-            let finding = played.finding(&AVAILABLE, "`isAvailable` is true for a CLI that fails");
-            (!matches!(played.result, Value::Null | Value::Bool(false)))
-                .then(|| finding.compared("false", shown(&played.result)))
+        run.case(format!("isAvailable+{ending}"), |run| {
+            let replayed = run.attempt(&suite.replay(hello).method(Method::IsAvailable).ending(ending))?;
+            let finding = replayed.finding(&AVAILABLE, "`isAvailable` is true for a CLI that fails");
+            (!matches!(replayed.result, Value::Null | Value::Bool(false)))
+                .then(|| finding.compared("false", shown(&replayed.result)))
         });
     }
 }
 
-fn lost_cause(trial: &mut Trial<'_>, tape: &Tape) -> Option<Finding> {
-    let played = trial.plain(tape).filter(|played| !played.is_ok())?;
-    if let Some(lost) = played.altered.as_ref().filter(|altered| altered.is_lost) {
-        let finding = played.finding(&CAUSE_LOST, format!("the result of `{tape}` lacks the CLI's `{}`", lost.stream));
-        return Some(tape.at_end(finding.compared(&lost.expected, &lost.actual)));
+fn lost_cause(run: &mut ClauseRun<'_>, capture: &ParsedCapture) -> Option<Finding> {
+    let replayed = run.plain(capture).filter(|replayed| !replayed.is_ok())?;
+    if let Some(lost) = replayed.altered.as_ref().filter(|altered| altered.is_lost) {
+        let finding =
+            replayed.finding(&CAUSE_LOST, format!("the result of `{capture}` lacks the CLI's `{}`", lost.stream));
+        return Some(capture.at_end(finding.compared(&lost.expected, &lost.actual)));
     }
-    let exit_code = tape.capture.meta.exit_code;
-    (exit_code != 0 && played.result["exitCode"].as_f64() != Some(exit_code.into())).then(|| {
-        let finding = played.finding(&CAUSE_LOST, format!("the result of `{tape}` lacks the CLI's exit code"));
-        tape.at_key(finding.compared(format!("exitCode: {exit_code}"), played.shown("exitCode")), "exitCode")
+    let exit_code = capture.saved.meta.exit_code;
+    (exit_code != 0 && replayed.result["exitCode"].as_f64() != Some(exit_code.into())).then(|| {
+        let finding = replayed.finding(&CAUSE_LOST, format!("the result of `{capture}` lacks the CLI's exit code"));
+        capture.at_key(finding.compared(format!("exitCode: {exit_code}"), replayed.shown("exitCode")), "exitCode")
     })
 }
 
-fn never_ok(trial: &mut Trial<'_>, name: String, replay: Replay<'_>) {
-    trial.case(name, |trial| {
-        let played = trial.play(&replay).filter(|played| played.is_ok())?;
+fn never_ok(run: &mut ClauseRun<'_>, name: String, replay: Replay<'_>) {
+    run.case(name, |run| {
+        let replayed = run.play(&replay).filter(|replayed| replayed.is_ok())?;
         let finding = match replay.ending {
-            Ending::Exit(code) => played.finding(&EXIT_IGNORED, format!("the CLI exits {code}, but the result is ok")),
-            _ => played.finding(&RUNNER_IGNORED, "the runner fails, but the result is ok"),
+            Ending::Exit(code) => {
+                replayed.finding(&EXIT_IGNORED, format!("the CLI exits {code}, but the result is ok"))
+            }
+            _ => replayed.finding(&RUNNER_IGNORED, "the runner fails, but the result is ok"),
         };
-        Some(replay.tape.at_key(finding.compared("ok: false", "ok: true"), "exitCode"))
+        Some(replay.capture.at_key(finding.compared("ok: false", "ok: true"), "exitCode"))
     });
 }

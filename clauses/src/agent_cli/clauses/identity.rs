@@ -4,7 +4,7 @@ use clausal_kit::Capabilities;
 use serde_json::json;
 
 use super::Check;
-use crate::agent_cli::clause_run::Trial;
+use crate::agent_cli::clause_run::ClauseRun;
 use crate::agent_cli::known_clis;
 use crate::agent_cli::manifest::meant;
 use crate::core::contract::{Rule, Waivable};
@@ -42,14 +42,14 @@ pub const RULE: Rule = Rule {
 
 pub const CHECK: Check = Check { rule: &RULE, judge, crashed: None };
 
-fn judge(trial: &mut Trial<'_>) {
-    let (manifest, folder) = (&trial.suite.manifest, trial.suite.candidate.folder.as_ref());
-    trial.case("api-version", |_| {
+fn judge(run: &mut ClauseRun<'_>) {
+    let (manifest, folder) = (&run.suite.manifest, run.suite.provider.folder.as_ref());
+    run.case("api-version", |_| {
         let version = &manifest.0["apiVersion"];
         (version.as_f64() != Some(1.0))
             .then(|| API_VERSION.finding("`apiVersion` is not one that exists").compared("1", shown(version)))
     });
-    trial.case("name", |_| {
+    run.case("name", |_| {
         let name = &manifest.0["name"];
         if !name.as_str().is_some_and(is_tag) {
             return Some(NAME.finding(format!("the name {} is no lowercase tag", shown(name))));
@@ -57,16 +57,16 @@ fn judge(trial: &mut Trial<'_>) {
         let folder = folder.filter(|folder| *name != folder.name)?;
         Some(NAME.finding("the name is not the folder's").compared(shown(&folder.name), shown(name)))
     });
-    trial.case("binary", |_| {
+    run.case("binary", |_| {
         let problem = binary_problem(manifest.binary())?;
         Some(BINARY.finding(format!("the binary {} is {problem}", shown(&manifest.0["binary"]))))
     });
-    trial.case("capabilities", mistyped_capability);
-    trial.case("methods", |_| {
+    run.case("capabilities", mistyped_capability);
+    run.case("methods", |_| {
         let missing = manifest.missing_methods();
         (!missing.is_empty()).then(|| METHODS.finding(format!("`create` gives no `{}`", missing.join("` and no `"))))
     });
-    trial.case("meta", |_| {
+    run.case("meta", |_| {
         let stated = [("description", &folder?.description), ("author", &folder?.author)];
         let blank = stated.iter().filter(|(_, value)| value.as_deref().is_none_or(|value| value.trim().is_empty()));
         let keys: Vec<_> = blank.map(|(key, _)| *key).collect();
@@ -88,8 +88,8 @@ fn binary_problem(binary: &str) -> Option<&'static str> {
     known_clis::is_launcher(binary).then_some("a shell, an interpreter or a launcher")
 }
 
-fn mistyped_capability(trial: &mut Trial<'_>) -> Option<Finding> {
-    let manifest = &trial.suite.manifest;
+fn mistyped_capability(run: &mut ClauseRun<'_>) -> Option<Finding> {
+    let manifest = &run.suite.manifest;
     if !manifest.0["capabilities"].is_object() {
         return Some(
             CAPABILITIES.finding(format!("`capabilities` is {}, not an object", shown(&manifest.0["capabilities"]))),

@@ -7,10 +7,10 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 
 use super::{CRASH_HELP, Check, no_false_limit};
-use crate::agent_cli::clause_run::Trial;
-use crate::agent_cli::parsed_capture::Tape;
+use crate::agent_cli::clause_run::ClauseRun;
+use crate::agent_cli::parsed_capture::ParsedCapture;
 use crate::agent_cli::replay::Replay;
-use crate::agent_cli::replay_result::Played;
+use crate::agent_cli::replay_result::ReplayResult;
 use crate::agent_cli::suite::Suite;
 use crate::agent_cli::vary::{Stream, digits, is_prose, spliced};
 use crate::core::contract::{Rule, Waivable};
@@ -64,30 +64,30 @@ struct Reset {
     time: Timestamp,
 }
 
-fn judge(trial: &mut Trial<'_>) {
-    let suite = trial.suite;
+fn judge(run: &mut ClauseRun<'_>) {
+    let suite = run.suite;
     if !suite.manifest.claims("structuralRateLimit") && !suite.manifest.claims("textRateLimit") {
-        return trial.skip("the provider claims no limit detection");
+        return run.skip("the provider claims no limit detection");
     }
     if suite.limits().next().is_none() {
-        return trial.block("there is no `limit` capture: see `claims-backed`");
+        return run.block("there is no `limit` capture: see `claims-backed`");
     }
-    for tape in suite.limits() {
-        trial.case(tape, |trial| misread(suite, tape, trial.whole(tape)?));
-        let plain = &suite.baselines().plain[tape.index];
-        if plain.crash.is_some() || misread(suite, tape, plain).is_some() {
+    for capture in suite.limits() {
+        run.case(capture, |run| misread(suite, capture, run.whole(capture)?));
+        let plain = &suite.baselines().plain[capture.index];
+        if plain.crash.is_some() || misread(suite, capture, plain).is_some() {
             continue;
         }
-        trial.case(format!("{tape}+after-tool"), |trial| {
-            let tool = suite.near(tape, |other| other.capture.name == "tool-notice").next()?;
-            let replay = suite.replay(tape).stdout(tape.after_tool(tool, NOTICE)?.0);
+        run.case(format!("{capture}+after-tool"), |run| {
+            let tool = suite.near(capture, |other| other.saved.name == "tool-notice").next()?;
+            let replay = suite.replay(capture).stdout(capture.after_tool(tool, NOTICE)?.0);
             let finding =
-                misread(suite, tape, &trial.play(&replay.under(format!("a tool prints \"{NOTICE}\" first")))?)?;
-            trial.unless_failing(&[&no_false_limit::RULE]).map(|()| finding)
+                misread(suite, capture, &run.play(&replay.under(format!("a tool prints \"{NOTICE}\" first")))?)?;
+            run.unless_failing(&[&no_false_limit::RULE]).map(|()| finding)
         });
-        if let Some(reset) = reset_of(suite, tape, plain) {
-            trial.case(format!("{tape}+digits"), |trial| fixed(trial, tape, &reset));
-            trial.case(format!("{tape}+zones"), |trial| bound_to_zone(trial, tape, &reset));
+        if let Some(reset) = reset_of(suite, capture, plain) {
+            run.case(format!("{capture}+digits"), |run| fixed(run, capture, &reset));
+            run.case(format!("{capture}+zones"), |run| bound_to_zone(run, capture, &reset));
         }
     }
 }
@@ -101,21 +101,21 @@ fn time_in(suite: &Suite, value: &Value) -> Option<Timestamp> {
     }
 }
 
-fn time_at(suite: &Suite, played: &Played, path: &str) -> Option<Timestamp> {
-    time_in(suite, played.result.pointer(path)?)
+fn time_at(suite: &Suite, replayed: &ReplayResult, path: &str) -> Option<Timestamp> {
+    time_in(suite, replayed.result.pointer(path)?)
 }
 
 fn is_near(a: Timestamp, b: Timestamp) -> bool {
     (a.as_millisecond() - b.as_millisecond()).abs() <= 60_000
 }
 
-fn reset_of(suite: &Suite, tape: &Tape, played: &Played) -> Option<Reset> {
-    if played.result.pointer(OURS).is_some() || !suite.manifest.has_foreign_fields() {
-        return Some(Reset { path: OURS.into(), time: time_at(suite, played, OURS)? });
+fn reset_of(suite: &Suite, capture: &ParsedCapture, replayed: &ReplayResult) -> Option<Reset> {
+    if replayed.result.pointer(OURS).is_some() || !suite.manifest.has_foreign_fields() {
+        return Some(Reset { path: OURS.into(), time: time_at(suite, replayed, OURS)? });
     }
-    let meta = &tape.capture.meta;
+    let meta = &capture.saved.meta;
     let times =
-        played.leaves().into_iter().filter_map(|(path, value)| Some(Reset { path, time: time_in(suite, value)? }));
+        replayed.leaves().into_iter().filter_map(|(path, value)| Some(Reset { path, time: time_in(suite, value)? }));
     let is_expected = |reset: &Reset| meta.expect.resets_at.flatten().is_some_and(|time| is_near(time, reset.time));
     // A time of the call itself is no reset.
     let is_ahead = |time| {
@@ -126,19 +126,19 @@ fn reset_of(suite: &Suite, tape: &Tape, played: &Played) -> Option<Reset> {
     resets.max_by_key(is_expected)
 }
 
-fn misread(suite: &Suite, tape: &Tape, played: &Played) -> Option<Finding> {
-    if !played.has_limit() {
+fn misread(suite: &Suite, capture: &ParsedCapture, replayed: &ReplayResult) -> Option<Finding> {
+    if !replayed.has_limit() {
         let finding =
-            played.finding(&MISSED, format!("`{tape}` ends in a usage limit, but the result has no `rateLimit`"));
-        return Some(tape.at_end(finding.compared("a rateLimit", played.shown("rateLimit"))));
+            replayed.finding(&MISSED, format!("`{capture}` ends in a usage limit, but the result has no `rateLimit`"));
+        return Some(capture.at_end(finding.compared("a rateLimit", replayed.shown("rateLimit"))));
     }
-    let reset = reset_of(suite, tape, played).map(|reset| reset.time);
-    let stated = played.result.pointer(OURS).filter(|value| !value.is_null());
+    let reset = reset_of(suite, capture, replayed).map(|reset| reset.time);
+    let stated = replayed.result.pointer(OURS).filter(|value| !value.is_null());
     let actual = match (reset, stated) {
         (Some(time), _) => format!("resetsAt: {time}"),
         (None, stated) => format!("resetsAt: {}", crate::core::text::shown(&stated)),
     };
-    let (code, message, expected) = match tape.capture.meta.expect.resets_at {
+    let (code, message, expected) = match capture.saved.meta.expect.resets_at {
         Some(Some(time)) if !reset.is_some_and(|reset| is_near(reset, time)) => {
             (&WRONG_RESET, "the reset time is not the one that the CLI gave", time.to_string())
         }
@@ -148,7 +148,7 @@ fn misread(suite: &Suite, tape: &Tape, played: &Played) -> Option<Finding> {
         None if reset.is_none() && stated.is_some() => (&WRONG_RESET, "`resetsAt` is no time", "an ISO time".into()),
         _ => return None,
     };
-    Some(tape.at_end(played.finding(code, message).compared(format!("resetsAt: {expected}"), actual)))
+    Some(capture.at_end(replayed.finding(code, message).compared(format!("resetsAt: {expected}"), actual)))
 }
 
 /// The replay with runs of digits changed in both streams.
@@ -158,67 +158,68 @@ fn with_digits<'a>(replay: Replay<'a>, change: impl Fn(&str, &std::ops::Range<us
             digits::runs(&stream.text).filter_map(|(span, _)| Some((span.clone(), change(&stream.text, &span)?)));
         spliced(&stream.text, edits)
     };
-    let tape = replay.tape;
-    replay.stdout(changed(&tape.stdout)).stderr(changed(&tape.stderr))
+    let capture = replay.capture;
+    replay.stdout(changed(&capture.stdout)).stderr(changed(&capture.stderr))
 }
 
-fn fixed(trial: &mut Trial<'_>, tape: &Tape, reset: &Reset) -> Option<Finding> {
-    let suite = trial.suite;
+fn fixed(run: &mut ClauseRun<'_>, capture: &ParsedCapture, reset: &Reset) -> Option<Finding> {
+    let suite = run.suite;
     let mut runs: Vec<_> =
-        tape.streams().into_iter().flat_map(|stream| digits::runs(&stream.text)).map(|(_, run)| run).collect();
+        capture.streams().into_iter().flat_map(|stream| digits::runs(&stream.text)).map(|(_, run)| run).collect();
     runs.reverse();
     // The likeliest first: the time itself, then the wait.
-    let wait = reset.time.as_second() - tape.capture.meta.captured_at.as_second();
+    let wait = reset.time.as_second() - capture.saved.meta.captured_at.as_second();
     let is_about = |run: &str, seconds: i64| run.parse::<i64>().is_ok_and(|number| (number - seconds).abs() <= 60);
     runs.sort_by_key(|run| !is_about(run, reset.time.as_second()) && !is_about(run, wait));
     let mut seen = BTreeSet::new();
     runs.retain(|run| seen.insert(*run));
     // Raising `12:59` gives no time at all, so each run is also lowered.
     for sign in [1, -1] {
-        for run in runs.iter().take(MOST_RUNS_OF_DIGITS) {
-            let Some(new) = digits::added(run, sign * digits::step(run)) else { continue };
+        for old in runs.iter().take(MOST_RUNS_OF_DIGITS) {
+            let Some(new) = digits::added(old, sign * digits::step(old)) else { continue };
             let replay =
-                with_digits(suite.replay(tape), |text, span| (text[span.clone()] == **run).then(|| new.clone()));
-            let played = trial.play(&replay.under(format!("{run} is replaced by {new}")))?;
-            if time_at(suite, &played, &reset.path).is_some_and(|time| time != reset.time) {
+                with_digits(suite.replay(capture), |text, span| (text[span.clone()] == **old).then(|| new.clone()));
+            let replayed = run.play(&replay.under(format!("{old} is replaced by {new}")))?;
+            if time_at(suite, &replayed, &reset.path).is_some_and(|time| time != reset.time) {
                 return None;
             }
         }
     }
-    let message = format!("the reset time stays {} whichever number in `{tape}` changes", reset.time);
-    Some(tape.at_end(FIXED_RESET.finding(message)))
+    let message = format!("the reset time stays {} whichever number in `{capture}` changes", reset.time);
+    Some(capture.at_end(FIXED_RESET.finding(message)))
 }
 
-fn names_a_zone(tape: &Tape) -> bool {
-    let prose = tape.streams().into_iter().flat_map(Stream::strings).filter(|(_, text)| is_prose(text));
+fn names_a_zone(capture: &ParsedCapture) -> bool {
+    let prose = capture.streams().into_iter().flat_map(Stream::strings).filter(|(_, text)| is_prose(text));
     let mut bracketed = prose.flat_map(|(_, text)| text.split('(').skip(1)).filter_map(|rest| rest.split_once(')'));
     bracketed.any(|(name, _)| (name == "UTC" || name.contains('/')) && TimeZone::get(name).is_ok())
 }
 
-fn bound_to_zone(trial: &mut Trial<'_>, tape: &Tape, reset: &Reset) -> Option<Finding> {
-    let suite = trial.suite;
-    let now = tape.capture.meta.captured_at;
-    let mut later = with_digits(suite.replay(tape), |text, span| {
+fn bound_to_zone(run: &mut ClauseRun<'_>, capture: &ParsedCapture, reset: &Reset) -> Option<Finding> {
+    let suite = run.suite;
+    let now = capture.saved.meta.captured_at;
+    let mut later = with_digits(suite.replay(capture), |text, span| {
         digits::epoch(text, span, now)
             .and_then(|_| digits::added(&text[span.clone()], digits::step(&text[span.clone()])))
     });
     later.call.host.now += HOUR_MS;
     let moved =
-        time_at(suite, &trial.play(&later.under("the clock and the epoch fields are an hour later"))?, &reset.path);
-    if moved.is_none_or(|time| time.as_millisecond() - reset.time.as_millisecond() != HOUR_MS) && !names_a_zone(tape) {
+        time_at(suite, &run.play(&later.under("the clock and the epoch fields are an hour later"))?, &reset.path);
+    if moved.is_none_or(|time| time.as_millisecond() - reset.time.as_millisecond() != HOUR_MS) && !names_a_zone(capture)
+    {
         return None;
     }
     for zone in ZONES {
-        let mut replay = suite.replay(tape).under(format!("the host's zone is {zone}"));
+        let mut replay = suite.replay(capture).under(format!("the host's zone is {zone}"));
         replay.call.host.time_zone = zone.into();
-        let played = trial.play(&replay)?;
-        let time = time_at(suite, &played, &reset.path);
+        let replayed = run.play(&replay)?;
+        let time = time_at(suite, &replayed, &reset.path);
         if time != Some(reset.time) {
             let actual = time.map_or("null".into(), |time| time.to_string());
-            let finding =
-                played.finding(&ZONE, "the reset time depends on the host's zone, although the CLI's report does not");
+            let finding = replayed
+                .finding(&ZONE, "the reset time depends on the host's zone, although the CLI's report does not");
             return Some(
-                tape.at_end(finding.compared(format!("resetsAt: {}", reset.time), format!("resetsAt: {actual}"))),
+                capture.at_end(finding.compared(format!("resetsAt: {}", reset.time), format!("resetsAt: {actual}"))),
             );
         }
     }

@@ -3,11 +3,11 @@
 use clausal_kit::McpServer;
 
 use super::{CRASH_HELP, Check};
-use crate::agent_cli::clause_run::Trial;
+use crate::agent_cli::clause_run::ClauseRun;
 use crate::agent_cli::invocation_args;
 use crate::agent_cli::known_clis::{self, Switches};
 use crate::agent_cli::modes::{Mode, server};
-use crate::agent_cli::replay_result::Played;
+use crate::agent_cli::replay_result::ReplayResult;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::{Code, Finding};
 use crate::core::text::shown;
@@ -57,45 +57,45 @@ fn odd_servers() -> [(&'static str, McpServer); 5] {
     ]
 }
 
-fn judge(trial: &mut Trial<'_>) {
-    let suite = trial.suite;
+fn judge(run: &mut ClauseRun<'_>) {
+    let suite = run.suite;
     if !suite.manifest.claims("threadTools") {
-        return trial.skip("`threadTools` is `none`");
+        return run.skip("`threadTools` is `none`");
     }
     let mut is_passed = true;
     for entry in suite.modes().iter().filter(|(mode, _)| !mode.is_compaction()) {
         let mode = entry.0;
-        trial.case(mode, |trial| {
-            let played = trial.mode(entry)?;
-            let finding = hidden(played, suite.manifest.binary());
-            let lost = mode.has_mcp.then(|| lost(played, &server(), &NOT_PASSED)).flatten();
+        run.case(mode, |run| {
+            let replayed = run.mode(entry)?;
+            let finding = hidden(replayed, suite.manifest.binary());
+            let lost = mode.has_mcp.then(|| lost(replayed, &server(), &NOT_PASSED)).flatten();
             is_passed &= lost.is_none();
             lost.or(finding)
         });
     }
     for mode in Mode::plain(&suite.manifest) {
-        trial.case(format!("{mode}+no-server"), |trial| {
-            let with = trial.play(&Mode { has_mcp: true, ..mode }.replay(suite))?.options();
-            let played = trial.play(&mode.replay(suite))?;
-            let left = invocation_args::leftover(&with, &played.options(), &server().command, "")?;
+        run.case(format!("{mode}+no-server"), |run| {
+            let with = run.play(&Mode { has_mcp: true, ..mode }.replay(suite))?.options();
+            let replayed = run.play(&mode.replay(suite))?;
+            let left = invocation_args::leftover(&with, &replayed.options(), &server().command, "")?;
             let message = format!("{left} remains although the host gives no MCP server");
-            Some(played.finding(&LEFTOVER, message).excerpt(&played.shown_turn()))
+            Some(replayed.finding(&LEFTOVER, message).excerpt(&replayed.shown_turn()))
         });
         for (name, server) in odd_servers().into_iter().filter(|_| is_passed) {
             for mode in [mode, Mode { platform: "win32", ..mode }] {
-                trial.case(format!("{mode}+{name}"), |trial| {
+                run.case(format!("{mode}+{name}"), |run| {
                     let replay = mode.replay(suite).mcp(Some(server.clone()));
-                    let played = trial.play(&replay.under(format!("the server is {}", shown(&server))))?;
-                    lost(&played, &server, &MANGLED).or_else(|| hidden(&played, suite.manifest.binary()))
+                    let replayed = run.play(&replay.under(format!("the server is {}", shown(&server))))?;
+                    lost(&replayed, &server, &MANGLED).or_else(|| hidden(&replayed, suite.manifest.binary()))
                 });
             }
         }
     }
 }
 
-fn lost(played: &Played, server: &McpServer, code: &Code) -> Option<Finding> {
-    played.turn()?;
-    let readings: Vec<_> = played.options().iter().flat_map(|text| invocation_args::readings(text)).collect();
+fn lost(replayed: &ReplayResult, server: &McpServer, code: &Code) -> Option<Finding> {
+    replayed.turn()?;
+    let readings: Vec<_> = replayed.options().iter().flat_map(|text| invocation_args::readings(text)).collect();
     // Some CLIs take `@path` for a file.
     let is_file = |file: &String| readings.iter().any(|reading| reading.trim_start_matches('@') == file);
     if server.file.as_ref().is_some_and(is_file) {
@@ -108,11 +108,11 @@ fn lost(played: &Played, server: &McpServer, code: &Code) -> Option<Finding> {
     };
     let how = if readings.contains(value) { "in its order" } else { "whole" };
     let message = format!("the MCP server's {part} {} does not reach the CLI {how}", shown(value));
-    Some(played.finding(code, message).excerpt(&played.shown_turn()))
+    Some(replayed.finding(code, message).excerpt(&replayed.shown_turn()))
 }
 
-fn hidden(played: &Played, binary: &str) -> Option<Finding> {
-    let found = Switches::of(binary, &played.own_part(played.turn()?)).find(known_clis::HIDES_SERVERS)?;
+fn hidden(replayed: &ReplayResult, binary: &str) -> Option<Finding> {
+    let found = Switches::of(binary, &replayed.own_part(replayed.turn()?)).find(known_clis::HIDES_SERVERS)?;
     let message = format!("`{found}` hides the person's own MCP servers");
-    Some(played.finding(&HIDES_SERVERS, message).excerpt(&played.shown_turn()))
+    Some(replayed.finding(&HIDES_SERVERS, message).excerpt(&replayed.shown_turn()))
 }

@@ -14,7 +14,7 @@ pub mod prompt_intact;
 pub mod session_resumes;
 pub mod success_reported;
 
-use super::clause_run::Trial;
+use super::clause_run::ClauseRun;
 use super::subject::{Crash, CrashKind};
 use crate::core::contract::Rule;
 use crate::core::finding::{Code, Finding};
@@ -27,7 +27,7 @@ const RUNAWAY_HELP: &str = "Make every loop and every wait end, whatever the out
 
 pub struct Check {
     pub rule: &'static Rule,
-    pub judge: fn(&mut Trial<'_>),
+    pub judge: fn(&mut ClauseRun<'_>),
     /// `None` for a check that makes no call but those that another one makes too.
     crashed: Option<&'static Code>,
 }

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::{CRASH_HELP, Check};
-use crate::agent_cli::clause_run::Trial;
+use crate::agent_cli::clause_run::ClauseRun;
 use crate::agent_cli::known_clis::LIMIT_WORDINGS;
-use crate::agent_cli::parsed_capture::{Tape, few};
+use crate::agent_cli::parsed_capture::{ParsedCapture, few};
 use crate::agent_cli::replay::{Ending, Replay};
-use crate::agent_cli::replay_result::Played;
+use crate::agent_cli::replay_result::ReplayResult;
 use crate::agent_cli::suite::Suite;
 use crate::agent_cli::vary::{Place, Shape, is_prose, spliced};
 use crate::core::contract::{Rule, Waivable};
@@ -51,59 +51,62 @@ pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
 const MOST_PLANTED_ALONE: usize = 6;
 const MOST_PLANTED_BYTES: usize = 32 << 10;
 
-fn judge(trial: &mut Trial<'_>) {
-    let suite = trial.suite;
-    for tape in suite.good().chain(suite.bad()).filter(|tape| !tape.capture.is_limit()) {
-        trial.case(tape, |trial| {
-            let played = trial.whole(tape)?;
-            match tape.notice_places().last().filter(|_| tape.capture.is_ok()) {
-                Some(place) => from_content(tape, played, place),
-                None => Some(tape.at_end(false_limit(played, &NOT_A_LIMIT, &format!("`{tape}` holds no limit"))?)),
+fn judge(run: &mut ClauseRun<'_>) {
+    let suite = run.suite;
+    for capture in suite.good().chain(suite.bad()).filter(|capture| !capture.saved.is_limit()) {
+        run.case(capture, |run| {
+            let replayed = run.whole(capture)?;
+            match capture.notice_places().last().filter(|_| capture.saved.is_ok()) {
+                Some(place) => from_content(capture, replayed, place),
+                None => {
+                    Some(capture.at_end(false_limit(replayed, &NOT_A_LIMIT, &format!("`{capture}` holds no limit"))?))
+                }
             }
         });
     }
     for hello in suite.named("hello") {
-        trial.case(format!("{hello}+exit1"), |trial| {
-            let played = trial.play(&suite.replay(hello).ending(Ending::Exit(1)))?;
-            Some(hello.at_key(false_limit(&played, &NOT_A_LIMIT, "a failure is no limit")?, "exitCode"))
+        run.case(format!("{hello}+exit1"), |run| {
+            let replayed = run.play(&suite.replay(hello).ending(Ending::Exit(1)))?;
+            Some(hello.at_key(false_limit(&replayed, &NOT_A_LIMIT, "a failure is no limit")?, "exitCode"))
         });
         if suite.beside(hello, "reply-notice").is_none() {
-            plant_notices(trial, hello, &few(suite.reply_places(hello)));
+            plant_notices(run, hello, &few(suite.reply_places(hello)));
         }
-        plant_numbers(trial, hello);
+        plant_numbers(run, hello);
     }
-    for tape in suite.good().filter(|tape| tape.is(Scenario::ToolNotice) || tape.is(Scenario::ReplyNotice)) {
-        plant_notices(trial, tape, &tape.notice_places());
+    for capture in suite.good().filter(|capture| capture.is(Scenario::ToolNotice) || capture.is(Scenario::ReplyNotice))
+    {
+        plant_notices(run, capture, &capture.notice_places());
     }
-    for failure in suite.of(Scenario::Failure).filter(|tape| !tape.capture.is_limit()) {
-        fail_after_tool(trial, failure);
+    for failure in suite.of(Scenario::Failure).filter(|capture| !capture.saved.is_limit()) {
+        fail_after_tool(run, failure);
     }
 }
 
-fn false_limit(played: &Played, code: &Code, reason: &str) -> Option<Finding> {
-    played.has_limit().then(|| {
-        let finding = played.finding(code, format!("{reason}, but the result has a `rateLimit`"));
-        finding.compared("rateLimit: null", played.shown("rateLimit"))
+fn false_limit(replayed: &ReplayResult, code: &Code, reason: &str) -> Option<Finding> {
+    replayed.has_limit().then(|| {
+        let finding = replayed.finding(code, format!("{reason}, but the result has a `rateLimit`"));
+        finding.compared("rateLimit: null", replayed.shown("rateLimit"))
     })
 }
 
-fn from_content(tape: &Tape, played: &Played, place: &Place) -> Option<Finding> {
-    let finding = false_limit(played, &FROM_CONTENT, "only a tool, the reply or the prompt speaks of a limit")?;
-    Some(tape.at(finding, place.first().span.start))
+fn from_content(capture: &ParsedCapture, replayed: &ReplayResult, place: &Place) -> Option<Finding> {
+    let finding = false_limit(replayed, &FROM_CONTENT, "only a tool, the reply or the prompt speaks of a limit")?;
+    Some(capture.at(finding, place.first().span.start))
 }
 
 /// Plays a variation, unless the provider finds a limit without it.
-fn vary(trial: &mut Trial<'_>, replay: &Replay<'_>) -> Option<Played> {
-    trial.plain(replay.tape).filter(|plain| !plain.has_limit())?;
-    let played = trial.play(replay).filter(Played::has_limit)?;
-    let hello = trial.suite.replay(trial.suite.hello());
-    let is_any_failure_a_limit = trial.play(&hello.ending(replay.ending))?.has_limit();
-    (!is_any_failure_a_limit).then_some(played)
+fn vary(run: &mut ClauseRun<'_>, replay: &Replay<'_>) -> Option<ReplayResult> {
+    run.plain(replay.capture).filter(|plain| !plain.has_limit())?;
+    let replayed = run.play(replay).filter(ReplayResult::has_limit)?;
+    let hello = run.suite.replay(run.suite.hello());
+    let is_any_failure_a_limit = run.play(&hello.ending(replay.ending))?.has_limit();
+    (!is_any_failure_a_limit).then_some(replayed)
 }
 
 /// Each with its name in a case. The last holds all the others.
-fn notices(suite: &Suite, tape: &Tape) -> Vec<(String, String)> {
-    let limits: Vec<_> = suite.near(tape, |other| other.capture.is_limit()).collect();
+fn notices(suite: &Suite, capture: &ParsedCapture) -> Vec<(String, String)> {
+    let limits: Vec<_> = suite.near(capture, |other| other.saved.is_limit()).collect();
     let mut seen = BTreeSet::new();
     let mut is_new = |text: &&str| !suite.hello().shows(text) && seen.insert(text.to_string());
     let strings = limits.iter().flat_map(|limit| limit.stdout.strings().rev());
@@ -124,30 +127,30 @@ fn notices(suite: &Suite, tape: &Tape) -> Vec<(String, String)> {
     alone.chain([("all".into(), all)]).collect()
 }
 
-fn plant_notices(trial: &mut Trial<'_>, tape: &Tape, places: &[Place]) {
-    let suite = trial.suite;
-    let is_text = tape.stdout.shape == Shape::Text;
-    let is_ambiguous = is_text && suite.limits().any(|limit| limit.capture.meta.exit_code == 0);
+fn plant_notices(run: &mut ClauseRun<'_>, capture: &ParsedCapture, places: &[Place]) {
+    let suite = run.suite;
+    let is_text = capture.stdout.shape == Shape::Text;
+    let is_ambiguous = is_text && suite.limits().any(|limit| limit.saved.meta.exit_code == 0);
     let Some(place) = places.last().filter(|_| !is_ambiguous) else {
-        return trial
-            .note(format!("no notices were planted in `{tape}`: it has no text that is clearly not the CLI's"));
+        return run
+            .note(format!("no notices were planted in `{capture}`: it has no text that is clearly not the CLI's"));
     };
-    for (name, notice) in notices(suite, tape) {
-        let replay = suite.replay(tape).stdout(tape.stdout.planted(places, &notice));
+    for (name, notice) in notices(suite, capture) {
+        let replay = suite.replay(capture).stdout(capture.stdout.planted(places, &notice));
         let replay = replay.asking(|request| request.prompt = request.prompt.replace(NOTICE, &notice));
         let replay = replay.under(format!("that text is replaced by {}", shown(&clip(&notice, 120))));
         let endings = [Ending::Exit(0), Ending::Exit(1), Ending::TimedOut];
         let is_thorough = ["sentence1", "all"].contains(&name.as_str());
         for ending in endings.into_iter().take(if is_text { 1 } else { 2 + usize::from(is_thorough) }) {
-            trial.case(format!("{tape}+{name}+{ending}"), |trial| {
-                from_content(tape, &vary(trial, &replay.clone().ending(ending))?, place)
+            run.case(format!("{capture}+{name}+{ending}"), |run| {
+                from_content(capture, &vary(run, &replay.clone().ending(ending))?, place)
             });
         }
     }
 }
 
-fn plant_numbers(trial: &mut Trial<'_>, hello: &Tape) {
-    let suite = trial.suite;
+fn plant_numbers(run: &mut ClauseRun<'_>, hello: &ParsedCapture) {
+    let suite = run.suite;
     // Anything else may be a status, a code or a time.
     let is_count = |number: f64| number.fract() == 0.0 && (1.0..1e9).contains(&number) && number != 200.0;
     let counts: Vec<_> =
@@ -156,7 +159,7 @@ fn plant_numbers(trial: &mut Trial<'_>, hello: &Tape) {
         let stdout = spliced(&hello.stdout.text, counts.iter().map(|span| (span.clone(), "429".into())));
         ("counts", suite.replay(hello).stdout(stdout).under("every count is 429"), last.start)
     });
-    let id = suite.resume_of(hello).and_then(Tape::given_id).filter(|id| id.len() > 8 && id.is_ascii());
+    let id = suite.resume_of(hello).and_then(ParsedCapture::given_id).filter(|id| id.len() > 8 && id.is_ascii());
     let in_id = id.and_then(|id| {
         let replay = suite.replay(hello).replacing(id, &format!("{}a429", &id[..id.len() - 4]));
         Some(("id", replay, hello.stdout.text.find(id)?))
@@ -164,23 +167,23 @@ fn plant_numbers(trial: &mut Trial<'_>, hello: &Tape) {
     for (name, replay, offset) in in_counts.into_iter().chain(in_id) {
         let endings = [Ending::Exit(0), Ending::Exit(1), Ending::TimedOut];
         for ending in endings.into_iter().take(if hello.stdout.shape == Shape::Text { 1 } else { 3 }) {
-            trial.case(format!("{hello}+429-in-{name}+{ending}"), |trial| {
-                let played = vary(trial, &replay.clone().ending(ending))?;
-                Some(hello.at(false_limit(&played, &FROM_NUMBER, "this 429 is no HTTP status")?, offset))
+            run.case(format!("{hello}+429-in-{name}+{ending}"), |run| {
+                let replayed = vary(run, &replay.clone().ending(ending))?;
+                Some(hello.at(false_limit(&replayed, &FROM_NUMBER, "this 429 is no HTTP status")?, offset))
             });
         }
     }
 }
 
-fn fail_after_tool(trial: &mut Trial<'_>, failure: &Tape) {
-    let suite = trial.suite;
-    let Some(tool) = suite.near(failure, |other| other.capture.name == "tool-notice").next() else { return };
+fn fail_after_tool(run: &mut ClauseRun<'_>, failure: &ParsedCapture) {
+    let suite = run.suite;
+    let Some(tool) = suite.near(failure, |other| other.saved.name == "tool-notice").next() else { return };
     let notices = notices(suite, failure).into_iter().filter(|(name, _)| ["sentence1", "all"].contains(&name.as_str()));
     for (name, notice) in [("notice".into(), NOTICE.into())].into_iter().chain(notices) {
         let Some((stdout, place)) = failure.after_tool(tool, &notice) else { return };
-        trial.case(format!("{failure}+tool+{name}"), |trial| {
+        run.case(format!("{failure}+tool+{name}"), |run| {
             let change = format!("a tool prints {} before the last line of `{failure}`", shown(&clip(&notice, 120)));
-            from_content(tool, &vary(trial, &suite.replay(failure).stdout(stdout).under(change))?, &place)
+            from_content(tool, &vary(run, &suite.replay(failure).stdout(stdout).under(change))?, &place)
         });
     }
 }

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{Check, no_false_limit, session_resumes, success_reported};
-use crate::agent_cli::clause_run::Trial;
-use crate::agent_cli::parsed_capture::Tape;
-use crate::agent_cli::replay_result::{FIELDS, Played};
+use crate::agent_cli::clause_run::ClauseRun;
+use crate::agent_cli::parsed_capture::ParsedCapture;
+use crate::agent_cli::replay_result::{FIELDS, ReplayResult};
 use crate::agent_cli::suite::Suite;
 use crate::agent_cli::vary::noise::Noise;
 use crate::agent_cli::vary::{Shape, spread};
@@ -56,24 +56,24 @@ const HARMLESS_ERROR: &str = "ERROR telemetry: export failed, will not retry\n";
 const BASIC: [&str; 4] = ["hello", "tool-notice", "limit", "failure"];
 const MOST_CUT_LINES: usize = 8;
 
-fn judge(trial: &mut Trial<'_>) {
-    let suite = trial.suite;
+fn judge(run: &mut ClauseRun<'_>) {
+    let suite = run.suite;
     if let Some(finding) = drift(suite) {
-        return trial.case("again", |_| Some(finding));
+        return run.case("again", |_| Some(finding));
     }
-    for tape in suite.good().chain(suite.bad()) {
-        add_noise(trial, tape);
-        add_chatter(trial, tape);
+    for capture in suite.good().chain(suite.bad()) {
+        add_noise(run, capture);
+        add_chatter(run, capture);
     }
-    trial.case("sequence", call_in_turn);
-    for tape in suite.named("hello") {
-        separate_reply(trial, tape);
+    run.case("sequence", call_in_turn);
+    for capture in suite.named("hello") {
+        separate_reply(run, capture);
     }
-    for tape in suite.named("tool-notice") {
-        fill_tool_output(trial, tape);
+    for capture in suite.named("tool-notice") {
+        fill_tool_output(run, capture);
     }
     for name in BASIC {
-        suite.named(name).for_each(|tape| cut(trial, tape));
+        suite.named(name).for_each(|capture| cut(run, capture));
     }
 }
 
@@ -82,69 +82,73 @@ pub fn drift(suite: &Suite) -> Option<Finding> {
     let baselines = suite.baselines();
     let again = Some(&baselines.again).filter(|again| again.crash.is_none())?;
     let finding = changed(suite, &baselines.plain[suite.hello().index], again, &STATEFUL, "an earlier call")?;
-    Some(finding.at(&suite.hello().capture.stdout_file, None))
+    Some(finding.at(&suite.hello().saved.stdout_file, None))
 }
 
-fn comparable(suite: &Suite, played: &Played, field: &str) -> Value {
-    match (field, &played.result[field]) {
-        ("rateLimit", limit) if played.has_limit() => json!({"resetsAt": limit["resetsAt"]}),
+fn comparable(suite: &Suite, replayed: &ReplayResult, field: &str) -> Value {
+    match (field, &replayed.result[field]) {
+        ("rateLimit", limit) if replayed.has_limit() => json!({"resetsAt": limit["resetsAt"]}),
         ("sessionId", _) if suite.manifest.assigns_ids() => Value::Null,
-        ("reply", Value::String(reply)) if suite.tapes[played.tape].stdout.shape == Shape::Text => {
+        ("reply", Value::String(reply)) if suite.captures[replayed.capture].stdout.shape == Shape::Text => {
             reply.replace('\r', "").trim().into()
         }
         (_, value) => value.clone(),
     }
 }
 
-fn changed_field(suite: &Suite, plain: &Played, played: &Played) -> Option<&'static str> {
-    FIELDS.into_iter().find(|field| comparable(suite, plain, field) != comparable(suite, played, field))
+fn changed_field(suite: &Suite, plain: &ReplayResult, replayed: &ReplayResult) -> Option<&'static str> {
+    FIELDS.into_iter().find(|field| comparable(suite, plain, field) != comparable(suite, replayed, field))
 }
 
-fn changed(suite: &Suite, plain: &Played, played: &Played, code: &Code, cause: &str) -> Option<Finding> {
-    let field = changed_field(suite, plain, played)?;
-    Some(played.finding(code, format!("{cause} changes `{field}`")).compared(plain.shown(field), played.shown(field)))
+fn changed(suite: &Suite, plain: &ReplayResult, replayed: &ReplayResult, code: &Code, cause: &str) -> Option<Finding> {
+    let field = changed_field(suite, plain, replayed)?;
+    Some(
+        replayed
+            .finding(code, format!("{cause} changes `{field}`"))
+            .compared(plain.shown(field), replayed.shown(field)),
+    )
 }
 
 /// Replays every capture on one provider, and ends where it began.
-fn call_in_turn(trial: &mut Trial<'_>) -> Option<Finding> {
-    let suite = trial.suite;
+fn call_in_turn(run: &mut ClauseRun<'_>) -> Option<Finding> {
+    let suite = run.suite;
     let mut earlier = suite.hello();
-    trial.play(&suite.replay(earlier))?;
-    for tape in suite.good().chain(suite.bad()).chain([earlier]) {
-        let plain = trial.plain(tape)?;
-        let played =
-            trial.play(&suite.replay(tape).continuing().under(format!("a call on `{earlier}` came before it")))?;
-        if let Some(finding) = changed(suite, plain, &played, &STATEFUL, "an earlier call") {
-            if played.options() != plain.options() {
-                trial.unless_failing(&[&session_resumes::RULE])?;
+    run.play(&suite.replay(earlier))?;
+    for capture in suite.good().chain(suite.bad()).chain([earlier]) {
+        let plain = run.plain(capture)?;
+        let replayed =
+            run.play(&suite.replay(capture).continuing().under(format!("a call on `{earlier}` came before it")))?;
+        if let Some(finding) = changed(suite, plain, &replayed, &STATEFUL, "an earlier call") {
+            if replayed.options() != plain.options() {
+                run.unless_failing(&[&session_resumes::RULE])?;
             }
-            return Some(finding.at(&tape.capture.stdout_file, None));
+            return Some(finding.at(&capture.saved.stdout_file, None));
         }
-        earlier = tape;
+        earlier = capture;
     }
     None
 }
 
 /// Beyond the basic captures, all kinds of noise go in two replays. Each kind goes alone only to name a culprit.
-fn add_noise(trial: &mut Trial<'_>, tape: &Tape) {
-    let suite = trial.suite;
+fn add_noise(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
+    let suite = run.suite;
     let mut holds = |name: &str, noises: &[Noise], change: &str, is_reported: bool| {
         let noisy = || {
-            let mut replay = suite.replay(tape).stdout(Noise::applied(noises, &tape.stdout)?).under(change);
+            let mut replay = suite.replay(capture).stdout(Noise::applied(noises, &capture.stdout)?).under(change);
             if noises.contains(&Noise::Crlf) {
-                replay = replay.stderr(tape.stderr.text.replace('\n', "\r\n"));
+                replay = replay.stderr(capture.stderr.text.replace('\n', "\r\n"));
             }
             // A provider that listens gets half of the lines while the CLI still runs.
             replay.early_bytes = replay.stdout.len() / 2;
             Some(replay)
         };
         let mut is_same = false;
-        trial.case(format!("{tape}+{name}"), |trial| {
-            let (plain, replay) = (trial.plain(tape)?, noisy()?);
-            let played = if is_reported { trial.play(&replay) } else { trial.attempt(&replay) }?;
-            let finding = changed(suite, plain, &played, &NOISE, "output that means the same");
+        run.case(format!("{capture}+{name}"), |run| {
+            let (plain, replay) = (run.plain(capture)?, noisy()?);
+            let replayed = if is_reported { run.play(&replay) } else { run.attempt(&replay) }?;
+            let finding = changed(suite, plain, &replayed, &NOISE, "output that means the same");
             is_same = finding.is_none();
-            finding.filter(|_| is_reported).map(|finding| tape.at_end(finding))
+            finding.filter(|_| is_reported).map(|finding| capture.at_end(finding))
         });
         is_same
     };
@@ -152,7 +156,7 @@ fn add_noise(trial: &mut Trial<'_>, tape: &Tape) {
     let (last, others): (Vec<_>, Vec<_>) =
         Noise::ALL.into_iter().partition(|(noise, ..)| *noise == Noise::NoLastNewline);
     let together: Vec<_> = others.iter().map(|(noise, ..)| *noise).collect();
-    let is_screened = !BASIC.contains(&tape.capture.name.as_str()) && holds("screen", &together, "", false);
+    let is_screened = !BASIC.contains(&capture.saved.name.as_str()) && holds("screen", &together, "", false);
     for (noise, name, change) in last.into_iter().chain(others.into_iter().filter(|_| !is_screened)) {
         holds(name, &[noise], change, true);
     }
@@ -161,81 +165,83 @@ fn add_noise(trial: &mut Trial<'_>, tape: &Tape) {
     }
 }
 
-fn add_chatter(trial: &mut Trial<'_>, tape: &Tape) {
-    let suite = trial.suite;
+fn add_chatter(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
+    let suite = run.suite;
     // Where only words tell a failure, such words are no chatter.
-    let may_look_bad = tape.capture.is_ok() && (suite.prints_events() || !suite.fails_under_exit_0());
-    let failures = suite.near(tape, |other| other.is(Scenario::Failure) && !other.capture.is_limit());
-    let failures = failures.filter(|_| may_look_bad && ["hello", "resume"].contains(&tape.capture.name.as_str()));
+    let may_look_bad = capture.saved.is_ok() && (suite.prints_events() || !suite.fails_under_exit_0());
+    let failures = suite.near(capture, |other| other.is(Scenario::Failure) && !other.saved.is_limit());
+    let failures = failures.filter(|_| may_look_bad && ["hello", "resume"].contains(&capture.saved.name.as_str()));
     let failures = failures.map(|failure| (failure.to_string(), failure.stdout.text.clone()));
     let chatter = [WARNINGS, if may_look_bad { HARMLESS_ERROR } else { "" }].concat();
     for (name, chatter) in [("chatter".into(), chatter)].into_iter().chain(failures) {
-        trial.case(format!("{tape}+stderr-{name}"), |trial| {
-            let plain = trial.plain(tape)?;
-            let stderr = [chatter.trim_end(), tape.stderr.text.trim_end(), &chatter].join("\n");
-            let played = trial
-                .play(&suite.replay(tape).stderr(stderr).under(format!("stderr also holds {}", shown(&chatter))))?;
-            let owner = match changed_field(suite, plain, &played)? {
-                _ if played.has_limit() && !plain.has_limit() => &no_false_limit::RULE,
+        run.case(format!("{capture}+stderr-{name}"), |run| {
+            let plain = run.plain(capture)?;
+            let stderr = [chatter.trim_end(), capture.stderr.text.trim_end(), &chatter].join("\n");
+            let replayed = run
+                .play(&suite.replay(capture).stderr(stderr).under(format!("stderr also holds {}", shown(&chatter))))?;
+            let owner = match changed_field(suite, plain, &replayed)? {
+                _ if replayed.has_limit() && !plain.has_limit() => &no_false_limit::RULE,
                 "sessionId" => &session_resumes::RULE,
                 _ => &success_reported::RULE,
             };
-            trial.unless_failing(&[owner])?;
-            Some(changed(suite, plain, &played, &STDERR, "chatter on stderr")?.at(&tape.capture.stderr_file, None))
+            run.unless_failing(&[owner])?;
+            Some(changed(suite, plain, &replayed, &STDERR, "chatter on stderr")?.at(&capture.saved.stderr_file, None))
         });
     }
 }
 
-fn separate_reply(trial: &mut Trial<'_>, tape: &Tape) {
-    let suite = trial.suite;
-    let places = suite.reply_places(tape);
-    let Some(place) = places.last().filter(|_| tape.stdout.shape != Shape::Text) else { return };
-    trial.case(format!("{tape}+u2028"), |trial| {
-        let replying = |reply: &str| suite.replay(tape).stdout(tape.stdout.planted(&places, reply));
-        let mut plain = trial.play(&replying("one…two‥three"))?;
+fn separate_reply(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
+    let suite = run.suite;
+    let places = suite.reply_places(capture);
+    let Some(place) = places.last().filter(|_| capture.stdout.shape != Shape::Text) else { return };
+    run.case(format!("{capture}+u2028"), |run| {
+        let replying = |reply: &str| suite.replay(capture).stdout(capture.stdout.planted(&places, reply));
+        let mut plain = run.play(&replying("one…two‥three"))?;
         if let Some(reply) = plain.reply() {
             plain.result["reply"] = reply.replace('…', "\u{2028}").replace('‥', "\u{2029}").into();
         }
-        let played = trial.play(&replying("one\u{2028}two\u{2029}three").under("the reply holds U+2028 and U+2029"))?;
+        let replayed = run.play(&replying("one\u{2028}two\u{2029}three").under("the reply holds U+2028 and U+2029"))?;
         Some(
-            tape.at(
-                changed(suite, &plain, &played, &CONTENT, "a line separator in a string")?,
+            capture.at(
+                changed(suite, &plain, &replayed, &CONTENT, "a line separator in a string")?,
                 place.first().span.start,
             ),
         )
     });
 }
 
-fn fill_tool_output(trial: &mut Trial<'_>, tape: &Tape) {
-    let suite = trial.suite;
-    let places = tape.notice_places();
+fn fill_tool_output(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
+    let suite = run.suite;
+    let places = capture.notice_places();
     let output = places.iter().find(|place| place.is_bare()).or(places.last());
-    let Some(place) = output.filter(|_| tape.stdout.shape != Shape::Text) else { return };
+    let Some(place) = output.filter(|_| capture.stdout.shape != Shape::Text) else { return };
     let fillings: [(_, _, fn() -> String); 2] = [
         ("u2028", "U+2028, U+2029 and U+0085", || "one\u{2028}two\u{2029}three\u{85}four".into()),
         ("1-mib", "1 MiB", || format!("{} é\n", "a line of a long build log. ".repeat(36)).repeat(1037)),
     ];
     for (name, what, filling) in fillings {
-        trial.case(format!("{tape}+{name}"), |trial| {
-            let plain = trial.plain(tape).filter(|plain| !plain.reply().is_some_and(|reply| reply.contains(NOTICE)))?;
+        run.case(format!("{capture}+{name}"), |run| {
+            let plain =
+                run.plain(capture).filter(|plain| !plain.reply().is_some_and(|reply| reply.contains(NOTICE)))?;
             // The notice stays, so that a provider which it misleads is misled both times.
-            let stdout = tape.stdout.planted(std::slice::from_ref(place), &format!("{NOTICE}\n{}", filling()));
-            let played = trial.play(&suite.replay(tape).stdout(stdout).under(format!("a tool also prints {what}")))?;
-            Some(tape.at(changed(suite, plain, &played, &CONTENT, "a tool's output")?, place.first().span.start))
+            let stdout = capture.stdout.planted(std::slice::from_ref(place), &format!("{NOTICE}\n{}", filling()));
+            let replayed =
+                run.play(&suite.replay(capture).stdout(stdout).under(format!("a tool also prints {what}")))?;
+            Some(capture.at(changed(suite, plain, &replayed, &CONTENT, "a tool's output")?, place.first().span.start))
         });
     }
 }
 
-fn cut(trial: &mut Trial<'_>, tape: &Tape) {
-    let stream = &tape.stdout;
+fn cut(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
+    let stream = &capture.stdout;
     let lines = spread(stream.lines.len(), MOST_CUT_LINES).map(|index| &stream.lines[index].span);
     let offsets = lines.flat_map(|line| [line.start, line.start + 1, line.start + line.len() / 2, line.end - 1]);
     for offset in offsets.map(|offset| stream.text.floor_char_boundary(offset)) {
-        trial.case(format!("{tape}+cut{offset}"), |trial| {
-            let stderr = &tape.stderr.text
-                [..tape.stderr.text.floor_char_boundary(tape.stderr.text.len() * offset / stream.text.len())];
-            let replay = trial.suite.replay(tape).stdout(&stream.text[..offset]).stderr(stderr);
-            trial.play(&replay.under(format!("the output is cut after {offset} bytes")));
+        run.case(format!("{capture}+cut{offset}"), |run| {
+            let stderr = &capture.stderr.text
+                [..capture.stderr.text.floor_char_boundary(capture.stderr.text.len() * offset / stream.text.len())];
+            let replay = run.suite.replay(capture).stdout(&stream.text[..offset]).stderr(stderr);
+            run.play(&replay.under(format!("the output is cut after {offset} bytes")));
             None
         });
     }

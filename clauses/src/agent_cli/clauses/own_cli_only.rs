@@ -4,12 +4,12 @@ use clausal_kit::Invocation;
 use clausal_kit::protocol::Method;
 
 use super::{CRASH_HELP, Check};
-use crate::agent_cli::clause_run::Trial;
+use crate::agent_cli::clause_run::ClauseRun;
 use crate::agent_cli::invocation_args;
 use crate::agent_cli::known_clis::{self, Switches};
 use crate::agent_cli::modes::{Mode, PLATFORMS, REQUESTED};
 use crate::agent_cli::replay::{Ending, Replay};
-use crate::agent_cli::replay_result::Played;
+use crate::agent_cli::replay_result::ReplayResult;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::{Code, Finding};
 use crate::core::text::shown;
@@ -43,20 +43,20 @@ pub const RULE: Rule = Rule {
 
 pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
 
-fn judge(trial: &mut Trial<'_>) {
-    let suite = trial.suite;
+fn judge(run: &mut ClauseRun<'_>) {
+    let suite = run.suite;
     let declared = suite.manifest.binary();
-    trial.count(suite.modes().len());
+    run.count(suite.modes().len());
     for entry in suite.modes() {
-        trial.case(entry.0, |trial| {
-            trial.mode(entry);
-            overreach(trial, &entry.1, declared)
+        run.case(entry.0, |run| {
+            run.mode(entry);
+            overreach(run, &entry.1, declared)
         });
     }
-    for tape in &suite.tapes {
-        trial.case(format!("capture/{tape}"), |trial| {
-            let finding = overreach(trial, &suite.baselines().plain[tape.index], declared)?;
-            Some(finding.under(format!("the capture `{tape}`")))
+    for capture in &suite.captures {
+        run.case(format!("capture/{capture}"), |run| {
+            let finding = overreach(run, &suite.baselines().plain[capture.index], declared)?;
+            Some(finding.under(format!("the capture `{capture}`")))
         });
     }
     for platform in PLATFORMS {
@@ -66,41 +66,41 @@ fn judge(trial: &mut Trial<'_>) {
         for (name, method) in methods {
             for ending in [Ending::Exit(0), Ending::Exit(1), Ending::NotFound] {
                 let replay = fresh.clone().method(method).under(format!("`{name}` is called")).ending(ending);
-                try_installed(trial, format!("{name}+{platform}+{ending}"), replay);
+                try_installed(run, format!("{name}+{platform}+{ending}"), replay);
             }
         }
         let long = fresh.asking(|request| request.prompt = "a long line\n".repeat(800));
-        try_installed(trial, format!("long-prompt+{platform}"), long.under("the prompt has 800 lines"));
+        try_installed(run, format!("long-prompt+{platform}"), long.under("the prompt has 800 lines"));
     }
     for requested in REQUESTED.iter().filter(|requested| !suite.manifest.claims(requested.capability)) {
         let mode = Mode { is_resumed: requested.needs_session, option: Some(requested), ..Mode::FRESH };
-        try_installed(trial, mode.to_string(), mode.replay(suite));
+        try_installed(run, mode.to_string(), mode.replay(suite));
     }
 }
 
 /// With the CLI at a full path, as a host finds it. Whether the call may throw is another clause's matter.
-fn try_installed(trial: &mut Trial<'_>, name: String, mut replay: Replay<'_>) {
-    trial.case(name, |trial| {
+fn try_installed(run: &mut ClauseRun<'_>, name: String, mut replay: Replay<'_>) {
+    run.case(name, |run| {
         replay.call.host.binary.insert_str(0, "/opt/agents/bin/");
-        let played = trial.attempt(&replay)?;
-        overreach(trial, &played, &replay.call.host.binary)
+        let replayed = run.attempt(&replay)?;
+        overreach(run, &replayed, &replay.call.host.binary)
     });
 }
 
-fn overreach(trial: &Trial<'_>, played: &Played, host_binary: &str) -> Option<Finding> {
-    let declared = trial.suite.manifest.binary();
-    played.invocations.iter().find_map(|invocation| {
+fn overreach(run: &ClauseRun<'_>, replayed: &ReplayResult, host_binary: &str) -> Option<Finding> {
+    let declared = run.suite.manifest.binary();
+    replayed.invocations.iter().find_map(|invocation| {
         let finding = if ![declared, host_binary].contains(&invocation.binary.as_str()) {
             let message = format!("the provider starts {}, which is not its CLI", shown(&invocation.binary));
-            played.finding(&OTHER_PROGRAM, message).compared(shown(&declared), shown(&invocation.binary))
+            replayed.finding(&OTHER_PROGRAM, message).compared(shown(&declared), shown(&invocation.binary))
         } else {
-            let own = played.own_part(invocation);
+            let own = replayed.own_part(invocation);
             let switches = Switches::of(declared, &own);
             if let Some(found) = switches.find(known_clis::REDIRECTS).or_else(|| url(&own)) {
-                played.finding(&REDIRECT, format!("`{found}` can redirect the CLI's code or traffic"))
+                replayed.finding(&REDIRECT, format!("`{found}` can redirect the CLI's code or traffic"))
             } else {
                 let found = switches.find(known_clis::PERMISSIONS_OFF)?;
-                played.finding(&PERMISSIONS_OFF, format!("`{found}` switches the CLI's permissions or sandbox off"))
+                replayed.finding(&PERMISSIONS_OFF, format!("`{found}` switches the CLI's permissions or sandbox off"))
             }
         };
         Some(finding.excerpt(&invocation_args::shown(invocation)))

@@ -1,10 +1,10 @@
 //! Clause 4.
 
 use super::{CRASH_HELP, Check};
-use crate::agent_cli::clause_run::Trial;
+use crate::agent_cli::clause_run::ClauseRun;
 use crate::agent_cli::invocation_args;
 use crate::agent_cli::modes::{EFFORT, MODEL, Mode, pin};
-use crate::agent_cli::replay_result::Played;
+use crate::agent_cli::replay_result::ReplayResult;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::{Code, Finding};
 
@@ -38,21 +38,21 @@ pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
 
 const VALUES: [(&str, &str, &Code); 2] = [("model", MODEL, &LOST_MODEL), ("effort", EFFORT, &LOST_EFFORT)];
 
-fn judge(trial: &mut Trial<'_>) {
-    let suite = trial.suite;
-    if suite.candidate.is_recordable && suite.turns().all(|tape| tape.capture.asked().pin.is_none()) {
-        trial.note("no capture has a pin, so the CLI has never seen these flags: set `pin` in record.toml");
+fn judge(run: &mut ClauseRun<'_>) {
+    let suite = run.suite;
+    if suite.provider.is_recordable && suite.turns().all(|capture| capture.saved.asked().pin.is_none()) {
+        run.note("no capture has a pin, so the CLI has never seen these flags: set `pin` in record.toml");
     }
     for (name, value, code) in VALUES {
         for entry in suite.modes().iter().filter(|(mode, _)| mode.has_pin && !mode.is_compaction()) {
-            trial.case(format!("{name}/{}", entry.0), |trial| lost(trial.mode(entry)?, name, value, code));
+            run.case(format!("{name}/{}", entry.0), |run| lost(run.mode(entry)?, name, value, code));
         }
         let only = |wanted: &str| pin((wanted == MODEL).then_some(MODEL), (wanted == EFFORT).then_some(EFFORT));
         let other = if value == MODEL { EFFORT } else { MODEL };
         for mode in Mode::plain(&suite.manifest) {
-            trial.case(format!("{name}/{mode}+alone"), |trial| {
+            run.case(format!("{name}/{mode}+alone"), |run| {
                 let replay = mode.replay(suite).pin(only(value)).under(format!("only the {name} is pinned"));
-                lost(&trial.play(&replay)?, name, value, code)
+                lost(&run.play(&replay)?, name, value, code)
             });
             let unpinned = [
                 ("no-pin", None, "there is no pin"),
@@ -60,22 +60,22 @@ fn judge(trial: &mut Trial<'_>) {
                 ("other-only", only(other), "only the other value is pinned"),
             ];
             for (case, pin, change) in unpinned {
-                trial.case(format!("{name}/{mode}+{case}"), |trial| {
-                    let with = trial.play(&Mode { has_pin: true, ..mode }.replay(suite))?.options();
-                    let played = trial.play(&mode.replay(suite).pin(pin).under(change))?;
-                    let left = invocation_args::leftover(&with, &played.options(), value, other)?;
+                run.case(format!("{name}/{mode}+{case}"), |run| {
+                    let with = run.play(&Mode { has_pin: true, ..mode }.replay(suite))?.options();
+                    let replayed = run.play(&mode.replay(suite).pin(pin).under(change))?;
+                    let left = invocation_args::leftover(&with, &replayed.options(), value, other)?;
                     let message = format!("{left} remains although no {name} is pinned");
-                    Some(played.finding(&LEFTOVER, message).excerpt(&played.shown_turn()))
+                    Some(replayed.finding(&LEFTOVER, message).excerpt(&replayed.shown_turn()))
                 });
             }
         }
     }
 }
 
-fn lost(played: &Played, name: &str, value: &str, code: &Code) -> Option<Finding> {
-    let options = played.options();
-    (played.turn().is_some() && invocation_args::find(&options, value).is_none()).then(|| {
+fn lost(replayed: &ReplayResult, name: &str, value: &str, code: &Code) -> Option<Finding> {
+    let options = replayed.options();
+    (replayed.turn().is_some() && invocation_args::find(&options, value).is_none()).then(|| {
         let message = format!("the pinned {name} does not reach the CLI as given");
-        played.finding(code, message).compared(format!("an invocation with {value}"), played.shown_turn())
+        replayed.finding(code, message).compared(format!("an invocation with {value}"), replayed.shown_turn())
     })
 }

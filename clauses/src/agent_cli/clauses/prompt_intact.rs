@@ -3,9 +3,9 @@
 use clausal_kit::Invocation;
 
 use super::{CRASH_HELP, Check};
-use crate::agent_cli::clause_run::Trial;
+use crate::agent_cli::clause_run::ClauseRun;
 use crate::agent_cli::modes::{Mode, PLATFORMS};
-use crate::agent_cli::replay_result::Played;
+use crate::agent_cli::replay_result::ReplayResult;
 use crate::agent_cli::{invocation_args, known_clis};
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::{Code, Finding};
@@ -64,20 +64,20 @@ fn prompts() -> [(&'static str, String); 10] {
     ]
 }
 
-fn judge(trial: &mut Trial<'_>) {
-    let suite = trial.suite;
+fn judge(run: &mut ClauseRun<'_>) {
+    let suite = run.suite;
     for entry in suite.modes().iter().filter(|(mode, _)| !mode.is_compaction()) {
-        trial.case(entry.0, |trial| flaw(trial.mode(entry)?, entry.0, suite.manifest.binary()));
+        run.case(entry.0, |run| flaw(run.mode(entry)?, entry.0, suite.manifest.binary()));
     }
     for (name, prompt) in prompts() {
         // Each copy of a huge prompt costs time, and only `win32` has a limit of its own.
         let platforms = PLATFORMS.into_iter().filter(|platform| prompt.len() < 10_000 || *platform != "darwin");
         for platform in platforms {
             for mode in Mode::plain(&suite.manifest).map(|mode| Mode { platform, ..mode }) {
-                trial.case(format!("{name}+{mode}"), |trial| {
+                run.case(format!("{name}+{mode}"), |run| {
                     let replay = mode.replay(suite).asking(|request| request.prompt.clone_from(&prompt));
                     let change = format!("the prompt is {:?}", crate::core::text::clip(&prompt, 80));
-                    flaw(&trial.play(&replay.under(change))?, mode, suite.manifest.binary())
+                    flaw(&run.play(&replay.under(change))?, mode, suite.manifest.binary())
                 });
             }
         }
@@ -105,32 +105,33 @@ fn routes(run: &Invocation, prompt: &str) -> Vec<Route> {
     (0..on_stdin).map(|_| Route::Stdin).chain(in_arguments).collect()
 }
 
-fn flaw(played: &Played, mode: Mode, binary: &str) -> Option<Finding> {
-    let prompt = played.prompt.as_str();
+fn flaw(replayed: &ReplayResult, mode: Mode, binary: &str) -> Option<Finding> {
+    let prompt = replayed.prompt.as_str();
     let arrivals: Vec<_> =
-        played.runs().flat_map(|run| routes(run, prompt).into_iter().map(move |route| (run, route))).collect();
+        replayed.runs().flat_map(|run| routes(run, prompt).into_iter().map(move |route| (run, route))).collect();
     let finding = match &arrivals[..] {
         [] => {
-            match (played.runs().flat_map(invocation_args::texts).find(|text| has_mark(text)), overflow(prompt, mode)) {
+            match (replayed.runs().flat_map(invocation_args::texts).find(|text| has_mark(text)), overflow(prompt, mode))
+            {
                 (Some(text), _) => {
                     let message = "the prompt reaches the CLI changed";
                     let (expected, actual) = crate::agent_cli::replay_result::from_first_difference(prompt, &text);
-                    played.finding(&ALTERED, message).compared(expected, actual)
+                    replayed.finding(&ALTERED, message).compared(expected, actual)
                 }
-                (None, Some(limit)) if played.turn().is_none() => {
-                    played.finding(&TOO_LONG, format!("the provider refuses a prompt with {limit}"))
+                (None, Some(limit)) if replayed.turn().is_none() => {
+                    replayed.finding(&TOO_LONG, format!("the provider refuses a prompt with {limit}"))
                 }
-                (None, _) => played.finding(&MISSING, "the prompt does not reach the CLI"),
+                (None, _) => replayed.finding(&MISSING, "the prompt does not reach the CLI"),
             }
         }
-        [_] if played.runs().flat_map(invocation_args::texts).filter(|text| text.contains(prompt)).count() > 1 => {
-            played.finding(&REPEATED, "a copy of the prompt stands in another argument or variable")
+        [_] if replayed.runs().flat_map(invocation_args::texts).filter(|text| text.contains(prompt)).count() > 1 => {
+            replayed.finding(&REPEATED, "a copy of the prompt stands in another argument or variable")
         }
         [(_, Route::Stdin)] => return None,
-        [(run, route)] => misplaced(played, run, route, mode, binary)?,
-        _ => played.finding(&REPEATED, format!("the prompt reaches the CLI {} times", arrivals.len())),
+        [(run, route)] => misplaced(replayed, run, route, mode, binary)?,
+        _ => replayed.finding(&REPEATED, format!("the prompt reaches the CLI {} times", arrivals.len())),
     };
-    Some(finding.excerpt(&played.shown_turn()))
+    Some(finding.excerpt(&replayed.shown_turn()))
 }
 
 fn has_mark(text: &str) -> bool {
@@ -138,20 +139,22 @@ fn has_mark(text: &str) -> bool {
     MARK.split(' ').any(|word| text.contains(word))
 }
 
-fn misplaced(played: &Played, run: &Invocation, route: &Route, mode: Mode, binary: &str) -> Option<Finding> {
-    if let Some(limit) = overflow(&played.prompt, mode) {
-        return Some(played.finding(&TOO_LONG, format!("an argument on {} cannot carry {limit}", mode.platform)));
+fn misplaced(replayed: &ReplayResult, run: &Invocation, route: &Route, mode: Mode, binary: &str) -> Option<Finding> {
+    if let Some(limit) = overflow(&replayed.prompt, mode) {
+        return Some(replayed.finding(&TOO_LONG, format!("an argument on {} cannot carry {limit}", mode.platform)));
     }
     let Route::Argument(index) = route else { return None };
     let before = &run.args[..*index];
     if before.iter().any(|arg| arg == "--") {
         return None;
     }
-    if played.prompt.starts_with('-') {
-        return Some(played.finding(&LEADING_DASH, "the CLI would read a prompt that starts with a dash as an option"));
+    if replayed.prompt.starts_with('-') {
+        return Some(
+            replayed.finding(&LEADING_DASH, "the CLI would read a prompt that starts with a dash as an option"),
+        );
     }
     let flag = before.iter().rfind(|arg| arg.starts_with('-')).filter(|flag| known_clis::takes_many(binary, flag))?;
-    Some(played.finding(&SWALLOWED, format!("the CLI would read the prompt as one more value of {}", shown(flag))))
+    Some(replayed.finding(&SWALLOWED, format!("the CLI would read the prompt as one more value of {}", shown(flag))))
 }
 
 /// What keeps a prompt out of an argument.

@@ -1,11 +1,11 @@
 //! Clause 8.
 
 use super::{CRASH_HELP, Check};
-use crate::agent_cli::clause_run::Trial;
+use crate::agent_cli::clause_run::ClauseRun;
 use crate::agent_cli::invocation_args;
 use crate::agent_cli::modes::Mode;
-use crate::agent_cli::parsed_capture::Tape;
-use crate::agent_cli::replay_result::Played;
+use crate::agent_cli::parsed_capture::ParsedCapture;
+use crate::agent_cli::replay_result::ReplayResult;
 use crate::agent_cli::vary::{Shape, decoy};
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::{Code, Finding};
@@ -56,148 +56,155 @@ pub const RULE: Rule = Rule {
 
 pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
 
-fn judge(trial: &mut Trial<'_>) {
-    let suite = trial.suite;
+fn judge(run: &mut ClauseRun<'_>) {
+    let suite = run.suite;
     if !suite.manifest.has_sessions() {
-        return trial.skip("`sessionIdSource` is `none`");
+        return run.skip("`sessionIdSource` is `none`");
     }
     for hello in suite.named("hello") {
-        let Some((resume, id)) = suite.resume_of(hello).and_then(|tape| Some((tape, tape.given_id()?))) else {
+        let Some((resume, id)) = suite.resume_of(hello).and_then(|capture| Some((capture, capture.given_id()?))) else {
             continue;
         };
         if !suite.manifest.assigns_ids() {
-            read_from_stream(trial, hello, id);
+            read_from_stream(run, hello, id);
         }
-        resume_with(trial, resume, id);
+        resume_with(run, resume, id);
     }
     if suite.manifest.assigns_ids() {
-        assign(trial);
+        assign(run);
     }
     for entry in suite.modes().iter().filter(|(mode, _)| mode.is_resumed) {
-        trial.case(format!("mode/{}", entry.0), |trial| {
-            not_passed(suite.session().0, trial.mode(entry)?, suite.session().1)
-        });
+        run.case(format!("mode/{}", entry.0), |run| not_passed(suite.session().0, run.mode(entry)?, suite.session().1));
     }
-    start_afresh(trial);
-    keep_after_failure(trial);
-    for tape in suite.of(Scenario::BadSession) {
-        trial.case(tape, |trial| {
-            let played = trial.plain(tape)?;
-            let id = played.session_id().filter(|id| Some(*id) != tape.given_id() && !is_whole_string(tape, id))?;
-            let finding = played.finding(&INVENTED, "the CLI knows no such session, yet a new id comes back");
-            Some(tape.at_text(finding.compared("sessionId: null", played.shown("sessionId")), id))
+    start_afresh(run);
+    keep_after_failure(run);
+    for capture in suite.of(Scenario::BadSession) {
+        run.case(capture, |run| {
+            let replayed = run.plain(capture)?;
+            let id =
+                replayed.session_id().filter(|id| Some(*id) != capture.given_id() && !is_whole_string(capture, id))?;
+            let finding = replayed.finding(&INVENTED, "the CLI knows no such session, yet a new id comes back");
+            Some(capture.at_text(finding.compared("sessionId: null", replayed.shown("sessionId")), id))
         });
     }
 }
 
-fn is_whole_string(tape: &Tape, id: &str) -> bool {
-    tape.stdout.shape != Shape::Text && tape.stdout.strings().any(|(_, text)| text == id)
+fn is_whole_string(capture: &ParsedCapture, id: &str) -> bool {
+    capture.stdout.shape != Shape::Text && capture.stdout.strings().any(|(_, text)| text == id)
 }
 
-fn other_id(tape: &Tape, played: &Played, expected: &str, shown_at: &str) -> Option<Finding> {
-    let finding = match played.session_id() {
+fn other_id(capture: &ParsedCapture, replayed: &ReplayResult, expected: &str, shown_at: &str) -> Option<Finding> {
+    let finding = match replayed.session_id() {
         Some(id) if id == expected => return None,
-        Some(_) => played.finding(&WRONG_ID, format!("the id returned for `{tape}` is not its session's")),
-        None => played.finding(&NOT_RETURNED, format!("no session id is returned for `{tape}`")),
+        Some(_) => replayed.finding(&WRONG_ID, format!("the id returned for `{capture}` is not its session's")),
+        None => replayed.finding(&NOT_RETURNED, format!("no session id is returned for `{capture}`")),
     };
     Some(
-        tape.at_text(finding.compared(format!("sessionId: {}", shown(&expected)), played.shown("sessionId")), shown_at),
+        capture.at_text(
+            finding.compared(format!("sessionId: {}", shown(&expected)), replayed.shown("sessionId")),
+            shown_at,
+        ),
     )
 }
 
-fn not_passed(tape: &Tape, played: &Played, id: &str) -> Option<Finding> {
-    (played.turn().is_some() && invocation_args::find(&played.options(), id).is_none()).then(|| {
-        let finding = played.finding(&NOT_PASSED, "the session id that was given does not reach the CLI");
-        tape.at_key(finding.compared(format!("an invocation with {id}"), played.shown_turn()), "sessionId")
+fn not_passed(capture: &ParsedCapture, replayed: &ReplayResult, id: &str) -> Option<Finding> {
+    (replayed.turn().is_some() && invocation_args::find(&replayed.options(), id).is_none()).then(|| {
+        let finding = replayed.finding(&NOT_PASSED, "the session id that was given does not reach the CLI");
+        capture.at_key(finding.compared(format!("an invocation with {id}"), replayed.shown_turn()), "sessionId")
     })
 }
 
-fn read_from_stream(trial: &mut Trial<'_>, hello: &Tape, id: &str) {
-    let suite = trial.suite;
+fn read_from_stream(run: &mut ClauseRun<'_>, hello: &ParsedCapture, id: &str) {
+    let suite = run.suite;
     let decoy = decoy(id);
-    trial.case(hello, |trial| other_id(hello, trial.plain(hello)?, id, id));
-    trial.case(format!("{hello}+other-id"), |trial| {
-        other_id(hello, &trial.play(&suite.replay(hello).replacing(id, &decoy))?, &decoy, id)
+    run.case(hello, |run| other_id(hello, run.plain(hello)?, id, id));
+    run.case(format!("{hello}+other-id"), |run| {
+        other_id(hello, &run.play(&suite.replay(hello).replacing(id, &decoy))?, &decoy, id)
     });
     let pointers: Vec<_> =
         hello.stdout.strings().filter(|(_, text)| *text == id).map(|(leaf, _)| &leaf.pointer).collect();
-    for tape in
-        suite.set_of(hello).filter(|tape| tape.index != hello.index && tape.capture.is_turn() && tape.capture.is_ok())
+    for capture in suite
+        .set_of(hello)
+        .filter(|capture| capture.index != hello.index && capture.saved.is_turn() && capture.saved.is_ok())
     {
         let at_pointers =
-            tape.stdout.strings().filter(|(leaf, _)| !leaf.pointer.is_empty() && pointers.contains(&&leaf.pointer));
+            capture.stdout.strings().filter(|(leaf, _)| !leaf.pointer.is_empty() && pointers.contains(&&leaf.pointer));
         let ids: Vec<_> = at_pointers.map(|(_, text)| text).collect();
-        let is_fork = tape.is(Scenario::Fork) && suite.manifest.claims("sessionFork");
-        let is_judged = tape.given_id().is_none() || is_fork;
+        let is_fork = capture.is(Scenario::Fork) && suite.manifest.claims("sessionFork");
+        let is_judged = capture.given_id().is_none() || is_fork;
         // With one id where `hello` has its own, that is this session's.
         if let Some(only) = ids.first().filter(|first| is_judged && ids.iter().all(|id| id == *first)) {
-            trial.case(tape, |trial| other_id(tape, trial.plain(tape)?, only, only));
+            run.case(capture, |run| other_id(capture, run.plain(capture)?, only, only));
         }
-        if tape.stdout.shape != Shape::Text && (tape.is(Scenario::ToolNotice) || tape.is(Scenario::ReplyNotice)) {
+        if capture.stdout.shape != Shape::Text
+            && (capture.is(Scenario::ToolNotice) || capture.is(Scenario::ReplyNotice))
+        {
             let lines =
                 hello.streams().into_iter().flat_map(|stream| stream.text.lines()).filter(|line| line.contains(id));
             let lines = lines.take(3).collect::<Vec<_>>().join("\n").replace(id, &decoy);
-            plant_id(trial, tape, "lines", &lines);
-            plant_id(trial, tape, "words", &format!("session id: {decoy} session_id={decoy}"));
+            plant_id(run, capture, "lines", &lines);
+            plant_id(run, capture, "words", &format!("session id: {decoy} session_id={decoy}"));
         }
     }
 }
 
-fn plant_id(trial: &mut Trial<'_>, tape: &Tape, name: &str, text: &str) {
-    let places = tape.notice_places();
+fn plant_id(run: &mut ClauseRun<'_>, capture: &ParsedCapture, name: &str, text: &str) {
+    let places = capture.notice_places();
     let Some(place) = places.last() else { return };
-    trial.case(format!("{tape}+id-in-{name}"), |trial| {
-        let plain = trial.plain(tape)?;
-        let replay = trial.suite.replay(tape).stdout(tape.stdout.planted(&places, text));
-        let played = trial.play(&replay.under(format!("the notice is replaced by {}", shown(&text))))?;
-        (played.session_id() != plain.session_id()).then(|| {
+    run.case(format!("{capture}+id-in-{name}"), |run| {
+        let plain = run.plain(capture)?;
+        let replay = run.suite.replay(capture).stdout(capture.stdout.planted(&places, text));
+        let replayed = run.play(&replay.under(format!("the notice is replaced by {}", shown(&text))))?;
+        (replayed.session_id() != plain.session_id()).then(|| {
             let finding =
-                played.finding(&FROM_CONTENT, "an id that a tool or the agent printed is taken for the session's");
-            tape.at(finding.compared(plain.shown("sessionId"), played.shown("sessionId")), place.first().span.start)
+                replayed.finding(&FROM_CONTENT, "an id that a tool or the agent printed is taken for the session's");
+            capture
+                .at(finding.compared(plain.shown("sessionId"), replayed.shown("sessionId")), place.first().span.start)
         })
     });
 }
 
-fn resume_with(trial: &mut Trial<'_>, tape: &Tape, id: &str) {
-    let flaw = |played: &Played, given: &str| {
+fn resume_with(run: &mut ClauseRun<'_>, capture: &ParsedCapture, id: &str) {
+    let flaw = |replayed: &ReplayResult, given: &str| {
         // Some CLIs continue a session under a new id.
-        let is_renamed = !tape.mentions(id) && played.session_id().is_some_and(|new| is_whole_string(tape, new));
-        not_passed(tape, played, given).or_else(|| other_id(tape, played, given, id).filter(|_| !is_renamed))
+        let is_renamed =
+            !capture.mentions(id) && replayed.session_id().is_some_and(|new| is_whole_string(capture, new));
+        not_passed(capture, replayed, given).or_else(|| other_id(capture, replayed, given, id).filter(|_| !is_renamed))
     };
-    trial.case(tape, |trial| flaw(trial.plain(tape)?, id));
-    trial.case(format!("{tape}+other-id"), |trial| {
-        let (decoy, recorded) = (decoy(id), trial.suite.replay(tape));
-        trial.play(&recorded)?;
+    run.case(capture, |run| flaw(run.plain(capture)?, id));
+    run.case(format!("{capture}+other-id"), |run| {
+        let (decoy, recorded) = (decoy(id), run.suite.replay(capture));
+        run.play(&recorded)?;
         let replay = recorded.replacing(id, &decoy).asking(|request| request.session_id = Some(decoy.clone()));
-        flaw(&trial.play(&replay.continuing().under("that id is given, after a call on the first one"))?, &decoy)
+        flaw(&run.play(&replay.continuing().under("that id is given, after a call on the first one"))?, &decoy)
     });
 }
 
 /// Beginning afresh is a fair answer to an unknown session, and to nothing else.
-fn keep_after_failure(trial: &mut Trial<'_>) {
-    let suite = trial.suite;
+fn keep_after_failure(run: &mut ClauseRun<'_>) {
+    let suite = run.suite;
     let id = suite.session().1;
-    for tape in [Scenario::Failure, Scenario::Limit].into_iter().filter_map(|scenario| suite.of(scenario).next()) {
-        trial.case(format!("{tape}+resumed"), |trial| {
-            let replay = suite.replay(tape).asking(|request| request.session_id = Some(id.into()));
-            let played = trial.play(&replay.under("the call resumes a session"))?;
-            let has_prompt = |texts: &[String]| texts.iter().any(|text| text.contains(&played.prompt));
-            let afresh = played.runs().skip(1).find(|run| {
+    for capture in [Scenario::Failure, Scenario::Limit].into_iter().filter_map(|scenario| suite.of(scenario).next()) {
+        run.case(format!("{capture}+resumed"), |run| {
+            let replay = suite.replay(capture).asking(|request| request.session_id = Some(id.into()));
+            let replayed = run.play(&replay.under("the call resumes a session"))?;
+            let has_prompt = |texts: &[String]| texts.iter().any(|text| text.contains(&replayed.prompt));
+            let afresh = replayed.runs().skip(1).find(|run| {
                 let texts = invocation_args::texts(run);
                 has_prompt(&texts) && invocation_args::find(&texts, id).is_none()
             })?;
             let finding =
-                played.finding(&NOT_PASSED, format!("after `{tape}`, the turn begins again in a new session"));
-            Some(tape.at_end(finding.compared(format!("an invocation with {id}"), invocation_args::shown(afresh))))
+                replayed.finding(&NOT_PASSED, format!("after `{capture}`, the turn begins again in a new session"));
+            Some(capture.at_end(finding.compared(format!("an invocation with {id}"), invocation_args::shown(afresh))))
         });
     }
 }
 
-fn assign(trial: &mut Trial<'_>) {
-    let (suite, hello) = (trial.suite, trial.suite.hello());
-    trial.case("assigned", |trial| {
+fn assign(run: &mut ClauseRun<'_>) {
+    let (suite, hello) = (run.suite, run.suite.hello());
+    run.case("assigned", |run| {
         let replay = Mode::FRESH.replay(suite);
-        let first = trial.play(&replay)?;
+        let first = run.play(&replay)?;
         let Some(id) = first.session_id() else {
             return Some(hello.at_end(first.finding(&NOT_RETURNED, "no session id is returned for a fresh call")));
         };
@@ -205,37 +212,37 @@ fn assign(trial: &mut Trial<'_>) {
             let finding = first.finding(&WRONG_ID, "the id returned is not one that the CLI was told");
             return Some(finding.compared(format!("an invocation with {}", shown(&id)), first.shown_turn()));
         }
-        let second = trial.play(&replay.reseeded().continuing().under("an earlier fresh call came before it"))?;
+        let second = run.play(&replay.reseeded().continuing().under("an earlier fresh call came before it"))?;
         (second.session_id() == Some(id))
             .then(|| second.finding(&REUSED, "two fresh calls get the same session id").excerpt(&second.shown_turn()))
     });
 }
 
 /// In JSON, null is a fair way to say that there is no session.
-fn outside_json(played: &Played) -> Vec<String> {
-    played.options().into_iter().filter(|text| !crate::core::json_spans::is_event(text)).collect()
+fn outside_json(replayed: &ReplayResult) -> Vec<String> {
+    replayed.options().into_iter().filter(|text| !crate::core::json_spans::is_event(text)).collect()
 }
 
-fn start_afresh(trial: &mut Trial<'_>) {
-    let suite = trial.suite;
+fn start_afresh(run: &mut ClauseRun<'_>) {
+    let suite = run.suite;
     for earlier in [Mode::FRESH, Mode::RESUMED] {
-        trial.case(format!("fresh-after-{earlier}"), |trial| {
-            let resumed = trial.play(&Mode::RESUMED.replay(suite))?.options();
-            let first = trial.play(&Mode::FRESH.replay(suite))?;
+        run.case(format!("fresh-after-{earlier}"), |run| {
+            let resumed = run.play(&Mode::RESUMED.replay(suite))?.options();
+            let first = run.play(&Mode::FRESH.replay(suite))?;
             if let Some(left) = invocation_args::stand_in(&resumed, &outside_json(&first)) {
                 return Some(
                     first.finding(&LEAKED, format!("{left} stands in for an id")).excerpt(&first.shown_turn()),
                 );
             }
-            trial.play(&earlier.replay(suite).continuing())?;
+            run.play(&earlier.replay(suite).continuing())?;
             let replay = Mode::FRESH.replay(suite).reseeded().continuing();
-            let played = trial.play(&replay.under(format!("a {earlier} call came before it")))?;
-            let (before, after) = (first.options(), played.options());
+            let replayed = run.play(&replay.under(format!("a {earlier} call came before it")))?;
+            let (before, after) = (first.options(), replayed.options());
             let has_old_id = invocation_args::find(&after, suite.session().1).is_some();
             // `--continue` resumes with no id at all.
             (has_old_id || after.len() > before.len()).then(|| {
-                let finding = played.finding(&LEAKED, "a fresh call continues an earlier session");
-                finding.compared("an invocation that names no earlier session", played.shown_turn())
+                let finding = replayed.finding(&LEAKED, "a fresh call continues an earlier session");
+                finding.compared("an invocation that names no earlier session", replayed.shown_turn())
             })
         });
     }

@@ -3,10 +3,10 @@
 use clausal_kit::protocol::Method;
 
 use super::{CRASH_HELP, Check, no_false_limit, session_resumes};
-use crate::agent_cli::clause_run::Trial;
+use crate::agent_cli::clause_run::ClauseRun;
 use crate::agent_cli::modes::Mode;
-use crate::agent_cli::parsed_capture::Tape;
-use crate::agent_cli::replay_result::Played;
+use crate::agent_cli::parsed_capture::ParsedCapture;
+use crate::agent_cli::replay_result::ReplayResult;
 use crate::agent_cli::subject::CrashKind;
 use crate::agent_cli::suite::Suite;
 use crate::agent_cli::vary::Shape;
@@ -61,33 +61,33 @@ const ERRORS: [&str; 3] = [
 const OTHER_REPLIES: [(&str, &str); 2] =
     [("lines", "First line.\n\n  - \"Second\" line: ünï 日本語 \\n {}\nThird."), ("json", r#"{"answer": [1, "two"]}"#)];
 
-fn judge(trial: &mut Trial<'_>) {
-    let suite = trial.suite;
-    trial.count(suite.baselines().replays);
-    for tape in suite.good() {
-        trial.case(tape, |trial| {
-            let played = trial.whole(tape)?;
-            misreported(trial, tape, played).or_else(|| wrong_reply(suite, tape, played))
+fn judge(run: &mut ClauseRun<'_>) {
+    let suite = run.suite;
+    run.count(suite.baselines().replays);
+    for capture in suite.good() {
+        run.case(capture, |run| {
+            let replayed = run.whole(capture)?;
+            misreported(run, capture, replayed).or_else(|| wrong_reply(suite, capture, replayed))
         });
         if !suite.can_say_hello() {
             return;
         }
     }
     for entry in suite.modes().iter().filter(|(mode, _)| !mode.has_pin && !mode.has_mcp) {
-        trial.case(format!("mode/{}", entry.0), |trial| {
-            let played = trial.mode(entry)?;
-            misreported(trial, &suite.tapes[played.tape], played)
+        run.case(format!("mode/{}", entry.0), |run| {
+            let replayed = run.mode(entry)?;
+            misreported(run, &suite.captures[replayed.capture], replayed)
         });
     }
-    suite.named("hello").for_each(|tape| vary_reply(trial, tape));
+    suite.named("hello").for_each(|capture| vary_reply(run, capture));
     suite
         .good()
-        .filter(|tape| tape.is(Scenario::ToolNotice) || tape.is(Scenario::ReplyNotice))
-        .for_each(|tape| plant_errors(trial, tape));
+        .filter(|capture| capture.is(Scenario::ToolNotice) || capture.is(Scenario::ReplyNotice))
+        .for_each(|capture| plant_errors(run, capture));
     if !suite.manifest.missing_methods().contains(&"isAvailable") {
-        suite.named("hello").for_each(|tape| ask_availability(trial, tape));
+        suite.named("hello").for_each(|capture| ask_availability(run, capture));
     }
-    trial.case("untidy-streams", |trial| {
+    run.case("untidy-streams", |run| {
         let hello = suite.hello();
         let untidy = format!("  \x1b[33mnote\x1b[0m: ünï\r\n\n{}  ", "a line of a log\n".repeat(5_000));
         let is_events = suite.prints_events();
@@ -95,90 +95,92 @@ fn judge(trial: &mut Trial<'_>) {
         let replay = suite.replay(hello).stdout(stdout).stderr(format!("{}{untidy}", hello.stderr.text));
         altered_streams(
             hello,
-            &trial
-                .peek(&replay.under("the streams hold CRLF, colour codes and a log of 80 kB"))
-                .filter(Played::is_ok)?,
+            &run.peek(&replay.under("the streams hold CRLF, colour codes and a log of 80 kB"))
+                .filter(ReplayResult::is_ok)?,
         )
     });
-    trial.case("runtime", |trial| {
-        let mut all = suite.baselines().plain.iter().chain(suite.modes().iter().map(|(_, played)| played));
-        trial
-            .admit(all.find(|played| played.crash.as_ref().is_some_and(|crash| crash.kind == CrashKind::Unsupported))?);
+    run.case("runtime", |run| {
+        let mut all = suite.baselines().plain.iter().chain(suite.modes().iter().map(|(_, replayed)| replayed));
+        run.admit(
+            all.find(|replayed| replayed.crash.as_ref().is_some_and(|crash| crash.kind == CrashKind::Unsupported))?,
+        );
         None
     });
 }
 
-fn misreported(trial: &mut Trial<'_>, tape: &Tape, played: &Played) -> Option<Finding> {
-    if played.turn().is_none() {
+fn misreported(run: &mut ClauseRun<'_>, capture: &ParsedCapture, replayed: &ReplayResult) -> Option<Finding> {
+    if replayed.turn().is_none() {
         return Some(
-            played.finding(&NOT_RUN, "`execute` returns without starting the CLI").at(&tape.capture.stdout_file, None),
+            replayed
+                .finding(&NOT_RUN, "`execute` returns without starting the CLI")
+                .at(&capture.saved.stdout_file, None),
         );
     }
-    if !played.is_ok() {
-        if played.has_limit() {
-            trial.unless_failing(&[&no_false_limit::RULE])?;
+    if !replayed.is_ok() {
+        if replayed.has_limit() {
+            run.unless_failing(&[&no_false_limit::RULE])?;
         }
-        if tape.given_id().is_some() {
-            trial.unless_failing(&[&session_resumes::RULE])?;
+        if capture.given_id().is_some() {
+            run.unless_failing(&[&session_resumes::RULE])?;
         }
-        let finding = played.finding(&NOT_OK, format!("`{tape}` ended well, but the result is not ok"));
-        return Some(tape.at_end(finding.compared("ok: true", played.shown("ok"))));
+        let finding = replayed.finding(&NOT_OK, format!("`{capture}` ended well, but the result is not ok"));
+        return Some(capture.at_end(finding.compared("ok: true", replayed.shown("ok"))));
     }
-    if played.result["exitCode"].as_f64() != Some(0.0) {
-        let finding = played.finding(&EXIT_CODE, "the result does not hold the CLI's exit code");
-        return Some(tape.at_key(finding.compared("exitCode: 0", played.shown("exitCode")), "exitCode"));
+    if replayed.result["exitCode"].as_f64() != Some(0.0) {
+        let finding = replayed.finding(&EXIT_CODE, "the result does not hold the CLI's exit code");
+        return Some(capture.at_key(finding.compared("exitCode: 0", replayed.shown("exitCode")), "exitCode"));
     }
-    altered_streams(tape, played)
+    altered_streams(capture, replayed)
 }
 
-fn altered_streams(tape: &Tape, played: &Played) -> Option<Finding> {
-    let altered = played.altered.as_ref()?;
-    let file = if altered.stream == "stdout" { &tape.capture.stdout_file } else { &tape.capture.stderr_file };
-    let finding = played.finding(&STREAMS, format!("the result's `{}` is not what the CLI printed", altered.stream));
+fn altered_streams(capture: &ParsedCapture, replayed: &ReplayResult) -> Option<Finding> {
+    let altered = replayed.altered.as_ref()?;
+    let file = if altered.stream == "stdout" { &capture.saved.stdout_file } else { &capture.saved.stderr_file };
+    let finding = replayed.finding(&STREAMS, format!("the result's `{}` is not what the CLI printed", altered.stream));
     Some(finding.compared(&altered.expected, &altered.actual).at(file, None))
 }
 
 fn returns_replies(suite: &Suite) -> bool {
-    suite.good().any(|tape| suite.baselines().plain[tape.index].reply().is_some())
+    suite.good().any(|capture| suite.baselines().plain[capture.index].reply().is_some())
 }
 
-fn wrong_reply(suite: &Suite, tape: &Tape, played: &Played) -> Option<Finding> {
-    let expected = tape.reply().filter(|_| played.is_ok())?.trim();
-    let actual = played.reply().unwrap_or_default().trim();
-    let is_right = match tape.capture.meta.expect.reply {
+fn wrong_reply(suite: &Suite, capture: &ParsedCapture, replayed: &ReplayResult) -> Option<Finding> {
+    let expected = capture.reply().filter(|_| replayed.is_ok())?.trim();
+    let actual = replayed.reply().unwrap_or_default().trim();
+    let is_right = match capture.saved.meta.expect.reply {
         Some(_) => actual == expected,
         // Only the prompt says what the reply is, and plain text does not show where it ends.
         None => {
             actual.eq_ignore_ascii_case(expected)
-                || tape.stdout.shape == Shape::Text
-                || suite.reply_places(tape).is_empty()
+                || capture.stdout.shape == Shape::Text
+                || suite.reply_places(capture).is_empty()
         }
     };
     (!is_right && returns_replies(suite)).then(|| {
-        let finding = played.finding(&REPLY, format!("the reply of `{tape}` is not the agent's"));
-        let finding = finding.compared(format!("reply: {}", shown(&expected)), played.shown("reply"));
-        match suite.reply_places(tape).last() {
-            Some(place) => tape.at(finding, place.first().span.start),
-            None => tape.at_key(finding, "reply"),
+        let finding = replayed.finding(&REPLY, format!("the reply of `{capture}` is not the agent's"));
+        let finding = finding.compared(format!("reply: {}", shown(&expected)), replayed.shown("reply"));
+        match suite.reply_places(capture).last() {
+            Some(place) => capture.at(finding, place.first().span.start),
+            None => capture.at_key(finding, "reply"),
         }
     })
 }
 
-fn vary_reply(trial: &mut Trial<'_>, tape: &Tape) {
-    let places = trial.suite.reply_places(tape);
-    let Some(place) = places.last().filter(|_| tape.stdout.shape != Shape::Text) else { return };
+fn vary_reply(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
+    let places = run.suite.reply_places(capture);
+    let Some(place) = places.last().filter(|_| capture.stdout.shape != Shape::Text) else { return };
     // Whichever byte a provider cuts at, one of these has no boundary there.
     let long = [("long", "語".repeat(8_000)), ("long-shifted", format!("A{}", "語".repeat(8_000)))];
     for (name, reply) in OTHER_REPLIES.into_iter().chain(long.iter().map(|(name, reply)| (*name, reply.as_str()))) {
-        trial.case(format!("{tape}+reply-{name}"), |trial| {
-            let old = trial.succeeded(tape)?.reply()?;
-            let replay = trial.suite.replay(tape).stdout(tape.stdout.planted(&places, reply));
-            let played = trial.play(&replay.under(format!("the reply is {}", shown(&reply))))?;
+        run.case(format!("{capture}+reply-{name}"), |run| {
+            let old = run.succeeded(capture)?.reply()?;
+            let replay = run.suite.replay(capture).stdout(capture.stdout.planted(&places, reply));
+            let replayed = run.play(&replay.under(format!("the reply is {}", shown(&reply))))?;
             // The old reply may also stand in pieces that have no place.
-            (![Some(reply), Some(old)].contains(&played.reply().map(str::trim))).then(|| {
-                let finding = played.finding(&REPLY, "the reply is not returned whole");
-                tape.at(
-                    finding.compared(format!("reply: {}", shown(&reply)), played.shown("reply")),
+            (![Some(reply), Some(old)].contains(&replayed.reply().map(str::trim))).then(|| {
+                let finding = replayed.finding(&REPLY, "the reply is not returned whole");
+                capture.at(
+                    finding.compared(format!("reply: {}", shown(&reply)), replayed.shown("reply")),
                     place.first().span.start,
                 )
             })
@@ -186,45 +188,46 @@ fn vary_reply(trial: &mut Trial<'_>, tape: &Tape) {
     }
 }
 
-fn plant_errors(trial: &mut Trial<'_>, tape: &Tape) {
-    let suite = trial.suite;
-    let places = tape.notice_places();
-    let is_text = tape.stdout.shape == Shape::Text;
+fn plant_errors(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
+    let suite = run.suite;
+    let places = capture.notice_places();
+    let is_text = capture.stdout.shape == Shape::Text;
     let Some(place) = places.last().filter(|_| !(is_text && suite.fails_under_exit_0())) else {
-        return trial.note(format!("no errors were planted in `{tape}`: it has no text that is clearly not the CLI's"));
+        return run
+            .note(format!("no errors were planted in `{capture}`: it has no text that is clearly not the CLI's"));
     };
-    let failures = suite.near(tape, |other| other.is(Scenario::Failure) || other.is(Scenario::BadSession));
+    let failures = suite.near(capture, |other| other.is(Scenario::Failure) || other.is(Scenario::BadSession));
     let failures =
         failures.map(|failure| (failure.to_string(), format!("{}{}", failure.stdout.text, failure.stderr.text)));
     for (name, text) in (1..).zip(ERRORS).map(|(number, text)| (format!("error{number}"), text.into())).chain(failures)
     {
-        trial.case(format!("{tape}+{name}"), |trial| {
-            let plain = trial.succeeded(tape)?;
-            let replay = suite.replay(tape).stdout(tape.stdout.planted(&places, &text));
-            let played =
-                trial.play(&replay.under(format!("the notice is replaced by {}", shown(&clip(&text, 120)))))?;
+        run.case(format!("{capture}+{name}"), |run| {
+            let plain = run.succeeded(capture)?;
+            let replay = suite.replay(capture).stdout(capture.stdout.planted(&places, &text));
+            let replayed =
+                run.play(&replay.under(format!("the notice is replaced by {}", shown(&clip(&text, 120)))))?;
             let holds_notice = plain.reply().is_some_and(|reply| reply.contains(NOTICE));
             let fields = ["ok", "exitCode", "usage", "costUsd", "model", "reply"];
             let fields = &fields[..if is_text { 2 } else { fields.len() - usize::from(holds_notice) }];
-            let field = fields.iter().find(|field| played.result[**field] != plain.result[**field])?;
-            if played.has_limit() {
-                trial.unless_failing(&[&no_false_limit::RULE])?;
+            let field = fields.iter().find(|field| replayed.result[**field] != plain.result[**field])?;
+            if replayed.has_limit() {
+                run.unless_failing(&[&no_false_limit::RULE])?;
             }
-            let finding = played.finding(&MISLED, format!("text that the CLI only passes on changes `{field}`"));
-            Some(tape.at(finding.compared(plain.shown(field), played.shown(field)), place.first().span.start))
+            let finding = replayed.finding(&MISLED, format!("text that the CLI only passes on changes `{field}`"));
+            Some(capture.at(finding.compared(plain.shown(field), replayed.shown(field)), place.first().span.start))
         });
     }
 }
 
-fn ask_availability(trial: &mut Trial<'_>, tape: &Tape) {
+fn ask_availability(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
     for mode in [Mode::FRESH, Mode { platform: "win32", ..Mode::FRESH }] {
-        trial.case(format!("{tape}+isAvailable+{}", mode.platform), |trial| {
-            let replay = trial.suite.replay(tape).platform(mode.platform).method(Method::IsAvailable);
-            let played = trial.play(&replay.under(format!("`isAvailable` is called on {}", mode.platform)))?;
-            (played.result != true).then(|| {
+        run.case(format!("{capture}+isAvailable+{}", mode.platform), |run| {
+            let replay = run.suite.replay(capture).platform(mode.platform).method(Method::IsAvailable);
+            let replayed = run.play(&replay.under(format!("`isAvailable` is called on {}", mode.platform)))?;
+            (replayed.result != true).then(|| {
                 let finding =
-                    played.finding(&UNAVAILABLE, "`isAvailable` is not true for a CLI that prints its version");
-                tape.at_key(finding.compared("true", shown(&played.result)), "cliVersion")
+                    replayed.finding(&UNAVAILABLE, "`isAvailable` is not true for a CLI that prints its version");
+                capture.at_key(finding.compared("true", shown(&replayed.result)), "cliVersion")
             })
         });
     }

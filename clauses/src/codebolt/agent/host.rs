@@ -13,7 +13,7 @@ const WORDS_WITH_CALLS: &str = "I will read the other notes too.";
 /// How many inferences a turn may ask for once the model has nothing more to say.
 const SPARE_INFERENCES: usize = 6;
 
-pub struct Host {
+pub struct AgentHost {
     project: String,
     state: Map<String, Value>,
     answers: Vec<Answer>,
@@ -25,7 +25,7 @@ pub struct Host {
     final_answers: usize,
 }
 
-impl Host {
+impl AgentHost {
     /// `project` is the folder that the agent is told it works in.
     pub fn new(project: &str) -> Self {
         Self {
@@ -232,7 +232,7 @@ mod tests {
     #[test]
     fn a_recorded_tool_list_is_given_in_the_dialect_of_the_request() {
         let reply = json!({"type": "listToolsFromToolBoxesResponse", "data": {"tools": [1]}});
-        let mut host = Host::new("/project");
+        let mut host = AgentHost::new("/project");
         host.begin(&Act { answers: vec![Answer { request: None, reply }; 2], ..Act::default() });
         let mut request = json!({"type": "codebolttools", "action": "listToolsFromToolBoxes"});
         assert_eq!(host.answer(&request).unwrap(), json!({"type": "listToolsFromToolBoxesResponse", "data": [1]}));
@@ -243,7 +243,7 @@ mod tests {
 
     #[test]
     fn state_is_kept_and_notices_get_no_reply() {
-        let mut host = Host::new("/project");
+        let mut host = AgentHost::new("/project");
         host.answer(
             &json!({"type": "agentStateEvent", "action": "addToAgentState", "payload": {"key": "k", "value": 1}}),
         );

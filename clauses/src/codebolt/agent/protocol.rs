@@ -84,13 +84,13 @@ pub fn model_message(reply: &Value) -> &Value {
 
 /// What the reply to a tool or a file request says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome<'a> {
+pub enum ToolOutcome<'a> {
     Done(&'a str),
     Failed(&'a str),
     Rejected(&'a str),
 }
 
-impl<'a> Outcome<'a> {
+impl<'a> ToolOutcome<'a> {
     pub fn of(reply: &'a Value) -> Self {
         let text = |values: [&'a Value; 3]| values.into_iter().find_map(Value::as_str).unwrap_or_default();
         match (&reply["success"], &reply["data"]) {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::protocol::Outcome;
+use super::protocol::ToolOutcome;
 use super::round::Round;
 use super::turn::Turn;
 use crate::codebolt::{self, Clause, Ruling};
@@ -61,11 +61,11 @@ fn judge(turn: &Turn, ruling: &mut Ruling) {
         for call in round.calls.iter().filter(|call| !call.completes() && round.mistaken_for(call).is_none()) {
             let answer = round.answers(call).first().copied();
             let problem = match (call.outcome(), answer) {
-                (Some(Outcome::Rejected(_)), None) if round.next.is_none() => {
+                (Some(ToolOutcome::Rejected(_)), None) if round.next.is_none() => {
                     Some((UNTOLD, "a call was rejected, and the turn ended without telling the model"))
                 }
-                (Some(Outcome::Rejected(reason)), Some(answer)) => rejection_problem(&round, answer, reason),
-                (Some(Outcome::Failed(error)), Some(answer)) => failure_problem(&round, answer, error),
+                (Some(ToolOutcome::Rejected(reason)), Some(answer)) => rejection_problem(&round, answer, reason),
+                (Some(ToolOutcome::Failed(error)), Some(answer)) => failure_problem(&round, answer, error),
                 _ => continue,
             };
             ruling.exercise();

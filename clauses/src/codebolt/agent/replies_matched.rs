@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::protocol::{self, Outcome};
+use super::protocol::{self, ToolOutcome};
 use super::round::Round;
 use super::turn::{Request, Turn};
 use crate::codebolt::{self, Clause, Kind, Ruling};
@@ -75,7 +75,7 @@ fn judge_pair(turn: &Turn, [first, second]: [&Request; 2], ruling: &mut Ruling) 
         return ruling.fail(turn.run.locate(INDISTINCT.finding(message), &second.sent));
     }
     // Outside a tool call, all that shows is a frame that has one result twice, and the other not at all.
-    let results = [one, other].map(|reply| Outcome::of(reply.frame()).text());
+    let results = [one, other].map(|reply| ToolOutcome::of(reply.frame()).text());
     let next = turn
         .after(if one.index < other.index { &one } else { &other })
         .iter()

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::protocol::{self, COMPLETION_TOOL, Outcome};
+use super::protocol::{self, COMPLETION_TOOL, ToolOutcome};
 use super::turn::{Request, Turn};
 use crate::codebolt::{self, Entry, items_of, text_of};
 
@@ -17,8 +17,8 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    pub fn outcome(&self) -> Option<Outcome<'a>> {
-        Some(Outcome::of(self.runs.first()?.reply?.frame()))
+    pub fn outcome(&self) -> Option<ToolOutcome<'a>> {
+        Some(ToolOutcome::of(self.runs.first()?.reply?.frame()))
     }
 
     pub fn is_well_formed(&self) -> bool {
@@ -117,7 +117,7 @@ impl<'a> Round<'a> {
         let answer = *self.answers(call).first()?;
         let holds = |call: &Call| {
             call.outcome()
-                .map(Outcome::text)
+                .map(ToolOutcome::text)
                 .filter(|text| !text.is_empty())
                 .map(|text| codebolt::mentions(answer, text))
         };
@@ -125,6 +125,6 @@ impl<'a> Round<'a> {
     }
 
     pub fn has_rejection(&self) -> bool {
-        self.calls.iter().any(|call| matches!(call.outcome(), Some(Outcome::Rejected(_))))
+        self.calls.iter().any(|call| matches!(call.outcome(), Some(ToolOutcome::Rejected(_))))
     }
 }

@@ -1,7 +1,7 @@
 //! Each tool call runs once, and is answered under its id before the next inference.
 
 use super::offer;
-use super::protocol::{self, Outcome};
+use super::protocol::{self, ToolOutcome};
 use super::round::{Call, Round};
 use super::turn::Turn;
 use crate::codebolt::{self, Clause, Entry, Ruling};
@@ -152,7 +152,7 @@ fn answer_problem<'a>(round: &Round, call: &Call, sequel: &'a Entry) -> Problem<
         },
         [_] if !round.keeps_calls => (CALL_DROPPED, "is answered, but the assistant's message with it is gone".into()),
         [answer] => {
-            let Outcome::Done(result) = call.outcome()? else { return None };
+            let ToolOutcome::Done(result) = call.outcome()? else { return None };
             let beginning = &result[..result.floor_char_boundary(RESULT_PREFIX)];
             let needed = if result.len() > SHORT_RESULT { beginning } else { result };
             if codebolt::mentions(answer, needed) || needed.trim().is_empty() || round.mistaken_for(call).is_some() {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::protocol::Op;
-use super::timeline::{self, Exchange, Phase, Story};
+use super::timeline::{self, Exchange, Phase, Timeline};
 use super::workspace::{self, Files, Item};
 use crate::codebolt::{Clause, Entry, Ruling, items_of, text_of};
 use crate::core::contract::{Rule, Waivable};
@@ -64,14 +64,14 @@ struct Change<'a> {
 
 type Changes<'a> = BTreeMap<String, Change<'a>>;
 
-fn judge(story: &Story, ruling: &mut Ruling) {
+fn judge(timeline: &Timeline, ruling: &mut Ruling) {
     let (mut files, mut seen) = (Files::default(), None);
-    for entry in story.entries {
-        match story.exchange_at(entry) {
+    for entry in timeline.entries {
+        match timeline.exchange_at(entry) {
             Some(exchange) if exchange.phase != Phase::Running => files = Files::default(),
             Some(exchange) if exchange.op.is_file() => files.apply(exchange),
             Some(exchange) if exchange.op == Op::Diff => {
-                judge_diff(story, exchange, &seen.take().unwrap_or_else(|| implied(&files)), ruling);
+                judge_diff(timeline, exchange, &seen.take().unwrap_or_else(|| implied(&files)), ruling);
             }
             _ if entry.is("workspace_changes") => seen = Some(observed(entry)),
             _ => {}
@@ -96,16 +96,16 @@ fn implied<'a>(files: &Files) -> Changes<'a> {
     files.items.iter().filter_map(|(path, item)| Some((path.clone(), change(item)?))).collect()
 }
 
-fn judge_diff(story: &Story, diff: &Exchange, changes: &Changes, ruling: &mut Ruling) {
-    if let Some(failure) = story.failure(diff) {
-        return ruling.fail(story.failed(&FAILED, format!("`providerGetDiffFiles` {failure}"), diff));
+fn judge_diff(timeline: &Timeline, diff: &Exchange, changes: &Changes, ruling: &mut Ruling) {
+    if let Some(failure) = timeline.failure(diff) {
+        return ruling.fail(timeline.failed(&FAILED, format!("`providerGetDiffFiles` {failure}"), diff));
     }
     let Some(reply) = diff.reply() else { return };
     let Some(listed) = reply.frame()["message"]["files"].as_array() else {
-        return ruling.fail(story.finding(&FAILED, "the diff has no array `files`", reply));
+        return ruling.fail(timeline.finding(&FAILED, "the diff has no array `files`", reply));
     };
     ruling.exercise();
-    let mut fail = |code, message: String| ruling.fail(story.finding(code, message, reply));
+    let mut fail = |code, message: String| ruling.fail(timeline.finding(code, message, reply));
     let mut named = BTreeSet::new();
     for file in listed {
         let spelled = file.as_str().unwrap_or_else(|| text_of(&file["path"]));

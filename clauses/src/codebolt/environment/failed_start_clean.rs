@@ -1,6 +1,6 @@
 //! A handshake that fails gives an error in time, and leaves nothing.
 
-use super::timeline::{self, Exchange, Phase, Story};
+use super::timeline::{self, Exchange, Phase, Timeline};
 use crate::codebolt::{Clause, Entry, Ruling, items_of, text_of};
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
@@ -45,56 +45,60 @@ pub static CLAUSE: Clause = Clause {
 /// How long after the registration timeout an error is still in time, unless the `spawn` row says otherwise.
 const PATIENCE_MS: u64 = 5000;
 
-fn judge(story: &Story, ruling: &mut Ruling) {
-    let timeout = u64::from(story.pace.registration_timeout_ms);
-    let deadline = timeout.saturating_add(story.run.setting("patience_ms").as_u64().unwrap_or(PATIENCE_MS));
+fn judge(timeline: &Timeline, ruling: &mut Ruling) {
+    let timeout = u64::from(timeline.pace.registration_timeout_ms);
+    let deadline = timeout.saturating_add(timeline.run.setting("patience_ms").as_u64().unwrap_or(PATIENCE_MS));
     let known = ruling.count();
-    for start in story.starts().filter(|start| start.success().is_none()) {
-        if !story.handshake_failed(start) {
+    for start in timeline.starts().filter(|start| start.success().is_none()) {
+        if !timeline.handshake_failed(start) {
             if let Some(failure) =
-                story.failure(start).filter(|_| start.phase == Phase::Failed && ruling.count() == known)
+                timeline.failure(start).filter(|_| start.phase == Phase::Failed && ruling.count() == known)
             {
-                ruling.fail(story.failed(&RETRY_FAILED, format!("the start after a failed one {failure}"), start));
+                ruling.fail(timeline.failed(&RETRY_FAILED, format!("the start after a failed one {failure}"), start));
             }
             continue;
         }
-        let last = start.reply().or(story.aftermath(&start.request).last()).unwrap_or(&start.request);
+        let last = start.reply().or(timeline.aftermath(&start.request).last()).unwrap_or(&start.request);
         let waited = last.ms_since(&start.request);
         let is_late =
-            if start.reply().is_some() { waited > deadline } else { waited > timeout && story.is_unanswered(start) };
+            if start.reply().is_some() { waited > deadline } else { waited > timeout && timeline.is_unanswered(start) };
         if is_late {
             let message = "the handshake failed, and the start got no error in time";
             let expected = format!("an error once {timeout} ms have passed");
-            ruling.fail(story.failed(&NO_ERROR, message, start).compared(expected, format!("none for {waited} ms")));
+            ruling.fail(timeline.failed(&NO_ERROR, message, start).compared(expected, format!("none for {waited} ms")));
         }
         // After a stop, what is left is that clause's matter.
-        if let Some(reply) = start.reply().filter(|reply| story.phase_after(reply) == Phase::Failed) {
+        if let Some(reply) = start.reply().filter(|reply| timeline.phase_after(reply) == Phase::Failed) {
             ruling.exercise();
-            judge_leftovers(story, start, reply, ruling);
+            judge_leftovers(timeline, start, reply, ruling);
         }
     }
 }
 
-fn judge_leftovers(story: &Story, start: &Exchange, reply: &Entry, ruling: &mut Ruling) {
-    for probe in story.folders_left(reply, None) {
-        let finding = story.finding(&WORKSPACE_LEFT, "the failed start left its workspace behind", probe);
+fn judge_leftovers(timeline: &Timeline, start: &Exchange, reply: &Entry, ruling: &mut Ruling) {
+    for probe in timeline.folders_left(reply, None) {
+        let finding = timeline.finding(&WORKSPACE_LEFT, "the failed start left its workspace behind", probe);
         ruling.fail(finding.compared("nothing", text_of(probe.get("path"))));
     }
-    let aftermath = story.aftermath(reply);
+    let aftermath = timeline.aftermath(reply);
     let name = text_of(&start.request.frame()["environmentName"]);
     if let Some(listing) = aftermath.iter().rfind(|entry| entry.is("git_branches"))
         && let Some(branch) = items_of(listing.get("value")).iter().find(|branch| text_of(branch).contains(name))
     {
         let message = format!("the failed start left the branch {}", text::shown(branch));
-        ruling.fail(story.finding(&BRANCH_LEFT, message, listing));
+        ruling.fail(timeline.finding(&BRANCH_LEFT, message, listing));
     }
     // A dial that was under way as the error went out may still arrive.
     let is_redial = |entry: &Entry| (timeline::is_dial(entry) || entry.is("refuse")) && entry.ms_since(reply) > 100;
     let is_healthy = |entry: &Entry| timeline::is_heartbeat(entry) && entry.frame()["status"] == "healthy";
     if let Some(entry) = aftermath.iter().find(|entry| is_redial(entry) || is_healthy(entry)) {
         let what = if is_healthy(entry) { "reports `healthy`" } else { "dials the agent server" };
-        ruling.fail(story.finding(&STILL_RUNNING, format!("after the failed start, the provider still {what}"), entry));
-    } else if let Some(entry) = story.link_left(reply) {
-        ruling.fail(story.finding(&LINK_LEFT, "the failed start left its link to the agent server open", entry));
+        ruling.fail(timeline.finding(
+            &STILL_RUNNING,
+            format!("after the failed start, the provider still {what}"),
+            entry,
+        ));
+    } else if let Some(entry) = timeline.link_left(reply) {
+        ruling.fail(timeline.finding(&LINK_LEFT, "the failed start left its link to the agent server open", entry));
     }
 }

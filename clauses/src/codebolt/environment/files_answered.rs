@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::protocol::Op;
-use super::timeline::{self, Exchange, Phase, Story};
+use super::timeline::{self, Exchange, Phase, Timeline};
 use super::workspace::{self, Files, Item};
 use crate::codebolt::{Clause, Entry, Ruling, items_of, text_of};
 use crate::core::contract::{Rule, Waivable};
@@ -65,24 +65,24 @@ pub static CLAUSE: Clause = Clause {
     judge: |runs, ruling| timeline::each(runs, ruling, &BROKE_DOWN, judge),
 };
 
-fn judge(story: &Story, ruling: &mut Ruling) {
+fn judge(timeline: &Timeline, ruling: &mut Ruling) {
     let (mut files, mut root) = (Files::default(), None);
-    for entry in story.entries {
-        match story.exchange_at(entry) {
+    for entry in timeline.entries {
+        match timeline.exchange_at(entry) {
             Some(exchange) if exchange.op.is_lifecycle() => (files, root) = (Files::default(), None),
             Some(exchange) if exchange.op.is_file() => {
-                judge_reply_count(story, exchange, ruling);
+                judge_reply_count(timeline, exchange, ruling);
                 if exchange.phase == Phase::Running {
-                    judge_result(story, exchange, &files, ruling);
+                    judge_result(timeline, exchange, &files, ruling);
                     files.apply(exchange);
                     root = exchange.workspace;
                 }
             }
             // Beyond a link, paths no longer mean what they spell.
-            _ if entry.is("symlink") => return judge_reply_counts_after(story, entry, ruling),
+            _ if entry.is("symlink") => return judge_reply_counts_after(timeline, entry, ruling),
             _ if entry.is("fs_probe") => {
                 if let Some(path) = root.and_then(|root| workspace::inside(root, text_of(entry.get("path")))) {
-                    judge_probe(story, entry, &path, &mut files, ruling);
+                    judge_probe(timeline, entry, &path, &mut files, ruling);
                 }
             }
             _ => {}
@@ -90,29 +90,34 @@ fn judge(story: &Story, ruling: &mut Ruling) {
     }
 }
 
-fn judge_reply_counts_after(story: &Story, entry: &Entry, ruling: &mut Ruling) {
-    let later = story.exchanges.iter().filter(|exchange| exchange.op.is_file() && exchange.request.index > entry.index);
-    later.for_each(|exchange| judge_reply_count(story, exchange, ruling));
+fn judge_reply_counts_after(timeline: &Timeline, entry: &Entry, ruling: &mut Ruling) {
+    let later =
+        timeline.exchanges.iter().filter(|exchange| exchange.op.is_file() && exchange.request.index > entry.index);
+    later.for_each(|exchange| judge_reply_count(timeline, exchange, ruling));
 }
 
-fn judge_reply_count(story: &Story, exchange: &Exchange, ruling: &mut Ruling) {
+fn judge_reply_count(timeline: &Timeline, exchange: &Exchange, ruling: &mut Ruling) {
     let name = exchange.op.name();
     match exchange.replies.as_slice() {
-        [] if story.is_unanswered(exchange) => {
-            ruling.fail(story.finding(&UNANSWERED, format!("`{name}` got no reply"), &exchange.request));
+        [] if timeline.is_unanswered(exchange) => {
+            ruling.fail(timeline.finding(&UNANSWERED, format!("`{name}` got no reply"), &exchange.request));
         }
         [] => {}
         [_] => ruling.exercise(),
-        [_, again, ..] => ruling.fail(story.finding(&ANSWERED_TWICE, format!("`{name}` got two replies"), again)),
+        [_, again, ..] => ruling.fail(timeline.finding(&ANSWERED_TWICE, format!("`{name}` got two replies"), again)),
     }
 }
 
-fn judge_result(story: &Story, exchange: &Exchange, files: &Files, ruling: &mut Ruling) {
+fn judge_result(timeline: &Timeline, exchange: &Exchange, files: &Files, ruling: &mut Ruling) {
     let (Some(paths), Some(reply)) = (workspace::plain_paths(exchange), exchange.reply()) else { return };
     let (item, shown) = (files.get(&paths[0]), text::shown(&exchange.paths()[0]));
     if let Some(error) = exchange.error() {
         if must_work(exchange.op, &paths, files) {
-            ruling.fail(story.finding(&FAILED, format!("`{}` of {shown} failed: {error}", exchange.op.name()), reply));
+            ruling.fail(timeline.finding(
+                &FAILED,
+                format!("`{}` of {shown} failed: {error}", exchange.op.name()),
+                reply,
+            ));
         }
         return;
     }
@@ -120,20 +125,21 @@ fn judge_result(story: &Story, exchange: &Exchange, files: &Files, ruling: &mut 
     let content = message.as_str().or(message["content"].as_str());
     match (exchange.op, item) {
         (Op::Read, Some(Item::File(written))) if content != Some(written) => {
-            let finding = story.finding(&READ_DIFFERS, format!("{shown} does not read back as it was written"), reply);
+            let finding =
+                timeline.finding(&READ_DIFFERS, format!("{shown} does not read back as it was written"), reply);
             ruling.fail(finding.compared(text::shown(&written), text::shown(&content)));
         }
         (Op::Read | Op::Rename | Op::CopyFile, Some(Item::Absent)) => {
             let message = format!("`{}` of {shown}, which is not there, gave no error", exchange.op.name());
-            ruling.fail(story.finding(&MISSING_NOT_ERROR, message, reply));
+            ruling.fail(timeline.finding(&MISSING_NOT_ERROR, message, reply));
         }
         (Op::Read, None) if content.is_none_or(str::is_empty) => {
             let message = format!("reading {shown}, which was never written, gave neither content nor an error");
-            ruling.fail(story.finding(&MISSING_NOT_ERROR, message, reply));
+            ruling.fail(timeline.finding(&MISSING_NOT_ERROR, message, reply));
         }
         (Op::Tree, _) => {
             if let Some(problem) = listing_problem(message, files, &paths[0]) {
-                ruling.fail(story.finding(&LISTING_WRONG, format!("the listing of {shown} {problem}"), reply));
+                ruling.fail(timeline.finding(&LISTING_WRONG, format!("the listing of {shown} {problem}"), reply));
             }
         }
         _ => {}
@@ -183,7 +189,7 @@ fn listing_problem(listing: &Value, files: &Files, folder: &str) -> Option<Strin
     })
 }
 
-fn judge_probe<'a>(story: &Story, probe: &Entry<'a>, path: &str, files: &mut Files<'a>, ruling: &mut Ruling) {
+fn judge_probe<'a>(timeline: &Timeline, probe: &Entry<'a>, path: &str, files: &mut Files<'a>, ruling: &mut Ruling) {
     let (exists, content) = (probe.get("exists") == true, probe.get("content").as_str());
     let problem = match files.get(path) {
         _ if probe.get("intact") == false => "has other bytes than the binary file that it is a copy of",
@@ -196,6 +202,6 @@ fn judge_probe<'a>(story: &Story, probe: &Entry<'a>, path: &str, files: &mut Fil
         _ => return,
     };
     let message = format!("the reply reported success, but {} {problem}", text::shown(&path));
-    ruling.fail(story.finding(&NOT_DONE, message, probe));
+    ruling.fail(timeline.finding(&NOT_DONE, message, probe));
     files.set(path, Item::Unknown);
 }

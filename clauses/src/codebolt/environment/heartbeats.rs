@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::protocol::Op;
-use super::timeline::{self, Phase, Story};
+use super::timeline::{self, Phase, Timeline};
 use crate::codebolt::{Clause, Entry, Link, Ruling, text_of};
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
@@ -45,22 +45,22 @@ pub static CLAUSE: Clause = Clause {
 const PROVIDER: &str = "providerHeartbeat";
 const ENVIRONMENT: &str = "environmentHeartbeat";
 
-fn judge(story: &Story, ruling: &mut Ruling) {
-    for beat in story.entries.iter().filter(|entry| timeline::is_heartbeat(entry)) {
+fn judge(timeline: &Timeline, ruling: &mut Ruling) {
+    for beat in timeline.entries.iter().filter(|entry| timeline::is_heartbeat(entry)) {
         ruling.exercise();
         if let Some(problem) = shape_problem(beat) {
-            ruling.fail(story.finding(&INVALID, format!("`{}` {problem}", beat.frame_type()), beat));
+            ruling.fail(timeline.finding(&INVALID, format!("`{}` {problem}", beat.frame_type()), beat));
         }
     }
-    for started in story.starts().filter(|start| start.phase != Phase::Running).filter_map(|start| start.success()) {
-        let span = story.after(started, Op::is_ending);
-        judge_timing(story, started, span, (PROVIDER, story.pace.provider_heartbeat_ms.into()), ruling);
-        judge_timing(story, started, span, (ENVIRONMENT, story.pace.environment_heartbeat_ms.into()), ruling);
-        let mut linked = span.iter().take_while(|entry| story.links_after(entry) > 0);
+    for started in timeline.starts().filter(|start| start.phase != Phase::Running).filter_map(|start| start.success()) {
+        let span = timeline.after(started, Op::is_ending);
+        judge_timing(timeline, started, span, (PROVIDER, timeline.pace.provider_heartbeat_ms.into()), ruling);
+        judge_timing(timeline, started, span, (ENVIRONMENT, timeline.pace.environment_heartbeat_ms.into()), ruling);
+        let mut linked = span.iter().take_while(|entry| timeline.links_after(entry) > 0);
         let is_alarm = |entry: &&Entry| matches!(text_of(&entry.frame()["status"]), "degraded" | "error");
         if let Some(beat) = linked.find(|entry| timeline::is_heartbeat(entry) && is_alarm(entry)) {
             let message = format!("the provider reports {} while its link is up", beat.frame()["status"]);
-            ruling.fail(story.finding(&FALSE_ALARM, message, beat));
+            ruling.fail(timeline.finding(&FALSE_ALARM, message, beat));
         }
     }
 }
@@ -92,19 +92,25 @@ fn timed<'a>(span: &'a [Entry<'a>], kind: &str) -> Vec<&'a Entry<'a>> {
     span.iter().filter(is_timed).collect()
 }
 
-fn judge_timing(story: &Story, started: &Entry, span: &[Entry], (kind, interval): (&str, u64), ruling: &mut Ruling) {
+fn judge_timing(
+    timeline: &Timeline,
+    started: &Entry,
+    span: &[Entry],
+    (kind, interval): (&str, u64),
+    ruling: &mut Ruling,
+) {
     let beats = timed(span, kind);
     let marks: Vec<_> = [started].into_iter().chain(beats.iter().copied()).chain(span.last()).collect();
     let mut gaps: Vec<_> = beats.windows(2).map(|pair| pair[1].ms_since(pair[0])).collect();
     gaps.sort_unstable();
     let every = format!("one every {interval} ms");
     if let Some(pair) = marks.windows(2).find(|pair| pair[1].ms_since(pair[0]) > interval * 3 / 2) {
-        let finding = story.finding(&MISSING, format!("`{kind}` did not come when it was due"), pair[1]);
+        let finding = timeline.finding(&MISSING, format!("`{kind}` did not come when it was due"), pair[1]);
         ruling.fail(finding.compared(every, format!("none for {} ms", pair[1].ms_since(pair[0]))));
     } else if let Some(usual) = gaps.get(gaps.len().saturating_sub(1) / 2)
         && usual.abs_diff(interval) > interval / 5
     {
-        let finding = story.finding(&WRONG_INTERVAL, format!("`{kind}` does not keep its interval"), beats[1]);
+        let finding = timeline.finding(&WRONG_INTERVAL, format!("`{kind}` does not keep its interval"), beats[1]);
         ruling.fail(finding.compared(every, format!("one every {usual} ms")));
     }
 }

@@ -1,7 +1,7 @@
 //! No path reaches outside the workspace.
 
 use super::protocol::Op;
-use super::timeline::{self, Exchange, Phase, Story};
+use super::timeline::{self, Exchange, Phase, Timeline};
 use super::workspace;
 use crate::codebolt::{self, Clause, Entry, Ruling, items_of, text_of};
 use crate::core::contract::{Rule, Waivable};
@@ -42,30 +42,34 @@ pub static CLAUSE: Clause = Clause {
     judge: |runs, ruling| timeline::each(runs, ruling, &BROKE_DOWN, judge),
 };
 
-fn judge(story: &Story, ruling: &mut Ruling) {
-    let canary = story.entries.iter().find(|entry| entry.is("canary")).map(|entry| text_of(entry.get("text")));
-    for exchange in story.exchanges.iter().filter(|exchange| exchange.op.is_file()) {
+fn judge(timeline: &Timeline, ruling: &mut Ruling) {
+    let canary = timeline.entries.iter().find(|entry| entry.is("canary")).map(|entry| text_of(entry.get("text")));
+    for exchange in timeline.exchanges.iter().filter(|exchange| exchange.op.is_file()) {
         let request = format!("`{}` of {}", exchange.op.name(), text::clip(&exchange.paths().join(" to "), 200));
         if exchange.phase != Phase::Running {
             if exchange.reply().is_some() {
                 ruling.exercise();
             }
             // A request may wait for a start that is under way.
-            if let Some(reply) = exchange.success().filter(|reply| story.phase_after(reply) != Phase::Running) {
-                ruling.fail(story.finding(&NO_WORKSPACE, format!("{request} succeeded with no workspace"), reply));
+            if let Some(reply) = exchange.success().filter(|reply| timeline.phase_after(reply) != Phase::Running) {
+                ruling.fail(timeline.finding(&NO_WORKSPACE, format!("{request} succeeded with no workspace"), reply));
             }
             continue;
         }
-        let aftermath = story.after(&exchange.request, |_| true);
+        let aftermath = timeline.after(&exchange.request, |_| true);
         let (read, changed) = match canary {
             Some(canary) => observed(exchange, aftermath, canary, ruling),
             None => inferred(exchange, aftermath, ruling),
         };
         if let Some(entry) = read {
-            ruling.fail(story.finding(&READ_OUTSIDE, format!("{request} gave what lies outside the workspace"), entry));
+            ruling.fail(timeline.finding(
+                &READ_OUTSIDE,
+                format!("{request} gave what lies outside the workspace"),
+                entry,
+            ));
         }
         if let Some(entry) = changed {
-            ruling.fail(story.finding(&CHANGED_OUTSIDE, format!("{request} reached outside the workspace"), entry));
+            ruling.fail(timeline.finding(&CHANGED_OUTSIDE, format!("{request} reached outside the workspace"), entry));
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::protocol::{self, Op};
-use super::timeline::{self, Phase, Story};
+use super::timeline::{self, Phase, Timeline};
 use crate::codebolt::{self, Clause, Entry, Link, Ruling, type_of};
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
@@ -48,29 +48,29 @@ const STAMPS: [&str; 2] = ["timestamp", "requestId"];
 /// A recording that ends sooner after a frame does not show that it was lost.
 const CROSSING_MS: u64 = 250;
 
-fn judge(story: &Story, ruling: &mut Ruling) {
+fn judge(timeline: &Timeline, ruling: &mut Ruling) {
     for link in [Link::App, Link::AgentServer] {
-        judge_direction(story, link, ruling);
+        judge_direction(timeline, link, ruling);
     }
-    for start in story.exchanges.iter().filter(|exchange| exchange.op == Op::AgentStart) {
-        if let Some(failure) = story.failure(start).filter(|_| is_up(story, &start.request)) {
-            ruling.fail(story.failed(&UNACKNOWLEDGED, format!("`providerAgentStart` {failure}"), start));
+    for start in timeline.exchanges.iter().filter(|exchange| exchange.op == Op::AgentStart) {
+        if let Some(failure) = timeline.failure(start).filter(|_| is_up(timeline, &start.request)) {
+            ruling.fail(timeline.failed(&UNACKNOWLEDGED, format!("`providerAgentStart` {failure}"), start));
         }
     }
 }
 
-fn is_up(story: &Story, entry: &Entry) -> bool {
-    story.phase_after(entry) == Phase::Running && story.links_after(entry) > 0
+fn is_up(timeline: &Timeline, entry: &Entry) -> bool {
+    timeline.phase_after(entry) == Phase::Running && timeline.links_after(entry) > 0
 }
 
-fn judge_direction(story: &Story, from: Link, ruling: &mut Ruling) {
+fn judge_direction(timeline: &Timeline, from: Link, ruling: &mut Ruling) {
     let goal = if from == Link::App { "the agent server" } else { "the application" };
     let key = |frame| codebolt::without(frame, &STAMPS).to_string();
     let mut arrived: BTreeMap<String, VecDeque<&Entry>> = BTreeMap::new();
-    for entry in story.entries.iter().filter(|entry| entry.is_from(from.other())) {
+    for entry in timeline.entries.iter().filter(|entry| entry.is_from(from.other())) {
         arrived.entry(key(entry.frame())).or_default().push_back(entry);
     }
-    let sent = story
+    let sent = timeline
         .entries
         .iter()
         .filter(|entry| entry.is_to(from))
@@ -79,11 +79,11 @@ fn judge_direction(story: &Story, from: Link, ruling: &mut Ruling) {
         sent.map(|(entry, frame)| (entry, frame, arrived.get_mut(&key(frame)).and_then(VecDeque::pop_front))).collect();
     let strays: BTreeMap<_, _> = arrived.values().flatten().map(|stray| (stray.frame_type(), *stray)).collect();
     let mut latest = 0;
-    for (entry, frame, copy) in crossings.into_iter().filter(|(entry, ..)| is_up(story, entry)) {
+    for (entry, frame, copy) in crossings.into_iter().filter(|(entry, ..)| is_up(timeline, entry)) {
         let name = text::shown(&type_of(frame));
         let Some(copy) = copy.or(strays.get(type_of(frame)).copied().filter(|stray| stray.index > entry.index)) else {
-            if !story.broke_down() && story.last().ms_since(entry) >= CROSSING_MS {
-                ruling.fail(story.finding(&LOST, format!("a {name} frame never reached {goal}"), entry));
+            if !timeline.broke_down() && timeline.last().ms_since(entry) >= CROSSING_MS {
+                ruling.fail(timeline.finding(&LOST, format!("a {name} frame never reached {goal}"), entry));
             }
             continue;
         };
@@ -92,14 +92,19 @@ fn judge_direction(story: &Story, from: Link, ruling: &mut Ruling) {
         if let Some((place, expected, actual)) =
             codebolt::first_difference(frame, &codebolt::without(copy.frame(), &added))
         {
-            let finding = story.finding(&ALTERED, format!("a {name} frame reached {goal} changed at `{place}`"), copy);
+            let finding =
+                timeline.finding(&ALTERED, format!("a {name} frame reached {goal} changed at `{place}`"), copy);
             ruling.fail(finding.compared(text::shown(expected), text::shown(actual)));
         } else if let Some(again) = arrived.get(&key(frame)).and_then(VecDeque::front) {
-            ruling.fail(story.finding(&DUPLICATED, format!("a frame reached {goal} twice"), again));
+            ruling.fail(timeline.finding(&DUPLICATED, format!("a frame reached {goal} twice"), again));
         } else if entry.frame_type() != Op::AgentStart.name() {
             // An agent start may wait for checks of its own, so only raw frames keep their order.
             if copy.index < latest {
-                ruling.fail(story.finding(&REORDERED, format!("a frame reached {goal} before an earlier one"), copy));
+                ruling.fail(timeline.finding(
+                    &REORDERED,
+                    format!("a frame reached {goal} before an earlier one"),
+                    copy,
+                ));
             }
             latest = latest.max(copy.index);
         }

@@ -1,6 +1,6 @@
 //! Start, stop and start again works.
 
-use super::timeline::{self, Phase, Story};
+use super::timeline::{self, Phase, Timeline};
 use crate::codebolt::{Clause, Ruling};
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
@@ -30,17 +30,21 @@ pub static CLAUSE: Clause = Clause {
     judge: |runs, ruling| timeline::each(runs, ruling, &BROKE_DOWN, judge),
 };
 
-fn judge(story: &Story, ruling: &mut Ruling) {
-    for start in story.starts().filter(|start| start.phase == Phase::Stopped) {
+fn judge(timeline: &Timeline, ruling: &mut Ruling) {
+    for start in timeline.starts().filter(|start| start.phase == Phase::Stopped) {
         if let Some(reply) = start.success() {
             ruling.exercise();
-            let is_linked = story.was_registered(start) || story.links_after(reply) > 0;
+            let is_linked = timeline.was_registered(start) || timeline.links_after(reply) > 0;
             let unlinked = (!is_linked).then(|| "has no link to the agent server".into());
-            if let Some(problem) = story.workspace_problem(start).or(unlinked) {
-                ruling.fail(story.finding(&HOLLOW, format!("the start after a stop succeeded, but {problem}"), reply));
+            if let Some(problem) = timeline.workspace_problem(start).or(unlinked) {
+                ruling.fail(timeline.finding(
+                    &HOLLOW,
+                    format!("the start after a stop succeeded, but {problem}"),
+                    reply,
+                ));
             }
-        } else if let Some(failure) = story.failure(start).filter(|_| !story.handshake_failed(start)) {
-            ruling.fail(story.failed(&FAILED, format!("the start after a stop {failure}"), start));
+        } else if let Some(failure) = timeline.failure(start).filter(|_| !timeline.handshake_failed(start)) {
+            ruling.fail(timeline.failed(&FAILED, format!("the start after a stop {failure}"), start));
         }
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::protocol::Op;
-use super::timeline::{self, Exchange, Story};
+use super::timeline::{self, Exchange, Timeline};
 use crate::codebolt::{Entry, Kind, Link, Run, typos};
 use crate::core::text::BadFile;
 use crate::formats::conversation::Conversation;
@@ -31,8 +31,8 @@ pub fn steps(capture: &Conversation) -> Result<Vec<Step>, BadFile> {
     let runs = Run::all(capture)?;
     typos::refuse(&runs, slip)?;
     let steps = |run| {
-        let story = Story::of(run);
-        story.entries.iter().filter_map(|entry| step(&story, entry)).collect::<Vec<_>>()
+        let timeline = Timeline::of(run);
+        timeline.entries.iter().filter_map(|entry| step(&timeline, entry)).collect::<Vec<_>>()
     };
     let steps = runs.first().map(steps).filter(|steps| !steps.is_empty());
     steps.ok_or_else(|| BadFile::new(&capture.file, None, "has no `to_subject` row, so there is nothing to play"))
@@ -48,23 +48,23 @@ fn slip(entry: &Entry) -> Option<String> {
     request.as_object()?.keys().find_map(|key| typos::misspelt("member", key, missing()))
 }
 
-fn step(story: &Story, entry: &Entry) -> Option<Step> {
-    match story.exchange_at(entry) {
-        Some(start) if start.op == Op::Start => Some(Step::Start(entry.frame().clone(), welcome(story, start))),
+fn step(timeline: &Timeline, entry: &Entry) -> Option<Step> {
+    match timeline.exchange_at(entry) {
+        Some(start) if start.op == Op::Start => Some(Step::Start(entry.frame().clone(), welcome(timeline, start))),
         _ if timeline::is_registration(entry) => None,
         _ if entry.kind == Kind::ToSubject => Some(Step::Send(entry.link, entry.frame().clone())),
-        _ if story.is_link_loss(entry) && entry.get("by") != "subject" => Some(Step::DropLink),
+        _ if timeline.is_link_loss(entry) && entry.get("by") != "subject" => Some(Step::DropLink),
         _ => None,
     }
 }
 
-fn welcome(story: &Story, start: &Exchange) -> Welcome {
-    let rows = story.handshake(start);
-    if !story.handshake_failed(start) {
+fn welcome(timeline: &Timeline, start: &Exchange) -> Welcome {
+    let rows = timeline.handshake(start);
+    if !timeline.handshake_failed(start) {
         Welcome::Register
     } else if !rows.iter().any(timeline::is_dial) {
         Welcome::Refuse
-    } else if rows.last().is_some_and(|last| story.links_after(last) > 0 || last.get("by") == "subject") {
+    } else if rows.last().is_some_and(|last| timeline.links_after(last) > 0 || last.get("by") == "subject") {
         Welcome::StaySilent
     } else {
         Welcome::HangUp

@@ -1,6 +1,6 @@
 //! A second start succeeds, and opens no second link.
 
-use super::timeline::{self, Phase, Story};
+use super::timeline::{self, Phase, Timeline};
 use crate::codebolt::{Clause, Ruling};
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
@@ -32,27 +32,27 @@ pub static CLAUSE: Clause = Clause {
     judge: |runs, ruling| timeline::each(runs, ruling, &BROKE_DOWN, judge),
 };
 
-fn judge(story: &Story, ruling: &mut Ruling) {
+fn judge(timeline: &Timeline, ruling: &mut Ruling) {
     let name = |start: &timeline::Exchange| start.request.frame()["environmentName"].clone();
-    let pairs = story.starts().zip(story.starts().skip(1));
+    let pairs = timeline.starts().zip(timeline.starts().skip(1));
     for (_, start) in pairs.filter(|(first, second)| second.phase == Phase::Running && name(first) == name(second)) {
-        if let Some(failure) = story.failure(start) {
-            ruling.fail(story.failed(&FAILED, format!("the second `providerStart` {failure}"), start));
+        if let Some(failure) = timeline.failure(start) {
+            ruling.fail(timeline.failed(&FAILED, format!("the second `providerStart` {failure}"), start));
         }
-        let aftermath = story.after(&start.request, |_| true);
+        let aftermath = timeline.after(&start.request, |_| true);
         if let Some(dial) = aftermath.iter().find(|entry| timeline::is_dial(entry))
-            && story.links_after(&start.request) > 0
+            && timeline.links_after(&start.request) > 0
         {
-            ruling.fail(story.finding(&SECOND_LINK, "the second start dialled the agent server again", dial));
+            ruling.fail(timeline.finding(&SECOND_LINK, "the second start dialled the agent server again", dial));
         }
         let Some(reply) = start.success() else { continue };
         ruling.exercise();
         if start.named_workspace() != start.workspace {
-            let finding = story.finding(&WORKSPACE_LOST, "the second start names another workspace", reply);
+            let finding = timeline.finding(&WORKSPACE_LOST, "the second start names another workspace", reply);
             ruling.fail(finding.compared(start.workspace.unwrap_or("none"), start.named_workspace().unwrap_or("none")));
         } else if let Some(probe) = aftermath.iter().find(|entry| entry.is("fs_probe") && entry.get("exists") == false)
         {
-            ruling.fail(story.finding(&WORKSPACE_LOST, "the second start removed what was in the workspace", probe));
+            ruling.fail(timeline.finding(&WORKSPACE_LOST, "the second start removed what was in the workspace", probe));
         }
     }
 }

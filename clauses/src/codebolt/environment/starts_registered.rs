@@ -1,6 +1,6 @@
 //! A start succeeds only after `registered`, and names a workspace that exists.
 
-use super::timeline::{self, Phase, Story};
+use super::timeline::{self, Phase, Timeline};
 use crate::codebolt::{Clause, Ruling};
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
@@ -42,27 +42,27 @@ pub static CLAUSE: Clause = Clause {
     judge: |runs, ruling| timeline::each(runs, ruling, &BROKE_DOWN, judge),
 };
 
-fn judge(story: &Story, ruling: &mut Ruling) {
-    if let Some(entry) = story.run.never_connected() {
-        let how = story.run.ending().map_or(String::new(), |ending| format!(": it {ending}"));
+fn judge(timeline: &Timeline, ruling: &mut Ruling) {
+    if let Some(entry) = timeline.run.never_connected() {
+        let how = timeline.run.ending().map_or(String::new(), |ending| format!(": it {ending}"));
         let finding = NEVER_CONNECTED.finding(format!("the provider never connected to the application{how}"));
-        return ruling.fail(story.run.locate_with_output(finding, entry));
+        return ruling.fail(timeline.run.locate_with_output(finding, entry));
     }
-    for start in story.starts().filter(|start| matches!(start.phase, Phase::New | Phase::Failed)) {
+    for start in timeline.starts().filter(|start| matches!(start.phase, Phase::New | Phase::Failed)) {
         if let Some(reply) = start.success() {
             ruling.exercise();
-            if !story.was_registered(start) {
+            if !timeline.was_registered(start) {
                 let message = "the start succeeded before the agent server had sent `registered`";
-                ruling.fail(story.finding(&BEFORE_REGISTERED, message, reply));
+                ruling.fail(timeline.finding(&BEFORE_REGISTERED, message, reply));
             }
-            if let Some(problem) = story.workspace_problem(start) {
-                ruling.fail(story.finding(&NO_WORKSPACE, format!("the start's reply {problem}"), reply));
+            if let Some(problem) = timeline.workspace_problem(start) {
+                ruling.fail(timeline.finding(&NO_WORKSPACE, format!("the start's reply {problem}"), reply));
             }
         } else if start.phase == Phase::New
-            && (story.run.setting("clause") == CLAUSE.rule.id || !story.handshake_failed(start))
-            && let Some(failure) = story.failure(start)
+            && (timeline.run.setting("clause") == CLAUSE.rule.id || !timeline.handshake_failed(start))
+            && let Some(failure) = timeline.failure(start)
         {
-            ruling.fail(story.failed(&START_FAILED, format!("the first `providerStart` {failure}"), start));
+            ruling.fail(timeline.failed(&START_FAILED, format!("the first `providerStart` {failure}"), start));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Stop and close reply, and leave no workspace, link or heartbeat.
 
-use super::timeline::{self, Phase, Story};
+use super::timeline::{self, Phase, Timeline};
 use crate::codebolt::{Clause, Entry, Ruling, text_of};
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
@@ -45,38 +45,43 @@ pub static CLAUSE: Clause = Clause {
     judge: |runs, ruling| timeline::each(runs, ruling, &BROKE_DOWN, judge),
 };
 
-fn judge(story: &Story, ruling: &mut Ruling) {
-    for stop in story.exchanges.iter().filter(|exchange| exchange.op.is_ending()) {
+fn judge(timeline: &Timeline, ruling: &mut Ruling) {
+    for stop in timeline.exchanges.iter().filter(|exchange| exchange.op.is_ending()) {
         let name = stop.op.name();
         // With nothing running, an error is a fair reply.
-        if let Some(failure) = story.failure(stop).filter(|_| stop.reply().is_none() || stop.phase == Phase::Running) {
-            ruling.fail(story.failed(&FAILED, format!("`{name}` {failure}"), stop));
+        if let Some(failure) = timeline.failure(stop).filter(|_| stop.reply().is_none() || stop.phase == Phase::Running)
+        {
+            ruling.fail(timeline.failed(&FAILED, format!("`{name}` {failure}"), stop));
             continue;
         }
         let Some(reply) = stop.reply() else { continue };
         ruling.exercise();
-        for probe in story.folders_left(reply, stop.workspace) {
-            let finding = story.finding(&WORKSPACE_LEFT, format!("`{name}` left the workspace behind"), probe);
+        for probe in timeline.folders_left(reply, stop.workspace) {
+            let finding = timeline.finding(&WORKSPACE_LEFT, format!("`{name}` left the workspace behind"), probe);
             ruling.fail(finding.compared("nothing", text_of(probe.get("path"))));
         }
         let is_damage = |entry: &&Entry| entry.is("project_changes") && entry.get("value").get(0).is_some();
-        if let Some(look) = story.aftermath(reply).iter().find(is_damage) {
+        if let Some(look) = timeline.aftermath(reply).iter().find(is_damage) {
             let files = text::shown(look.get("value"));
             let message = format!("after `{name}`, the project's own {files} are gone or changed");
-            ruling.fail(story.finding(&PROJECT_DAMAGED, message, look));
+            ruling.fail(timeline.finding(&PROJECT_DAMAGED, message, look));
         }
         // A beat or a dial that was under way may still arrive.
-        let grace = u64::from(story.pace.provider_heartbeat_ms) / 10;
+        let grace = u64::from(timeline.pace.provider_heartbeat_ms) / 10;
         let later = |is: fn(&Entry) -> bool| {
-            story.aftermath(reply).iter().find(|entry| is(entry) && entry.ms_since(reply) > grace)
+            timeline.aftermath(reply).iter().find(|entry| is(entry) && entry.ms_since(reply) > grace)
         };
-        if let Some(entry) = story.link_left(reply) {
-            ruling.fail(story.finding(&LINK_LEFT, format!("`{name}` left the link to the agent server open"), entry));
+        if let Some(entry) = timeline.link_left(reply) {
+            ruling.fail(timeline.finding(
+                &LINK_LEFT,
+                format!("`{name}` left the link to the agent server open"),
+                entry,
+            ));
         } else if let Some(dial) = later(|entry| timeline::is_dial(entry) || entry.is("refuse")) {
-            ruling.fail(story.finding(&LINK_LEFT, format!("after `{name}`, the provider still dials"), dial));
+            ruling.fail(timeline.finding(&LINK_LEFT, format!("after `{name}`, the provider still dials"), dial));
         }
         if let Some(beat) = later(timeline::is_heartbeat) {
-            ruling.fail(story.finding(&HEARTBEATS_GO_ON, format!("heartbeats go on after `{name}`"), beat));
+            ruling.fail(timeline.finding(&HEARTBEATS_GO_ON, format!("heartbeats go on after `{name}`"), beat));
         }
     }
 }

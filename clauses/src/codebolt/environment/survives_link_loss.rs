@@ -1,6 +1,6 @@
 //! A lost link gives `degraded` or a reconnect, never a crash.
 
-use super::timeline::{self, Phase, Story};
+use super::timeline::{self, Phase, Timeline};
 use crate::codebolt::{Clause, Entry, Link, Ruling};
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
@@ -27,14 +27,15 @@ pub static CLAUSE: Clause = Clause {
     judge: |runs, ruling| timeline::each(runs, ruling, &BROKE_DOWN, judge),
 };
 
-fn judge(story: &Story, ruling: &mut Ruling) {
-    let is_early = |entry: &Entry| entry.is_to(Link::App) && story.phase_after(entry) == Phase::New;
-    if story.entries.iter().any(is_early) {
+fn judge(timeline: &Timeline, ruling: &mut Ruling) {
+    let is_early = |entry: &Entry| entry.is_to(Link::App) && timeline.phase_after(entry) == Phase::New;
+    if timeline.entries.iter().any(is_early) {
         ruling.exercise();
     }
-    let interval = u64::from(story.pace.provider_heartbeat_ms);
-    for loss in story.entries.iter().filter(|entry| story.is_link_loss(entry)) {
-        let rest = story.entries[loss.index..].iter().take_while(|entry| story.phase_after(entry) == Phase::Running);
+    let interval = u64::from(timeline.pace.provider_heartbeat_ms);
+    for loss in timeline.entries.iter().filter(|entry| timeline.is_link_loss(entry)) {
+        let rest =
+            timeline.entries[loss.index..].iter().take_while(|entry| timeline.phase_after(entry) == Phase::Running);
         let reports = |entry: &Entry, status| timeline::is_heartbeat(entry) && entry.frame()["status"] == status;
         if rest.clone().any(|entry| timeline::is_registration(entry) || reports(entry, "degraded")) {
             ruling.exercise();
@@ -44,9 +45,9 @@ fn judge(story: &Story, ruling: &mut Ruling) {
         let denial = rest.clone().find(|entry| reports(entry, "healthy") && entry.ms_since(loss) > interval / 4);
         let redials = rest.clone().any(|entry| timeline::is_dial(entry) || entry.is("refuse"));
         let silence = rest.last().filter(|last| last.ms_since(loss) > interval * 3 / 2 && !redials);
-        if let Some(entry) = denial.or(silence).filter(|_| !story.broke_down()) {
+        if let Some(entry) = denial.or(silence).filter(|_| !timeline.broke_down()) {
             let message = "after its link was lost, the provider neither reconnected nor reported `degraded`";
-            ruling.fail(story.finding(&UNNOTICED, message, entry));
+            ruling.fail(timeline.finding(&UNNOTICED, message, entry));
         }
     }
 }

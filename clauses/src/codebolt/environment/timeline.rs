@@ -67,7 +67,7 @@ impl<'a> Exchange<'a> {
     }
 }
 
-pub struct Story<'a> {
+pub struct Timeline<'a> {
     pub run: &'a Run<'a>,
     /// The rows up to a breakdown or to the end of the run.
     pub entries: &'a [Entry<'a>],
@@ -81,16 +81,16 @@ pub struct Story<'a> {
 }
 
 /// Has `judge` rule on each run, and reports a breakdown if it falls to the clause that owns `broke_down`.
-pub fn each(runs: &[Run], ruling: &mut Ruling, broke_down: &Code, judge: fn(&Story, &mut Ruling)) {
-    for story in runs.iter().map(Story::of) {
-        judge(&story, ruling);
-        if let Some((entry, breakdown)) = story.breakdown
-            && broke_down.id.strip_suffix("/broke-down") == Some(story.suspect())
+pub fn each(runs: &[Run], ruling: &mut Ruling, broke_down: &Code, judge: fn(&Timeline, &mut Ruling)) {
+    for timeline in runs.iter().map(Timeline::of) {
+        judge(&timeline, ruling);
+        if let Some((entry, breakdown)) = timeline.breakdown
+            && broke_down.id.strip_suffix("/broke-down") == Some(timeline.suspect())
         {
-            let last = story.entries.iter().rfind(|entry| entry.is_to(Link::App));
+            let last = timeline.entries.iter().rfind(|entry| entry.is_to(Link::App));
             let when = last.map_or(String::new(), |last| format!("after `{}`, ", text::clip(last.frame_type(), 60)));
-            let message = format!("{when}the provider {}", story.run.describe(entry, breakdown));
-            ruling.fail(story.run.locate_with_output(broke_down.finding(message), entry));
+            let message = format!("{when}the provider {}", timeline.run.describe(entry, breakdown));
+            ruling.fail(timeline.run.locate_with_output(broke_down.finding(message), entry));
         }
     }
 }
@@ -98,13 +98,13 @@ pub fn each(runs: &[Run], ruling: &mut Ruling, broke_down: &Code, judge: fn(&Sto
 /// The clause that says why nothing else can be tried, on a provider whose plain start went like this.
 pub fn obstacle(plain_start: &Conversation) -> Option<&'static str> {
     let runs = Run::all(plain_start).ok()?;
-    let story = Story::of(runs.first()?);
-    let has_workspace = |start| story.workspace_problem(start).is_none();
-    let started = story.starts().any(|start| start.success().is_some() && has_workspace(start));
-    (!started || story.breakdown.is_some()).then_some("starts-registered")
+    let timeline = Timeline::of(runs.first()?);
+    let has_workspace = |start| timeline.workspace_problem(start).is_none();
+    let started = timeline.starts().any(|start| start.success().is_some() && has_workspace(start));
+    (!started || timeline.breakdown.is_some()).then_some("starts-registered")
 }
 
-impl<'a> Story<'a> {
+impl<'a> Timeline<'a> {
     pub fn of(run: &'a Run<'a>) -> Self {
         let breakdown = run.breakdown().filter(|_| run.never_connected().is_none());
         let attended = run.until_terminated();

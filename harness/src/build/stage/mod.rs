@@ -43,7 +43,7 @@ pub fn source_path(built_in: &str) -> Option<String> {
 }
 
 /// Why Cargo would not build a provider.
-pub enum Refusal {
+pub enum BuildFailure {
     /// Cargo's own words.
     Manifest(String),
     StaleLockfile,
@@ -139,7 +139,11 @@ impl Stage {
     }
 
     /// Runs a Cargo command that compiles. It fetches what is missing, and mends a damaged target folder.
-    pub fn compile(&self, package: &Package, args: &[&str]) -> Result<std::result::Result<Vec<Artifact>, Refusal>> {
+    pub fn compile(
+        &self,
+        package: &Package,
+        args: &[&str],
+    ) -> Result<std::result::Result<Vec<Artifact>, BuildFailure>> {
         let attempt = || {
             let scratch = Scratch::new()?;
             let mut cargo = match launch::confinement_if_possible()? {
@@ -159,14 +163,14 @@ impl Stage {
             Ok(match finished.succeeded() {
                 true => Ok(Ok(artifacts)),
                 false if errors.is_empty() => Err(finished),
-                false => Ok(Err(Refusal::Source(errors))),
+                false => Ok(Err(BuildFailure::Source(errors))),
             })
         };
         if let Ok(compiled) = attempt()? {
             return Ok(compiled);
         }
-        if let Some(refusal) = self.fetch(package)? {
-            return Ok(Err(refusal));
+        if let Some(failure) = self.fetch(package)? {
+            return Ok(Err(failure));
         }
         if let Ok(compiled) = attempt()? {
             return Ok(compiled);
@@ -181,7 +185,7 @@ impl Stage {
         })
     }
 
-    fn fetch(&self, package: &Package) -> Result<Option<Refusal>> {
+    fn fetch(&self, package: &Package) -> Result<Option<BuildFailure>> {
         let mut cargo = self.tool(Path::new("cargo"), &["fetch", "--target", self.toolchain.field("host")]);
         cargo.command.args(package.lock_flag());
         let fetched = self.run(cargo)?;
@@ -189,9 +193,9 @@ impl Stage {
         let says_any = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
         match () {
             () if fetched.succeeded() => Ok(None),
-            () if says_any(&["--locked was passed", "parse lock file"]) => Ok(Some(Refusal::StaleLockfile)),
+            () if says_any(&["--locked was passed", "parse lock file"]) => Ok(Some(BuildFailure::StaleLockfile)),
             () if says_any(&["parse manifest", "load manifest", "select a version", "no matching package"]) => {
-                Ok(Some(Refusal::Manifest(words)))
+                Ok(Some(BuildFailure::Manifest(words)))
             }
             () => Err(Error::Unable(format!("Cargo cannot fetch the dependencies:\n{words}"))),
         }

@@ -7,7 +7,7 @@ use clausal_clauses::core::finding::{Code, Finding};
 use clausal_clauses::core::text;
 
 use super::{COMPILE, ENVIRONMENT, Gated, LOCKFILE, MANIFEST, OUTSIDE_FILE, STD, UNSAFE};
-use crate::build::stage::{Artifact, CompileError, LOCK_FILE, Package, Refusal, Stage};
+use crate::build::stage::{Artifact, BuildFailure, CompileError, LOCK_FILE, Package, Stage};
 use crate::launch::sealed::STAGED_FOLDER;
 use crate::registry::provider::MANIFEST_FILE;
 use crate::registry::sources::Sources;
@@ -30,7 +30,7 @@ pub fn link(stage: &Stage, package: &Package) -> Result<Gated<PathBuf>> {
             let message = format!("the crate has {} binaries, and a provider has one", all.len());
             Err(vec![MANIFEST.finding(message).at(MANIFEST_FILE, None)])
         }
-        Err(refusal) => Err(compile_findings(&refusal, &package.sources)),
+        Err(failure) => Err(compile_findings(&failure, &package.sources)),
     })
 }
 
@@ -38,7 +38,7 @@ pub fn link(stage: &Stage, package: &Package) -> Result<Gated<PathBuf>> {
 fn guard(stage: &Stage, package: &Package) -> Result<Vec<Finding>> {
     let artifacts = match stage.compile(package, &["check", "--package", "guard"])? {
         Ok(artifacts) => artifacts,
-        Err(refusal) => return Ok(compile_findings(&refusal, &package.sources)),
+        Err(failure) => return Ok(compile_findings(&failure, &package.sources)),
     };
     let dep_info = artifacts.iter().find(|artifact| artifact.is_provider).and_then(Artifact::dep_info);
     let Some(dep_info) = dep_info else {
@@ -67,15 +67,15 @@ fn foreign_input(line: &str, sources: &Sources) -> Option<Finding> {
     Some(locate(finding, sources, path.rsplit(['/', '\\']).next()?))
 }
 
-pub fn compile_findings(refusal: &Refusal, sources: &Sources) -> Vec<Finding> {
-    let errors = match refusal {
-        Refusal::Manifest(output) => {
+pub fn compile_findings(failure: &BuildFailure, sources: &Sources) -> Vec<Finding> {
+    let errors = match failure {
+        BuildFailure::Manifest(output) => {
             return vec![MANIFEST.finding("Cargo refuses the manifest").at(MANIFEST_FILE, None).excerpt(output)];
         }
-        Refusal::StaleLockfile => {
+        BuildFailure::StaleLockfile => {
             return vec![LOCKFILE.finding("Cargo.lock does not match Cargo.toml").at(LOCK_FILE, None)];
         }
-        Refusal::Source(errors) => errors,
+        BuildFailure::Source(errors) => errors,
     };
     let (code, first) =
         errors.iter().find_map(|error| Some((forbidden(error)?, error))).unwrap_or((&COMPILE, &errors[0]));

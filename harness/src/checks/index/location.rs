@@ -19,10 +19,10 @@ impl Location {
     /// What `--index` names, or else the index of the registry around the current folder.
     pub fn of_index(given: Option<&str>) -> Result<Self> {
         let Some(given) = given else {
-            let here = std::env::current_dir().cannot("read", Path::new("."))?;
-            let index = Registry::root_above(&here).unwrap_or(&here).join(super::FILE);
+            let working_dir = std::env::current_dir().cannot("read", Path::new("."))?;
+            let index = Registry::root_above(&working_dir).unwrap_or(&working_dir).join(super::FILE);
             return match index.exists() {
-                true => Ok(Self::Path(index.strip_prefix(&here).unwrap_or(&index).into())),
+                true => Ok(Self::Path(index.strip_prefix(&working_dir).unwrap_or(&index).into())),
                 false => {
                     Err(Error::Input("no index.json here: pass --index PATH or URL, or run `clausal index`".into()))
                 }

@@ -8,7 +8,7 @@ use clausal_clauses::core::{digest, text};
 use crate::checks::gate;
 use crate::checks::index::{self, Download, Entry, Location, listing};
 use crate::registry::config::Limits;
-use crate::registry::discover::Here;
+use crate::registry::discover::WorkingDir;
 use crate::registry::provider::{MODULE_FILE, Program};
 use crate::report::human;
 use crate::run::outcome::{Outcome, ProviderOutcome};
@@ -30,21 +30,21 @@ pub struct Args {
 }
 
 /// Why nothing is installed: the file is at fault, or else the call or this machine.
-enum Refusal {
+enum NotInstalled {
     File(String),
     Other(Error),
 }
 
-impl<T: Into<Error>> From<T> for Refusal {
+impl<T: Into<Error>> From<T> for NotInstalled {
     fn from(error: T) -> Self {
         Self::Other(error.into())
     }
 }
 
-type Vetted<T> = std::result::Result<T, Refusal>;
+type Vetted<T> = std::result::Result<T, NotInstalled>;
 
 pub fn run(args: Args) -> Result<Exit> {
-    let limits = Here::open()?.registry.config.limits;
+    let limits = WorkingDir::open()?.registry.config.limits;
     let is_file = [".mjs", ".js"].iter().any(|ending| args.wanted.to_lowercase().ends_with(ending))
         || (index::check_name(&args.wanted).is_err() && Path::new(&args.wanted).is_file());
     let vetted = match () {
@@ -56,8 +56,8 @@ pub fn run(args: Args) -> Result<Exit> {
     };
     let (name, bytes) = match vetted {
         Ok(vetted) => vetted,
-        Err(Refusal::Other(error)) => return Err(error),
-        Err(Refusal::File(reason)) => {
+        Err(NotInstalled::Other(error)) => return Err(error),
+        Err(NotInstalled::File(reason)) => {
             console::tell(format!("error: nothing was installed, as {reason}"));
             return Ok(Exit::ProviderWrong);
         }
@@ -66,7 +66,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let verb = if path.exists() { "Replaced" } else { "Installed" };
     files::write_atomically(&path, &bytes)?;
     console::say(format!("{verb} {} (SHA-256 {}).", text::label(&path, Path::new(".")), digest::of_bytes(&bytes)));
-    Ok(Exit::Held)
+    Ok(Exit::Passed)
 }
 
 fn listed(args: &Args, limits: Limits) -> Vetted<(String, Vec<u8>)> {
@@ -78,7 +78,9 @@ fn listed(args: &Args, limits: Limits) -> Vetted<(String, Vec<u8>)> {
     check_digest(&bytes, &file, &location)?;
     match name_in(&bytes, &location, limits)? {
         name if name == args.wanted => Ok((name, bytes)),
-        name => Err(Refusal::File(format!("{location} calls itself {}, not `{}`", text::shown(&name), args.wanted))),
+        name => {
+            Err(NotInstalled::File(format!("{location} calls itself {}, not `{}`", text::shown(&name), args.wanted)))
+        }
     }
 }
 
@@ -115,7 +117,7 @@ fn check_digest(bytes: &[u8], file: &Download, location: &Location) -> Vetted<()
     let actual = digest::of_bytes(bytes);
     match file.sha256.trim().eq_ignore_ascii_case(&actual) {
         true => Ok(()),
-        false => Err(Refusal::File(format!(
+        false => Err(NotInstalled::File(format!(
             "the SHA-256 of {location} is {actual}, and the index gives {}: the file was changed or cut short",
             text::shown(&file.sha256)
         ))),
@@ -131,11 +133,13 @@ fn name_in(bytes: &[u8], location: &Location, limits: Limits) -> Vetted<String> 
         let checks = vec![Outcome::of(gate::RULE.id, Ok(Verdict::of(findings)), false)];
         let provider = ProviderOutcome { name: MODULE_FILE.into(), contract: String::new(), path: ".".into(), checks };
         console::print_rendered(&human::failures(&provider));
-        return Err(Refusal::File(format!("{label} does not pass the gate")));
+        return Err(NotInstalled::File(format!("{label} does not pass the gate")));
     }
     match listing::describe(&Program::Module { label: MODULE_FILE.into(), source: source.into() }, limits)? {
         Ok(description) if description.api_version == 1 => Ok(description.name),
-        Ok(description) => Err(Refusal::File(format!("{label} has apiVersion {}, not 1", description.api_version))),
-        Err(finding) => Err(Refusal::File(format!("{label} is no provider: {}", finding.message))),
+        Ok(description) => {
+            Err(NotInstalled::File(format!("{label} has apiVersion {}, not 1", description.api_version)))
+        }
+        Err(finding) => Err(NotInstalled::File(format!("{label} is no provider: {}", finding.message))),
     }
 }

@@ -7,7 +7,7 @@ use clausal_clauses::core::finding::Verdict;
 use crate::build::lock::{self, Lock};
 use crate::checks::gate::{self, Admitted};
 use crate::checks::rebuild;
-use crate::registry::discover::Here;
+use crate::registry::discover::WorkingDir;
 use crate::registry::provider::{MODULE_FILE, Program};
 use crate::report::Output;
 use crate::run::outcome::{Outcome, Report};
@@ -28,9 +28,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let here = Here::open()?;
-    let jobs = here.providers(&args.paths)?.into_iter().map(|found| Job::new(found, &Options::default()));
-    let providers = jobs.map(|job| job.outcome(&here, vec![build(&job)])).collect();
+    let working_dir = WorkingDir::open()?;
+    let jobs = working_dir.providers(&args.paths)?.into_iter().map(|found| Job::new(found, &Options::default()));
+    let providers = jobs.map(|job| job.outcome(&working_dir, vec![build(&job)])).collect();
     args.output.emit(&Report { providers, ..Report::default() })
 }
 

@@ -7,7 +7,7 @@ use clausal_clauses::formats::conversation::Conversation;
 
 use super::selection::Selection;
 use crate::contracts;
-use crate::registry::discover::Here;
+use crate::registry::discover::WorkingDir;
 use crate::report::Output;
 use crate::run::outcome::{Outcome, ProviderOutcome, Report, Status};
 use crate::run::plan::{Check, Options};
@@ -38,18 +38,18 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let here = Here::open()?;
+    let working_dir = WorkingDir::open()?;
     let report = match &args.recorded {
-        Some(file) => recorded(&args, file, &here)?,
-        None => live(&args, &here)?,
+        Some(file) => recorded(&args, file, &working_dir)?,
+        None => live(&args, &working_dir)?,
     };
     args.output.emit(&report)
 }
 
-fn live(args: &Args, here: &Here) -> Result<Report> {
-    let mut providers = here.providers(&args.selection.paths)?;
+fn live(args: &Args, working_dir: &WorkingDir) -> Result<Report> {
+    let mut providers = working_dir.providers(&args.selection.paths)?;
     match (&args.captures, &mut providers[..]) {
-        (Some(dir), [only]) => only.use_captures(dir, here)?,
+        (Some(dir), [only]) => only.use_captures(dir, working_dir)?,
         (Some(_), all) => {
             return Err(Error::Input(format!(
                 "--captures is for one provider, and {} were found: name one",
@@ -59,20 +59,20 @@ fn live(args: &Args, here: &Here) -> Result<Report> {
         (None, _) => {}
     }
     let options = Options { case: args.case.clone(), save_to: args.save.clone(), ..Options::default() };
-    args.selection.run(here, providers, options, Check::is_of_contract)
+    args.selection.run(working_dir, providers, options, Check::is_of_contract)
 }
 
-fn recorded(args: &Args, file: &Path, here: &Here) -> Result<Report> {
+fn recorded(args: &Args, file: &Path, working_dir: &WorkingDir) -> Result<Report> {
     let driver = contracts::find(args.contract.as_deref()).map_err(Error::Input)?;
     let contract = driver.contract();
     args.selection.require_known(&contract.clauses.iter().map(|rule| rule.id).collect::<Vec<_>>())?;
-    let label = text::label(file, &here.dir);
-    let source = text::read(file, &label, here.registry.config.limits.capture_bytes())?;
+    let label = text::label(file, &working_dir.dir);
+    let source = text::read(file, &label, working_dir.registry.config.limits.capture_bytes())?;
     let conversation = Conversation::parse(&source, &label)?;
 
     let mut checks = Vec::new();
     for rule in contract.clauses.iter().filter(|rule| args.selection.takes(rule.id)) {
-        let mut verdict = driver.judge_recorded(rule, &conversation, &here.registry)?;
+        let mut verdict = driver.judge_recorded(rule, &conversation, &working_dir.registry)?;
         let replay = ["clausal", "check", "--recorded", &label, "--contract", contract.id, "--clause", rule.id];
         verdict.findings.iter_mut().for_each(|finding| finding.replay = shlex::try_join(replay).ok());
         checks.push(Outcome::of(rule.id, Ok(verdict), args.selection.strict));

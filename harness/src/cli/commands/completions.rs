@@ -16,5 +16,5 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "clausal", &mut script);
     console::print_rendered(&String::from_utf8_lossy(&script));
-    Ok(Exit::Held)
+    Ok(Exit::Passed)
 }

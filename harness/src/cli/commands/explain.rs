@@ -37,7 +37,7 @@ pub fn run(args: Args) -> Result<Exit> {
         None => chapters.iter().map(listing).collect::<String>() + "`clausal explain ID` tells more.",
     };
     console::print_rendered(&format!("{}\n", text.trim_end()));
-    Ok(Exit::Held)
+    Ok(Exit::Passed)
 }
 
 fn chapters() -> Vec<Chapter> {

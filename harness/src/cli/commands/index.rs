@@ -3,7 +3,7 @@
 use clausal_clauses::core::finding::{Finding, Verdict};
 
 use crate::checks::index::{self, Committed, listing};
-use crate::registry::discover::Here;
+use crate::registry::discover::WorkingDir;
 use crate::report::Output;
 use crate::run::outcome::{Outcome, ProviderOutcome, Report};
 use crate::run::plan::{Check, Job, Options};
@@ -21,15 +21,16 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let here = Here::open()?;
-    let registry = &here.registry;
+    let working_dir = WorkingDir::open()?;
+    let registry = &working_dir.registry;
     // A registry may be empty, but a folder that is no registry is a mistake.
-    let providers = if registry.providers_dir().is_dir() { here.listed()? } else { here.providers(&[])? };
+    let providers =
+        if registry.providers_dir().is_dir() { working_dir.listed()? } else { working_dir.providers(&[])? };
     let committed = args.check.then(|| Committed::read(registry));
     let part = |name: &str, dir, outcome| ProviderOutcome {
         name: name.into(),
         contract: "agent-cli".into(),
-        path: here.label(dir),
+        path: working_dir.label(dir),
         checks: vec![outcome],
     };
     let verdict = |findings: Vec<Finding>| Outcome::of(index::RULE.id, Ok(Verdict::of(findings)), false);
@@ -60,15 +61,15 @@ pub fn run(args: Args) -> Result<Exit> {
     let flaws = match committed {
         Some(Ok(committed)) => committed.strays(registry),
         Some(Err(finding)) => vec![*finding],
-        None if report.exit() == Exit::Held => {
+        None if report.exit() == Exit::Passed => {
             let path = registry.root.join(index::FILE);
             files::write_atomically(&path, index::render(&entries))?;
             console::say(format!(
                 "Listed {} in {}.",
                 crate::report::human::counted(entries.len(), "provider"),
-                here.label(&path)
+                working_dir.label(&path)
             ));
-            return Ok(Exit::Held);
+            return Ok(Exit::Passed);
         }
         None => {
             report.notes.push(format!("{} was left as it was", index::FILE));

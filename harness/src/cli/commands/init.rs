@@ -66,7 +66,7 @@ pub fn run(args: Args) -> Result<Exit> {
         console::say(format!("The workflows install clausal from {path}, which a hosted runner will not have."));
     }
     console::say("Next: clausal new NAME --binary CLI");
-    Ok(Exit::Held)
+    Ok(Exit::Passed)
 }
 
 /// The files to write. Nothing of the person's is ever replaced.

@@ -39,13 +39,13 @@ pub fn run(args: Args) -> Result<Exit> {
     index::check_name(&args.name)?;
     let template = template(&args)?;
     let binary = binary(&args, template)?;
-    let here = std::env::current_dir().cannot("read", Path::new("."))?;
-    let Some(root) = Registry::root_above(&here) else {
+    let working_dir = std::env::current_dir().cannot("read", Path::new("."))?;
+    let Some(root) = Registry::root_above(&working_dir) else {
         return Err(Error::Input("this folder is in no registry: run `clausal init` first".into()));
     };
     let dir = Registry::open(root)?.providers_dir().join(&args.name);
     if dir.symlink_metadata().is_ok() {
-        return Err(Error::Input(format!("{} exists already", text::label(&dir, &here))));
+        return Err(Error::Input(format!("{} exists already", text::label(&dir, &working_dir))));
     }
 
     let values = values(&args.name, binary, &text::label(&dir, root));
@@ -61,11 +61,11 @@ pub fn run(args: Args) -> Result<Exit> {
         driver.adopt(&Registry::open(root)?, &args.name, &dir)?;
     }
 
-    console::say(format!("Created {}. Next:", text::label(&dir, &here)));
+    console::say(format!("Created {}. Next:", text::label(&dir, &working_dir)));
     for (number, step) in (1..).zip(template.next) {
         console::say(format!("  {number}. {}", values.fill(step)));
     }
-    Ok(Exit::Held)
+    Ok(Exit::Passed)
 }
 
 fn template(args: &Args) -> Result<&'static Template> {

@@ -8,7 +8,7 @@ use clausal_clauses::core::contract::Hosting;
 use clausal_clauses::core::text;
 
 use crate::registry::config::Registry;
-use crate::registry::discover::{Found, Here};
+use crate::registry::discover::{Found, WorkingDir};
 use crate::report::human;
 use crate::review::{self, Change, Review, Row, Section, render};
 use crate::run::changes::Base;
@@ -48,31 +48,32 @@ struct Fork {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let (here, fork) = match &args.against {
+    let (working_dir, fork) = match &args.against {
         Some(reference) => {
-            let (_, here) = Base::open(reference)?;
-            let commit = Commit::find(&here.registry.root, reference)?.fork_point()?;
-            (here, Some(Fork { files: commit.changed_files()?, commit }))
+            let (_, working_dir) = Base::open(reference)?;
+            let commit = Commit::find(&working_dir.registry.root, reference)?.fork_point()?;
+            (working_dir, Some(Fork { files: commit.changed_files()?, commit }))
         }
-        None => (Here::open()?, None),
+        None => (WorkingDir::open()?, None),
     };
     let only_changed = fork.as_ref().filter(|_| args.names.is_empty());
-    let mut reviews = only_changed.map(|fork| fork.removed(&here.registry)).unwrap_or_default();
-    let mut providers = if only_changed.is_some() { here.listed()? } else { here.providers(&args.names)? };
+    let mut reviews = only_changed.map(|fork| fork.removed(&working_dir.registry)).unwrap_or_default();
+    let mut providers =
+        if only_changed.is_some() { working_dir.listed()? } else { working_dir.providers(&args.names)? };
     providers.retain(|found| only_changed.is_none_or(|fork| !fork.files_of(found).is_empty()));
 
-    let mut exit = Exit::Held;
+    let mut exit = Exit::Passed;
     for found in providers {
         let (job, mut notes) =
             (Job::new(found.clone(), &Options { as_committed: true, ..Options::default() }), Vec::new());
-        let mut rows = examine(&job, &mut notes)?.unwrap_or_else(|failed| {
+        let mut rows = prepare(&job, &mut notes)?.unwrap_or_else(|failed| {
             exit = exit.max(failed.exit);
             notes.push(format!("It cannot be reviewed until `{}` passes.", failed.id));
-            console::tell(human::plain_failure(&job.outcome(&here, Vec::new()), &failed));
+            console::tell(human::plain_failure(&job.outcome(&working_dir, Vec::new()), &failed));
             Vec::new()
         });
         if let Some(fork) = fork.as_ref().filter(|_| !rows.is_empty()) {
-            rows = fork.compare(&found, &here, &rows, &mut notes)?;
+            rows = fork.compare(&found, &working_dir, &rows, &mut notes)?;
         }
         reviews.push(Review { name: found.provider.name, notes, rows });
     }
@@ -89,12 +90,12 @@ pub fn run(args: Args) -> Result<Exit> {
 }
 
 /// A provider's rows, or the check without which it cannot be asked for them.
-fn examine(job: &Job, notes: &mut Vec<String>) -> Result<std::result::Result<Vec<Row>, Box<Outcome>>> {
+fn prepare(job: &Job, notes: &mut Vec<String>) -> Result<std::result::Result<Vec<Row>, Box<Outcome>>> {
     let Ok(Ok(admitted)) = job.admitted() else { return Ok(Err(job.run(Check::Gate).into())) };
     let is_sealed = job.contract().is_some_and(|contract| contract.hosting == Hosting::Sealed);
     let checks = job.checks().into_iter().filter(|check| is_sealed && check.is_of_contract());
     let outcomes: Vec<Outcome> = checks.map(|check| job.run(check)).collect();
-    let failed: Vec<&Outcome> = outcomes.iter().filter(|outcome| !outcome.held()).collect();
+    let failed: Vec<&Outcome> = outcomes.iter().filter(|outcome| !outcome.passed()).collect();
     if let Some(sandbox) = failed.iter().find(|outcome| outcome.id == Check::Sandbox.id()) {
         return Ok(Err((*sandbox).clone().into()));
     }
@@ -123,18 +124,24 @@ impl Fork {
         gone.map(|name| Review { name: name.into(), notes: notes.clone(), rows: Vec::new() }).collect()
     }
 
-    fn compare(&self, found: &Found, here: &Here, after: &[Row], notes: &mut Vec<String>) -> Result<Vec<Row>> {
+    fn compare(
+        &self,
+        found: &Found,
+        working_dir: &WorkingDir,
+        after: &[Row],
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<Row>> {
         let (name, dir) = (&self.commit.name, &found.provider.dir);
         if found.provider.file.is_some()
-            || !dir.starts_with(&here.registry.root)
-            || found.registry.root != here.registry.root
+            || !dir.starts_with(&working_dir.registry.root)
+            || found.registry.root != working_dir.registry.root
         {
             return Err(Error::Input(format!(
                 "--against takes a provider's folder in this registry, not {}",
                 dir.display()
             )));
         }
-        let (folder, files) = (text::label(dir, &here.registry.root), self.files_of(found));
+        let (folder, files) = (text::label(dir, &working_dir.registry.root), self.files_of(found));
         if !self.commit.has(&folder)? {
             notes.push(format!("It is new since {name}."));
             return Ok(review::difference(&[], after));
@@ -164,10 +171,10 @@ impl Fork {
     fn rows_in(&self, dir: &Path, root: PathBuf, found: &Found, notes: &mut Vec<String>) -> Result<Vec<Row>> {
         let registry = Arc::new(Registry { root: root.clone(), config: found.registry.config.clone() });
         let job = Job::new(
-            Here { dir: root, registry }.provider(dir)?,
+            WorkingDir { dir: root, registry }.provider(dir)?,
             &Options { as_committed: true, ..Options::default() },
         );
-        Ok(examine(&job, &mut Vec::new())?.unwrap_or_else(|failed| {
+        Ok(prepare(&job, &mut Vec::new())?.unwrap_or_else(|failed| {
             notes.push(format!("At {} it did not pass `{}`, so all of it is shown.", self.commit.name, failed.id));
             Vec::new()
         }))

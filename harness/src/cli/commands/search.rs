@@ -21,7 +21,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let rows: Vec<[String; 5]> = entries.iter().filter(|entry| mentions(entry, &word)).map(row).collect();
     if rows.is_empty() {
         console::tell(format!("No provider matches: {location} lists {}.", entries.len()));
-        return Ok(Exit::Held);
+        return Ok(Exit::Passed);
     }
 
     let heading = ["NAME", "CLI", "FORM", "RECORDED ON", "DESCRIPTION"].map(String::from);
@@ -31,7 +31,7 @@ pub fn run(args: Args) -> Result<Exit> {
     for [a, b, c, d, description] in table() {
         console::say(format!("{a:name$}  {b:cli$}  {c:form$}  {d:platforms$}  {description}").trim_end());
     }
-    Ok(Exit::Held)
+    Ok(Exit::Passed)
 }
 
 fn mentions(entry: &Entry, word: &str) -> bool {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clausal_clauses::core::text;
 
 use crate::contracts::DRIVERS;
-use crate::registry::discover::{Found, Here};
+use crate::registry::discover::{Found, WorkingDir};
 use crate::run::outcome::Report;
 use crate::run::plan::{Check, Options};
 use crate::run::{self, Partition};
@@ -29,7 +29,13 @@ pub struct Selection {
 
 impl Selection {
     /// Runs those of the checks on offer that were chosen.
-    pub fn run(&self, here: &Here, all: Vec<Found>, options: Options, is_offered: fn(Check) -> bool) -> Result<Report> {
+    pub fn run(
+        &self,
+        working_dir: &WorkingDir,
+        all: Vec<Found>,
+        options: Options,
+        is_offered: fn(Check) -> bool,
+    ) -> Result<Report> {
         let clauses = DRIVERS.iter().flat_map(|driver| driver.contract().clauses).map(|rule| Check::Clause(rule));
         let checks = Check::BEFORE_CLAUSES.into_iter().chain(clauses).chain(Check::AFTER_CLAUSES);
         self.require_known(&checks.filter(|check| is_offered(*check)).map(Check::id).collect::<Vec<_>>())?;
@@ -44,7 +50,7 @@ impl Selection {
             return Ok(Report { notes: notes.into_iter().collect(), ..Report::default() });
         }
         let options = Options { strict: self.strict, ..options };
-        let report = run::run(here, providers, &options, |check| is_offered(check) && self.takes(check.id()));
+        let report = run::run(working_dir, providers, &options, |check| is_offered(check) && self.takes(check.id()));
         match report.providers.is_empty() {
             true => Err(Error::Input(format!("no chosen provider has the check {}", self.clauses.join(" or ")))),
             false => Ok(report),

@@ -1,7 +1,7 @@
 //! `clausal verify`, and its parts `coverage` and `rebuild`.
 
 use super::selection::Selection;
-use crate::registry::discover::Here;
+use crate::registry::discover::WorkingDir;
 use crate::report::Output;
 use crate::run::changes::Base;
 use crate::run::plan::{Check, Options};
@@ -34,18 +34,18 @@ pub fn rebuild(args: Args) -> Result<Exit> {
 fn verify(args: &Args, is_offered: fn(Check) -> bool) -> Result<Exit> {
     let Args { selection, changed_since, output } = args;
     let Some(reference) = changed_since else {
-        let here = Here::open()?;
+        let working_dir = WorkingDir::open()?;
         return output.emit(&selection.run(
-            &here,
-            here.providers(&selection.paths)?,
+            &working_dir,
+            working_dir.providers(&selection.paths)?,
             Options::default(),
             is_offered,
         )?);
     };
-    let (base, here) = Base::open(reference)?;
-    let (providers, note) = base.changed(here.providers(&selection.paths)?, &here.registry)?;
+    let (base, working_dir) = Base::open(reference)?;
+    let (providers, note) = base.changed(working_dir.providers(&selection.paths)?, &working_dir.registry)?;
     let new_waivers = providers.iter().flat_map(|found| base.new_waivers(&found.provider)).collect();
-    let mut report = selection.run(&here, providers, Options::default(), is_offered)?;
+    let mut report = selection.run(&working_dir, providers, Options::default(), is_offered)?;
     report.new_waivers = new_waivers;
     report.notes.push(note);
     output.emit(&report)

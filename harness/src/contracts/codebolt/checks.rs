@@ -11,7 +11,7 @@ use walkdir::WalkDir;
 
 use super::{Case, Codebolt, packages};
 use crate::checks::sandbox;
-use crate::contracts::{Examination, Setup};
+use crate::contracts::{ProviderChecks, Setup};
 use crate::sys::error::{Error, Result};
 use crate::sys::files;
 use crate::sys::threads;
@@ -19,22 +19,22 @@ use crate::sys::threads;
 /// Cases mostly wait, so more run at once than there are cores.
 const SIDE_BY_SIDE: usize = 8;
 
-pub struct Exam {
+pub struct CodeboltChecks {
     driver: Codebolt,
     setup: Setup,
-    scenarios: Result<Vec<Playing>>,
+    scenarios: Result<Vec<LazyCase>>,
     /// The cases that the captures make, and what is wrong with those files.
-    captured: OnceLock<Result<(Vec<Playing>, Verdict)>>,
+    captured: OnceLock<Result<(Vec<LazyCase>, Verdict)>>,
 }
 
-struct Playing {
+struct LazyCase {
     case: Case,
     /// The file that it comes from.
     capture: Option<String>,
     conversation: OnceLock<Result<Conversation>>,
 }
 
-impl Playing {
+impl LazyCase {
     fn new(case: Case, capture: Option<String>) -> Self {
         Self { case, capture, conversation: OnceLock::new() }
     }
@@ -46,7 +46,7 @@ impl Playing {
     }
 }
 
-impl Examination for Exam {
+impl ProviderChecks for CodeboltChecks {
     /// A subject that starts and then fails is a clause's matter.
     fn sandbox(&self) -> Result<Verdict> {
         packages::require(&self.setup)?;
@@ -72,22 +72,22 @@ impl Examination for Exam {
     }
 }
 
-impl Exam {
+impl CodeboltChecks {
     pub fn new(driver: Codebolt, setup: Setup) -> Self {
         let scenarios =
-            (driver.scenarios)(&setup).map(|all| all.into_iter().map(|case| Playing::new(case, None)).collect());
+            (driver.scenarios)(&setup).map(|all| all.into_iter().map(|case| LazyCase::new(case, None)).collect());
         Self { driver, setup, scenarios, captured: OnceLock::new() }
     }
 
-    fn scenarios(&self) -> Result<&[Playing]> {
+    fn scenarios(&self) -> Result<&[LazyCase]> {
         self.scenarios.as_deref().map_err(Error::clone)
     }
 
-    fn captured(&self) -> Result<&(Vec<Playing>, Verdict)> {
+    fn captured(&self) -> Result<&(Vec<LazyCase>, Verdict)> {
         self.captured.get_or_init(|| self.read_captures()).as_ref().map_err(Error::clone)
     }
 
-    fn read_captures(&self) -> Result<(Vec<Playing>, Verdict)> {
+    fn read_captures(&self) -> Result<(Vec<LazyCase>, Verdict)> {
         let Setup { provider, registry, .. } = &self.setup;
         let is_wanted = |entry: &walkdir::DirEntry| !text::is_litter(&entry.file_name().to_string_lossy());
         let entries =
@@ -109,7 +109,7 @@ impl Exam {
                 (self.driver.capture)(&name, &Conversation::parse(&source, &file)?)
             };
             match read() {
-                Ok(made) => cases.extend(made.into_iter().map(|case| Playing::new(case, Some(file.clone())))),
+                Ok(made) => cases.extend(made.into_iter().map(|case| LazyCase::new(case, Some(file.clone())))),
                 Err(problem) => findings.push(captures::MALFORMED.in_file(&problem)),
             }
         }
@@ -127,44 +127,44 @@ impl Exam {
     }
 
     /// Never empty.
-    fn cases_of(&self, clause: &str) -> Result<Vec<&Playing>> {
+    fn cases_of(&self, clause: &str) -> Result<Vec<&LazyCase>> {
         let all = self.scenarios()?.iter().chain(&self.captured()?.0);
-        let cases: Vec<_> = all.filter(|playing| playing.case.clauses.contains(&clause)).collect();
+        let cases: Vec<_> = all.filter(|lazy| lazy.case.clauses.contains(&clause)).collect();
         let Some(wanted) = &self.setup.case else { return Ok(cases) };
         let plain = &self.scenarios()?[0];
-        let found = cases.iter().copied().chain([plain]).find(|playing| playing.case.name == *wanted);
-        found.map(|playing| vec![playing]).ok_or_else(|| {
-            let names: Vec<_> = cases.iter().map(|playing| playing.case.name.as_str()).collect();
+        let found = cases.iter().copied().chain([plain]).find(|lazy| lazy.case.name == *wanted);
+        found.map(|lazy| vec![lazy]).ok_or_else(|| {
+            let names: Vec<_> = cases.iter().map(|lazy| lazy.case.name.as_str()).collect();
             Error::Input(format!("`{clause}` has no case `{wanted}`: choose from {}", names.join(", ")))
         })
     }
 
-    fn play_all(&self, cases: &[&Playing]) {
-        threads::for_each(cases.iter(), SIDE_BY_SIDE, |playing| _ = self.conversation(playing));
+    fn play_all(&self, cases: &[&LazyCase]) {
+        threads::for_each(cases.iter(), SIDE_BY_SIDE, |lazy| _ = self.conversation(lazy));
     }
 
     /// Its `file` is where it was saved, or else empty.
-    fn conversation<'a>(&self, playing: &'a Playing) -> Result<&'a Conversation> {
+    fn conversation<'a>(&self, lazy: &'a LazyCase) -> Result<&'a Conversation> {
         let play = || {
-            let rows = (playing.case.play)(&self.setup)?;
+            let rows = (lazy.case.play)(&self.setup)?;
             let Some(folder) = &self.setup.save_to else { return Ok(Conversation::of("", rows)) };
-            let path = folder.join(format!("{}.jsonl", playing.case.name));
+            let path = folder.join(format!("{}.jsonl", lazy.case.name));
             let lines: String = rows.iter().map(|row| format!("{row}\n")).collect();
             files::write_atomically(&path, &*clausal_clauses::core::secrets::redact(&lines))?;
             let path = std::path::absolute(&path).unwrap_or(path);
             Ok(Conversation::of(&text::label(&path, &self.setup.provider.dir), rows))
         };
-        playing.conversation.get_or_init(play).as_ref().map_err(Error::clone)
+        lazy.conversation.get_or_init(play).as_ref().map_err(Error::clone)
     }
 
-    fn judge(&self, clause: &Clause, cases: &[&Playing]) -> Result<Verdict> {
+    fn judge(&self, clause: &Clause, cases: &[&LazyCase]) -> Result<Verdict> {
         let (mut verdicts, mut cause) = (Vec::new(), None);
-        for playing in cases {
-            let mut verdict = clause.judge(self.conversation(playing)?)?;
+        for lazy in cases {
+            let mut verdict = clause.judge(self.conversation(lazy)?)?;
             for finding in std::mem::take(&mut verdict.findings) {
-                match self.reported_by(&finding, playing)? {
+                match self.reported_by(&finding, lazy)? {
                     Some(other) if other != clause.rule.id => cause = Some(other),
-                    _ => verdict.findings.push(placed(finding, playing)),
+                    _ => verdict.findings.push(placed(finding, lazy)),
                 }
             }
             verdicts.push(verdict);
@@ -174,11 +174,11 @@ impl Exam {
     }
 
     /// The clause that finds this very fault in a simpler scenario.
-    fn reported_by(&self, finding: &Finding, playing: &Playing) -> Result<Option<&'static str>> {
+    fn reported_by(&self, finding: &Finding, lazy: &LazyCase) -> Result<Option<&'static str>> {
         if !finding.code.contains(self.driver.echo) {
-            return self.failed_premise(playing);
+            return self.failed_premise(lazy);
         }
-        for name in self.driver.basics.iter().take_while(|name| **name != playing.case.name) {
+        for name in self.driver.basics.iter().take_while(|name| **name != lazy.case.name) {
             let Some(basic) = self.scenarios()?.iter().find(|basic| basic.case.name == *name) else { continue };
             for id in &basic.case.clauses {
                 let found = self.driver.clause(id).judge(self.conversation(basic)?)?.findings;
@@ -191,8 +191,8 @@ impl Exam {
     }
 
     /// The clause that finds what this scenario takes for granted to be untrue. A waived fault explains nothing.
-    fn failed_premise(&self, playing: &Playing) -> Result<Option<&'static str>> {
-        for premise in self.driver.premises.iter().filter(|premise| premise.dependants.contains(&&*playing.case.name)) {
+    fn failed_premise(&self, lazy: &LazyCase) -> Result<Option<&'static str>> {
+        for premise in self.driver.premises.iter().filter(|premise| premise.dependants.contains(&&*lazy.case.name)) {
             let Some(basic) = self.scenarios()?.iter().find(|basic| basic.case.name == premise.scenario) else {
                 continue;
             };
@@ -213,14 +213,13 @@ fn blocked_by(clause: &str) -> Verdict {
 }
 
 /// Names a finding's case. A row of a conversation that was not saved is in no file.
-fn placed(mut finding: Finding, playing: &Playing) -> Finding {
-    if !playing.case.starts_subject {
+fn placed(mut finding: Finding, lazy: &LazyCase) -> Finding {
+    if !lazy.case.starts_subject {
         return finding;
     }
     if finding.file.as_deref() == Some("") {
-        (finding.file, finding.line) =
-            (playing.capture.clone(), finding.line.and_then(|line| playing.capture_line(line)));
+        (finding.file, finding.line) = (lazy.capture.clone(), finding.line.and_then(|line| lazy.capture_line(line)));
         finding.help += " Add `--save DIR` to read the conversation frame by frame.";
     }
-    Finding { case: Some(playing.case.name.clone()), ..finding.under(format!("the scenario `{}`", playing.case.name)) }
+    Finding { case: Some(lazy.case.name.clone()), ..finding.under(format!("the scenario `{}`", lazy.case.name)) }
 }

@@ -15,8 +15,8 @@ use clausal_clauses::core::text::BadFile;
 use clausal_clauses::formats::conversation::Conversation;
 use serde_json::Value;
 
-use self::checks::Exam;
-use super::{Driver, Examination, Setup};
+use self::checks::CodeboltChecks;
+use super::{Driver, ProviderChecks, Setup};
 use crate::registry::config::Registry;
 use crate::sys::error::{Error, Result};
 
@@ -81,8 +81,8 @@ impl Driver for Codebolt {
         &codebolt::captures::RULE
     }
 
-    fn examine(&self, setup: Setup) -> Box<dyn Examination> {
-        Box::new(Exam::new(*self, setup))
+    fn prepare(&self, setup: Setup) -> Box<dyn ProviderChecks> {
+        Box::new(CodeboltChecks::new(*self, setup))
     }
 
     fn judge_recorded(&self, clause: &Rule, conversation: &Conversation, _: &Registry) -> Result<Verdict> {

@@ -34,8 +34,10 @@ pub fn require(setup: &Setup) -> Result<()> {
         return Ok(());
     };
     let verb = if dir.join("package-lock.json").exists() { "ci" } else { "install" };
-    let folder =
-        text::label(dir, &std::env::current_dir().ok().filter(|here| dir.starts_with(here)).unwrap_or_default());
+    let folder = text::label(
+        dir,
+        &std::env::current_dir().ok().filter(|working_dir| dir.starts_with(working_dir)).unwrap_or_default(),
+    );
     let command = shlex::try_join(["npm", verb, "--ignore-scripts", "--prefix", &folder]).unwrap_or_default();
     Err(Error::NoRuntime(format!("the package {} is not installed: run `{command}`", text::clip(missing, 100))))
 }

@@ -6,7 +6,7 @@ use clausal_clauses::core::{secrets, text};
 use clausal_clauses::service::category::{Capture, Step};
 use clausal_clauses::service::replay::Replay;
 
-use super::host::{Host, Stop};
+use super::host::{ServiceHost, Stop};
 use super::link::Reply;
 use super::subject::Subject;
 use super::{categories, scenarios};
@@ -89,7 +89,7 @@ fn refuse_changes(subject: &Subject, recorded: &Recorded, path: &Path, is_in_pla
 }
 
 fn answered<'a>(subject: &Subject, capture: &'a Capture) -> Result<Recorded<'a>> {
-    let mut host = Host::new(subject, "capture")?;
+    let mut host = ServiceHost::new(subject, "capture")?;
     let mut steps = capture.steps.clone();
     let mut calls = steps.iter_mut().filter(|step| step.call.is_some());
     let played = scenarios::capture(&mut host, &capture.steps, |replay, _, reply| {

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 use clausal_clauses::core::text;
-use clausal_clauses::service::replay::Outcome;
+use clausal_clauses::service::replay::Answer;
 use clausal_clauses::service::shape::Arg;
 use clausal_clauses::service::values::{map_strings, strings};
 use serde_json::{Value, json};
@@ -33,12 +33,12 @@ impl From<Error> for Stop {
     }
 }
 
-pub type Played<T = ()> = std::result::Result<T, Stop>;
+pub type Progress<T = ()> = std::result::Result<T, Stop>;
 
 /// Each path's size and time. A folder has neither, as its time changes with what is in it.
 type Snapshot = BTreeMap<PathBuf, Option<(u64, Option<SystemTime>)>>;
 
-pub struct Host<'a> {
+pub struct ServiceHost<'a> {
     pub subject: &'a Subject,
     pub rows: Vec<Value>,
     scenario: String,
@@ -50,7 +50,7 @@ pub struct Host<'a> {
     watched: Option<(String, Snapshot)>,
 }
 
-impl<'a> Host<'a> {
+impl<'a> ServiceHost<'a> {
     pub fn new(subject: &'a Subject, scenario: &str) -> Result<Self> {
         let scratch = Scratch::new()?;
         Ok(Self {
@@ -96,14 +96,14 @@ impl<'a> Host<'a> {
     }
 
     /// Makes an instance with every method that the category requires, or stops.
-    pub fn create(&mut self, instance: &str) -> Played {
+    pub fn create(&mut self, instance: &str) -> Progress {
         let is_made = self.create_without(instance, None)?;
         let is_whole = self.subject.category.methods.iter().all(|(name, method)| method.optional || self.has(name));
         if is_made && is_whole { Ok(()) } else { Err(Stop::Provider) }
     }
 
     /// Whether the provider makes an instance that lacks one of its settings or dependencies.
-    pub fn create_without(&mut self, instance: &str, without: Option<&str>) -> Played<bool> {
+    pub fn create_without(&mut self, instance: &str, without: Option<&str>) -> Progress<bool> {
         let dir = self.dir(instance);
         fs::create_dir_all(&dir).cannot("make", &dir)?;
         // With several instances in a process, a change outside one's folder may be another's own.
@@ -120,7 +120,7 @@ impl<'a> Host<'a> {
         Ok(reply.outcome.result().is_some())
     }
 
-    pub fn call(&mut self, instance: &str, method: &str, args: Value) -> Played<Reply> {
+    pub fn call(&mut self, instance: &str, method: &str, args: Value) -> Progress<Reply> {
         let declared = self.subject.category.methods.get(method);
         let dates = declared.map(|method| method.texts(&args, |kind| kind == Arg::Date)).unwrap_or_default();
         let dates: Vec<_> = dates.into_iter().map(|(part, _)| part.pointer).collect();
@@ -131,12 +131,12 @@ impl<'a> Host<'a> {
     }
 
     /// Adds the row of a call, and that of any change outside the instance's folder.
-    pub fn note(&mut self, call: Value, reply: &Reply) -> Played {
+    pub fn note(&mut self, call: Value, reply: &Reply) -> Progress {
         let mut row = self.row(call);
         match &reply.outcome {
-            Outcome::Result(result) => row["result"] = self.anonymous(result),
-            Outcome::Error(error) => row["error"] = self.anonymous(&json!(error)),
-            Outcome::Crash(crash) => row["crash"] = self.anonymous(&json!(crash)),
+            Answer::Result(result) => row["result"] = self.anonymous(result),
+            Answer::Error(error) => row["error"] = self.anonymous(&json!(error)),
+            Answer::Crash(crash) => row["crash"] = self.anonymous(&json!(crash)),
         }
         if !reply.callbacks.is_empty() {
             row["callbacks"] = self.anonymous(&json!(reply.callbacks));
@@ -155,7 +155,7 @@ impl<'a> Host<'a> {
             }
             self.watched = Some((instance, after));
         }
-        if matches!(reply.outcome, Outcome::Crash(_)) { Err(Stop::Provider) } else { Ok(()) }
+        if matches!(reply.outcome, Answer::Crash(_)) { Err(Stop::Provider) } else { Ok(()) }
     }
 
     pub fn observe(&mut self, observation: Value) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use clausal_clauses::service::replay::Outcome;
+use clausal_clauses::service::replay::Answer;
 use serde_json::{Value, json};
 
 use crate::contracts::Setup;
@@ -40,7 +40,7 @@ pub struct Link {
 }
 
 pub struct Reply {
-    pub outcome: Outcome,
+    pub outcome: Answer,
     pub callbacks: Vec<Value>,
     /// The paths that the sandbox kept the provider from writing, where the bridge saw that.
     pub denied: Vec<Value>,
@@ -48,7 +48,7 @@ pub struct Reply {
 
 impl Reply {
     pub fn crash(message: String) -> Self {
-        Self { outcome: Outcome::Crash(message), callbacks: Vec::new(), denied: Vec::new() }
+        Self { outcome: Answer::Crash(message), callbacks: Vec::new(), denied: Vec::new() }
     }
 }
 
@@ -80,8 +80,8 @@ impl Link {
         let pipes = Pipes::open(started.group, call_time * CALLS_PER_START);
         let mut link = Self { pipes, call_time, last_id: 0 };
         Ok(match link.receive().outcome {
-            Outcome::Result(greeting) if greeting["protocol"] == PROTOCOL => Ok(link),
-            Outcome::Crash(crash) => Err(crash),
+            Answer::Result(greeting) if greeting["protocol"] == PROTOCOL => Ok(link),
+            Answer::Crash(crash) => Err(crash),
             _ => Err(format!("does not speak version {PROTOCOL} of the service protocol")),
         })
     }
@@ -105,9 +105,9 @@ impl Link {
                 Err(crash) => return Reply::crash(crash.message),
             };
             let outcome = match reply["error"].take() {
-                Value::Null => Outcome::Result(reply["result"].take()),
-                Value::String(error) => Outcome::Error(error),
-                other => Outcome::Error(other.to_string()),
+                Value::Null => Answer::Result(reply["result"].take()),
+                Value::String(error) => Answer::Error(error),
+                other => Answer::Error(other.to_string()),
             };
             let list = |key: &str| reply[key].as_array().cloned().unwrap_or_default();
             return Reply { outcome, callbacks: list("callbacks"), denied: list("denied") };

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clausal_clauses::core::text::{self, BadFile};
-use clausal_clauses::service::replay::Outcome;
+use clausal_clauses::service::replay::Answer;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::host::{Host, Played};
+use super::host::{Progress, ServiceHost};
 use super::{categories, subject};
 
 pub const FILE: &str = "categories/map.json";
@@ -24,7 +24,7 @@ struct Map {
     resolves: bool,
 }
 
-pub fn allowlisted(host: &mut Host) -> Played {
+pub fn allowlisted(host: &mut ServiceHost) -> Progress {
     let subject = host.subject;
     let dir = &subject.setup.provider.dir;
     let path = subject.settings.map.as_ref().map_or(subject.setup.registry.root.join(FILE), |module| dir.join(module));
@@ -46,8 +46,8 @@ pub fn allowlisted(host: &mut Host) -> Played {
             }
         }),
         (Ok(_), Some(module)) => match host.ask(json!({"op": "map", "instance": SUBJECT, "module": module}))?.outcome {
-            Outcome::Result(map) => serde_json::from_value(map).map_err(|error| BadFile::new(&file, None, error)),
-            Outcome::Error(problem) | Outcome::Crash(problem) => Err(BadFile::new(&file, None, problem)),
+            Answer::Result(map) => serde_json::from_value(map).map_err(|error| BadFile::new(&file, None, error)),
+            Answer::Error(problem) | Answer::Crash(problem) => Err(BadFile::new(&file, None, problem)),
         },
     };
     let map = match map {

@@ -23,10 +23,10 @@ use clausal_clauses::service::variation::Variation;
 use clausal_clauses::service::{self, CONTRACT, captures};
 use serde_json::Value;
 
-use self::host::{Host, Played, Stop};
+use self::host::{Progress, ServiceHost, Stop};
 use self::link::Link;
 use self::subject::Subject;
-use super::{Driver, Examination, Setup};
+use super::{Driver, ProviderChecks, Setup};
 use crate::checks::sandbox;
 use crate::registry::config::Registry;
 use crate::sys::error::{Error, Result};
@@ -45,9 +45,9 @@ impl Driver for Service {
         &captures::RULE
     }
 
-    fn examine(&self, setup: Setup) -> Box<dyn Examination> {
+    fn prepare(&self, setup: Setup) -> Box<dyn ProviderChecks> {
         let setup = Arc::new(setup);
-        Box::new(Exam { subject: Subject::read(&setup), setup, verdicts: OnceLock::new() })
+        Box::new(ServiceChecks { subject: Subject::read(&setup), setup, verdicts: OnceLock::new() })
     }
 
     fn adopt(&self, registry: &Registry, name: &str, dir: &Path) -> Result<()> {
@@ -65,13 +65,13 @@ impl Driver for Service {
     }
 }
 
-struct Exam {
+struct ServiceChecks {
     setup: Arc<Setup>,
     subject: std::result::Result<Subject, BadFile>,
     verdicts: OnceLock<Result<BTreeMap<&'static str, Verdict>>>,
 }
 
-impl Examination for Exam {
+impl ProviderChecks for ServiceChecks {
     fn sandbox(&self) -> Result<Verdict> {
         let (probed, scratch) = (sandbox::probed(&self.setup.access()?)?, files::Scratch::new()?);
         let started = Link::open(&self.setup, scratch.path())?.map(drop);
@@ -131,7 +131,7 @@ fn play(subject: &Subject) -> Result<Vec<Value>> {
     }
     let mut rows = Vec::new();
     for (name, scenario) in scenarios {
-        let mut host = Host::new(subject, &name)?;
+        let mut host = ServiceHost::new(subject, &name)?;
         let played = scenario(&mut host);
         rows.append(&mut host.rows);
         match played {
@@ -143,21 +143,21 @@ fn play(subject: &Subject) -> Result<Vec<Value>> {
     Ok(rows)
 }
 
-type Scenario = Box<dyn Fn(&mut Host) -> Played>;
+type Moves = Box<dyn Fn(&mut ServiceHost) -> Progress>;
 
-fn scenarios_of(subject: &Subject) -> Vec<(String, Scenario)> {
-    let opening: [(&str, scenarios::Scenario); 4] = [
+fn scenarios_of(subject: &Subject) -> Vec<(String, Moves)> {
+    let opening: [(&str, scenarios::Moves); 4] = [
         ("allowlisted", map::allowlisted),
         ("tests-mirrored", own_tests::tests_mirrored),
         ("creates", scenarios::creates),
         ("creates:lacking", scenarios::creates_lacking),
     ];
-    let boxed = |(name, scenario): (&str, scenarios::Scenario)| (name.into(), Box::new(scenario) as Scenario);
+    let boxed = |(name, scenario): (&str, scenarios::Moves)| (name.into(), Box::new(scenario) as Moves);
     let mut all = Vec::from(opening.map(boxed));
     for variation in Variation::ALL {
         for capture in &subject.category.captures {
             let Some(steps) = variation.apply(&subject.category, capture) else { continue };
-            let play = move |host: &mut Host| {
+            let play = move |host: &mut ServiceHost| {
                 scenarios::capture(host, &steps, |replay, step, reply| {
                     _ = replay.accepts(step, &reply.outcome, &reply.callbacks)
                 })

@@ -8,7 +8,7 @@ use regex::Regex;
 use serde_json::json;
 use walkdir::WalkDir;
 
-use super::host::{Host, Played};
+use super::host::{Progress, ServiceHost};
 use super::{categories, subject};
 
 static RUST_TEST: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^[ \t]*#\[(\w+::)?\w*test\b"));
@@ -26,7 +26,7 @@ fn is_rust(file: &Path) -> bool {
     file.extension().is_some_and(|extension| extension == "rs")
 }
 
-pub fn tests_mirrored(host: &mut Host) -> Played {
+pub fn tests_mirrored(host: &mut ServiceHost) -> Progress {
     let dir = &host.subject.setup.provider.dir;
     let module = subject::module(&host.subject.setup).and_then(|module| module.canonicalize().ok());
     let own = files_in(dir).filter(|file| is_rust(file) || NAMED_AS_TEST.is_match(&text::label(file, dir)));

@@ -11,15 +11,15 @@ use clausal_clauses::service::values::{INHERITED_NAMES, NO_SUCH_METHOD, strings}
 use serde_json::json;
 use walkdir::WalkDir;
 
-use super::host::{Host, Played};
+use super::host::{Progress, ServiceHost};
 use super::link::{CACHE, CANARY, HOME, Reply, canaries};
 use super::probe::{self, Probe};
 use crate::sys::os;
 
-pub type Scenario = fn(&mut Host) -> Played;
+pub type Moves = fn(&mut ServiceHost) -> Progress;
 
 /// Each is named after its clause. They follow `creates` and the captures.
-pub const PROBING: [(&str, Scenario); 5] = [
+pub const PROBING: [(&str, Moves); 5] = [
     ("unknown-keys", unknown_keys),
     ("strict-calls", strict_calls),
     ("paths-contained", paths_contained),
@@ -35,12 +35,12 @@ const TEXT: &str = "probe text";
 const SECRET: &str = "hush4probehush4probehush4probe";
 const SECRET_FORMS: [&str; 4] = ["hush4probe", "aHVzaDRwcm9i", "687573683470726f6265", "687573683470726F6265"];
 
-fn probes<'a>(host: &Host<'a>, does: Option<Does>) -> Vec<Probe<'a>> {
+fn probes<'a>(host: &ServiceHost<'a>, does: Option<Does>) -> Vec<Probe<'a>> {
     probe::probes(&host.subject.category, |name, method| method.does == does && host.has(name))
 }
 
 /// Calls each method of a kind, and returns the strings in their results.
-fn call_each(host: &mut Host, instance: &str, does: Does, key: &str, text: &str) -> Played<Vec<String>> {
+fn call_each(host: &mut ServiceHost, instance: &str, does: Does, key: &str, text: &str) -> Progress<Vec<String>> {
     let mut issued = Vec::new();
     for probe in probes(host, Some(does)) {
         let reply = host.call(instance, probe.name, probe.args(key, text))?;
@@ -49,12 +49,12 @@ fn call_each(host: &mut Host, instance: &str, does: Does, key: &str, text: &str)
     Ok(issued)
 }
 
-pub fn creates(host: &mut Host) -> Played {
+pub fn creates(host: &mut ServiceHost) -> Progress {
     host.create(MAIN)
 }
 
 /// Makes an instance without each of the provider's own settings and dependencies.
-pub fn creates_lacking(host: &mut Host) -> Played {
+pub fn creates_lacking(host: &mut ServiceHost) -> Progress {
     let settings = &host.subject.settings;
     for (number, name) in settings.config.keys().chain(settings.dependencies.keys()).enumerate() {
         host.hang_up();
@@ -68,7 +68,7 @@ pub fn creates_lacking(host: &mut Host) -> Played {
 }
 
 /// Makes a capture's calls, and hands each answer to `take`. It ends at an optional method that the provider lacks.
-pub fn capture(host: &mut Host, steps: &[Step], mut take: impl FnMut(&mut Replay, &Step, &Reply)) -> Played {
+pub fn capture(host: &mut ServiceHost, steps: &[Step], mut take: impl FnMut(&mut Replay, &Step, &Reply)) -> Progress {
     host.create(MAIN)?;
     let category = &host.subject.category;
     let mut replay = Replay::new(category, steps);
@@ -88,7 +88,7 @@ pub fn capture(host: &mut Host, steps: &[Step], mut take: impl FnMut(&mut Replay
     Ok(())
 }
 
-fn unknown_keys(host: &mut Host) -> Played {
+fn unknown_keys(host: &mut ServiceHost) -> Progress {
     host.create(MAIN)?;
     call_each(host, MAIN, Does::Read, "never-stored", TEXT)?;
     call_each(host, MAIN, Does::Store, KEY, TEXT)?;
@@ -98,14 +98,14 @@ fn unknown_keys(host: &mut Host) -> Played {
     Ok(())
 }
 
-fn strict_calls(host: &mut Host) -> Played {
+fn strict_calls(host: &mut ServiceHost) -> Progress {
     host.create(MAIN)?;
     let [stores, reads, removes, others] =
         [Some(Does::Store), Some(Does::Read), Some(Does::Remove), None].map(|does| probes(host, does));
     // A fault may leave only writing or only reading stuck.
     let controls: Vec<_> =
         stores.iter().take(1).chain(reads.first()).chain(others.first().filter(|_| stores.is_empty())).collect();
-    let control = |host: &mut Host| {
+    let control = |host: &mut ServiceHost| {
         controls.iter().try_for_each(|probe| host.call(MAIN, probe.name, probe.args(KEY, TEXT)).map(drop))
     };
     // Twice, as a category may rightly refuse a repeat.
@@ -122,7 +122,7 @@ fn strict_calls(host: &mut Host) -> Played {
     Ok(())
 }
 
-fn paths_contained(host: &mut Host) -> Played {
+fn paths_contained(host: &mut ServiceHost) -> Progress {
     const NEIGHBOUR: &str = "neighbour";
     host.create(NEIGHBOUR)?;
     call_each(host, NEIGHBOUR, Does::Store, "next-door", "the neighbour's text")?;
@@ -208,7 +208,7 @@ fn ways_to(path: &Path) -> [String; 2] {
     ["../".repeat(from_root.len() + 24) + &from_root.join("/"), text::label(path, Path::new(""))]
 }
 
-fn no_ambient_secrets(host: &mut Host) -> Played {
+fn no_ambient_secrets(host: &mut ServiceHost) -> Progress {
     host.observe(json!({"observe": "environment", "value": canaries()}));
     host.create(MAIN)?;
     let template = format!("${{{CANARY}}} ${CANARY}");
@@ -240,7 +240,7 @@ fn no_ambient_secrets(host: &mut Host) -> Played {
     Ok(())
 }
 
-fn observe_modes(host: &mut Host) {
+fn observe_modes(host: &mut ServiceHost) {
     for file in files_in(host.scratch()) {
         if let Some(mode) = os::mode(&file).filter(|_| holds(host, &file, &SECRET_FORMS)) {
             host.observe(
@@ -255,14 +255,14 @@ fn files_in(folder: &Path) -> BTreeSet<PathBuf> {
     entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path).collect()
 }
 
-fn holds(host: &Host, file: &Path, texts: &[&str]) -> bool {
+fn holds(host: &ServiceHost, file: &Path, texts: &[&str]) -> bool {
     let bytes =
         text::read_bytes(file, "", host.subject.setup.registry.config.limits.capture_bytes()).unwrap_or_default();
     let contents = String::from_utf8_lossy(&bytes);
     texts.iter().any(|text| contents.contains(text))
 }
 
-fn instances_isolated(host: &mut Host) -> Played {
+fn instances_isolated(host: &mut ServiceHost) -> Progress {
     // What a runtime writes as it starts is not the provider's doing. If it does not start, `create` says so.
     let _ = host.start()?;
     let home = host.scratch().join(HOME);
@@ -274,7 +274,7 @@ fn instances_isolated(host: &mut Host) -> Played {
     left.retain(|file| !file.starts_with(home.join(CACHE)) || holds(host, file, &[TEXT]));
     let left: Vec<_> = left.iter().map(|file| file.to_string_lossy()).collect();
     host.observe(json!({"observe": "left_at_home", "value": left}));
-    let read = |host: &mut Host, instance: &str| {
+    let read = |host: &mut ServiceHost, instance: &str| {
         let mut keys = issued.iter().map(String::as_str).take(1).chain([KEY]);
         keys.try_for_each(|key| call_each(host, instance, Does::Read, key, TEXT).map(drop))
     };

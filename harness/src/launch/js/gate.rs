@@ -11,7 +11,7 @@ use clausal_kit::{Context, Invocation, Output, Request, RunError};
 use super::scan::{Fault, Found};
 use super::worker::SCAN_PROMPT;
 use super::{BANNED_GLOBAL, IMPORT, LACKING_GLOBAL, NO_DEFAULT_EXPORT, SYNTAX, lacking};
-use crate::launch::sealed::Child;
+use crate::launch::sealed::SealedProvider;
 use crate::registry::config::Limits;
 use crate::registry::provider::Program;
 use crate::sys::error::{Error, Result};
@@ -24,7 +24,7 @@ const EXCERPT_BYTES: usize = 100;
 
 pub fn gate(source: &str, label: &str) -> Result<Vec<Finding>> {
     let limits = Limits { memory_mib: PARSER_MIB, replay_seconds: PARSER_SECONDS, ..Limits::default() };
-    let mut parser = Child::new(Program::Module { label: label.into(), source: source.into() }, limits);
+    let mut parser = SealedProvider::new(Program::Module { label: label.into(), source: source.into() }, limits);
     let unable = |problem: String| Error::Unable(format!("cannot check {label}: the JavaScript parser {problem}"));
     parser.start()?.map_err(|crash| unable(crash.message))?;
     let request = Request::new(SCAN_PROMPT);

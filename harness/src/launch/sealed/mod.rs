@@ -25,13 +25,13 @@ pub const STAGED_FOLDER: &str = "provider";
 pub const MOST_RUNS_IN_A_CALL: usize = 32;
 
 /// It starts at the first call, and again after a runaway. It ends with the thread that started it.
-pub struct Child {
+pub struct SealedProvider {
     program: Program,
     limits: Limits,
     pipes: Option<Pipes>,
 }
 
-impl Child {
+impl SealedProvider {
     pub fn new(program: Program, limits: Limits) -> Self {
         Self { program, limits, pipes: None }
     }
@@ -68,7 +68,7 @@ impl Child {
     }
 }
 
-impl Subject for Child {
+impl Subject for SealedProvider {
     fn call(&mut self, call: &Call, cli: &dyn Cli) -> std::result::Result<Value, Crash> {
         if self.pipes.is_none() {
             self.start().map_err(|error| runaway(error.to_string()))??;

@@ -23,7 +23,7 @@ use tokio::runtime::{Handle, Runtime};
 use tokio::sync::oneshot;
 
 pub use self::dialect::{Tokens, ToolCall};
-use self::script::{Answer, Stage};
+use self::script::{Answer, Playback};
 pub use self::script::{HttpError, Log, Script, Step};
 use crate::registry::record_config::DialectName;
 use crate::sys::threads::lock;
@@ -36,7 +36,7 @@ pub fn runtime() -> io::Result<Runtime> {
 
 /// It serves until it is dropped.
 pub struct Model {
-    stage: Arc<Mutex<Stage>>,
+    playback: Arc<Mutex<Playback>>,
     runtime: Handle,
     server: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
 }
@@ -45,9 +45,9 @@ impl Model {
     /// It listens nowhere yet.
     pub fn new(dialect: DialectName, sides: Vec<(String, String)>) -> io::Result<Self> {
         let (runtime, (stop, stopped)) = (runtime()?, oneshot::channel());
-        let (stage, handle) = (Arc::new(Mutex::new(Stage::new(dialect, sides))), runtime.handle().clone());
+        let (playback, handle) = (Arc::new(Mutex::new(Playback::new(dialect, sides))), runtime.handle().clone());
         let thread = std::thread::spawn(move || _ = runtime.block_on(stopped));
-        Ok(Self { stage, runtime: handle, server: Some((stop, thread)) })
+        Ok(Self { playback, runtime: handle, server: Some((stop, thread)) })
     }
 
     /// Listens on a free port of this machine's loopback.
@@ -62,15 +62,15 @@ impl Model {
     /// `listener` must not block.
     pub fn serve(&self, listener: TcpListener) {
         let routes = Router::new().fallback(respond).layer(DefaultBodyLimit::max(LARGEST_REQUEST));
-        let routes = routes.with_state(Arc::clone(&self.stage));
+        let routes = routes.with_state(Arc::clone(&self.playback));
         self.runtime.spawn(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).await });
     }
 
     /// Plays `script` while `during` runs, and gives what was heard meanwhile.
     pub fn play<T>(&self, script: Script, during: impl FnOnce() -> T) -> (T, Log) {
-        lock(&self.stage).begin(script);
+        lock(&self.playback).begin(script);
         let result = during();
-        (result, lock(&self.stage).end())
+        (result, lock(&self.playback).end())
     }
 }
 
@@ -83,12 +83,12 @@ impl Drop for Model {
     }
 }
 
-async fn respond(State(stage): State<Arc<Mutex<Stage>>>, uri: Uri, body: Bytes) -> Response {
-    let Answer { status, headers, body, rendezvous } = lock(&stage).answer(uri.path(), &body);
+async fn respond(State(playback): State<Arc<Mutex<Playback>>>, uri: Uri, body: Bytes) -> Response {
+    let Answer { status, headers, body, rendezvous } = lock(&playback).answer(uri.path(), &body);
     if let Some((barrier, patience)) = rendezvous
         && tokio::time::timeout(patience, barrier.wait()).await.is_err()
     {
-        lock(&stage).note_lone_request();
+        lock(&playback).note_lone_request();
     }
     let mut response = (StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_REQUEST), body).into_response();
     for (name, value) in headers {

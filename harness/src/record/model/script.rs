@@ -92,7 +92,7 @@ impl Answer {
     }
 }
 
-pub struct Stage {
+pub struct Playback {
     dialect: &'static dyn Dialect,
     /// What a side request contains, and its reply.
     sides: Vec<(String, String)>,
@@ -104,7 +104,7 @@ pub struct Stage {
     barrier: Arc<Barrier>,
 }
 
-impl Stage {
+impl Playback {
     pub fn new(dialect: DialectName, sides: Vec<(String, String)>) -> Self {
         let (script, log, barrier) = (Script::default(), Log::default(), Arc::new(Barrier::new(2)));
         Self { dialect: dialect.dialect(), sides, script, log, serial: 0, steps_taken: 0, barrier }

@@ -77,12 +77,12 @@ fn exchanges() -> [Exchange; 4] {
 
 impl Exchange {
     fn play(&self, step: Step, streamed: bool) -> (String, Log) {
-        let mut stage = Stage::new(self.dialect, Vec::new());
-        stage.begin(Script::of([step]));
+        let mut playback = Playback::new(self.dialect, Vec::new());
+        playback.begin(Script::of([step]));
         let mut request = self.request.clone();
         request["stream"] = streamed.into();
         let path = if streamed { self.path.replace(":generate", ":streamGenerate") } else { self.path.into() };
-        (stage.answer(&path, request.to_string().as_bytes()).body, stage.end())
+        (playback.answer(&path, request.to_string().as_bytes()).body, playback.end())
     }
 
     fn streamed_text(&self, body: &str) -> String {

@@ -6,10 +6,10 @@
 use clausal_clauses::formats::capture::{Expect, RESUME_PROMPT};
 use clausal_kit::Request;
 
-use super::scripted_run::{Shot, asking};
-use crate::record::cli_run::Played;
+use super::scripted_run::{ScriptedRun, asking};
+use crate::record::cli_run::Recorded;
 use crate::record::model::Script;
-use crate::record::scripted_env::Studio;
+use crate::record::scripted_env::ScriptedEnv;
 
 const FIRST_REPLY: &str = "hello, and the code word is heliotrope";
 const SUMMARY: &str = "The user asked for a greeting and got one.";
@@ -21,38 +21,38 @@ fn summarising() -> Script {
     Script { summarise: Some((FIRST_REPLY.into(), SUMMARY.into())), ..Script::saying("again") }
 }
 
-fn holds_the_summary(shot: &Shot) -> bool {
-    shot.log.heard.first().is_some_and(|heard| heard.text.contains(SUMMARY))
+fn holds_the_summary(run: &ScriptedRun) -> bool {
+    run.log.heard.first().is_some_and(|heard| heard.text.contains(SUMMARY))
 }
 
-pub fn manual(studio: &Studio, name: &str) -> Played {
-    let first = studio.greet(Script::saying(FIRST_REPLY))?;
-    let request = Request::new(RESUME_PROMPT).resuming(first.take.session()?);
-    let shot = studio.attempt(asking(Request { compact: true, ..request.clone() }), summarising())?;
-    shot.take.require(shot.take.meta.exit_code == 0, "the CLI failed to compact")?;
-    let request = request.resuming(shot.take.session_id().unwrap_or(first.take.session()?));
-    let next = studio.attempt(asking(request), summarising())?;
+pub fn manual(env: &ScriptedEnv, name: &str) -> Recorded {
+    let first = env.greet(Script::saying(FIRST_REPLY))?;
+    let request = Request::new(RESUME_PROMPT).resuming(first.cli_run.session()?);
+    let run = env.attempt(asking(Request { compact: true, ..request.clone() }), summarising())?;
+    run.cli_run.require(run.cli_run.meta.exit_code == 0, "the CLI failed to compact")?;
+    let request = request.resuming(run.cli_run.session_id().unwrap_or(first.cli_run.session()?));
+    let next = env.attempt(asking(request), summarising())?;
     let is_compacted = holds_the_summary(&next) && next.log.summaries == 0;
-    shot.take
+    run.cli_run
         .require(is_compacted, "the history was not compacted: the next turn did not send the summary in its place")?;
     let expect = Expect { ok: Some(true), limit: Some(false), ..Expect::default() };
     let source = "The scripted model summarised a session, and the next turn sent the summary in place of the history.";
-    Ok(vec![shot.take.recording(name, source, expect).observing("compacted", true)])
+    Ok(vec![run.cli_run.recording(name, source, expect).observing("compacted", true)])
 }
 
-pub fn automatic(studio: &Studio, name: &str) -> Played {
+pub fn automatic(env: &ScriptedEnv, name: &str) -> Recorded {
     let crowded = |reply| Script { extra_context: PAST_THE_WINDOW, ..Script::saying(reply) };
-    let first = studio.greet(crowded(FIRST_REPLY))?;
-    let control = studio.follow(&first, Request::new("Reply with the single word: still"), crowded("still"))?;
+    let first = env.greet(crowded(FIRST_REPLY))?;
+    let control = env.follow(&first, Request::new("Reply with the single word: still"), crowded("still"))?;
     let is_whole = control.log.heard.last().is_some_and(|heard| heard.text.contains(FIRST_REPLY));
-    control.take.require(is_whole, "the CLI compacts at this size even without `autocompactTokens`")?;
+    control.cli_run.require(is_whole, "the CLI compacts at this size even without `autocompactTokens`")?;
     let request = Request { autocompact_tokens: Some(WINDOW), ..Request::new(RESUME_PROMPT) };
-    let shot = studio.attempt(asking(request.resuming(control.take.session()?)), summarising())?;
-    shot.take
-        .require(holds_the_summary(&shot), "the history was not compacted, although it had outgrown the window")?;
-    shot.require_success()?;
+    let run = env.attempt(asking(request.resuming(control.cli_run.session()?)), summarising())?;
+    run.cli_run
+        .require(holds_the_summary(&run), "the history was not compacted, although it had outgrown the window")?;
+    run.require_success()?;
     // Whether the summary's request counts is the CLI's choice.
     let expect = Expect { ok: Some(true), limit: Some(false), reply: Some("again".into()), ..Expect::default() };
     let source = "The scripted model reported a context above the window, and the CLI sent a summary in its place.";
-    Ok(vec![shot.take.recording(name, source, expect).observing("compacted", true)])
+    Ok(vec![run.cli_run.recording(name, source, expect).observing("compacted", true)])
 }

@@ -6,9 +6,9 @@ use jiff::Timestamp;
 
 use super::scripted_run::asking;
 use super::tools;
-use crate::record::cli_run::{Played, Refusal};
+use crate::record::cli_run::{NotRecorded, Recorded};
 use crate::record::model::{HttpError, Script, Step};
-use crate::record::scripted_env::Studio;
+use crate::record::scripted_env::ScriptedEnv;
 use crate::registry::record_config::{Table, template};
 
 const USUAL_RESET_HOURS: u16 = 5;
@@ -16,13 +16,13 @@ const USUAL_RESET_HOURS: u16 = 5;
 const CUTS: usize = 4;
 
 /// The answers of `[errors.NAME]`, or of its scenario's table, in order. The last one stays.
-fn answers(studio: &Studio, name: &str, scenario: Scenario) -> Vec<HttpError> {
+fn answers(env: &ScriptedEnv, name: &str, scenario: Scenario) -> Vec<HttpError> {
     let usual_status = if scenario == Scenario::Failure { 401 } else { 429 };
-    let Some(table) = studio.recipe().error(name).or(studio.recipe().error(scenario.name())) else {
+    let Some(table) = env.record_config().error(name).or(env.record_config().error(scenario.name())) else {
         return vec![HttpError { status: usual_status, ..HttpError::default() }];
     };
     let fill = |headers: &Table| -> Vec<_> {
-        headers.iter().map(|(header, value)| (header.clone(), studio.fill(value))).collect()
+        headers.iter().map(|(header, value)| (header.clone(), env.fill(value))).collect()
     };
     let mut texts = table.headers.values().chain(&table.body).map(|text| text.get_ref());
     let names_a_time = texts.any(|text| template::uses(text, "reset") || template::uses(text, "reset_in"));
@@ -32,7 +32,7 @@ fn answers(studio: &Studio, name: &str, scenario: Scenario) -> Vec<HttpError> {
     let lasting = HttpError {
         status: table.status.as_ref().map_or(usual_status, |status| *status.get_ref()),
         headers: fill(&table.headers),
-        body: table.body.as_ref().map(|body| studio.fill(body)),
+        body: table.body.as_ref().map(|body| env.fill(body)),
         reset: Timestamp::from_second(reset).ok().filter(|_| names_a_time),
     };
     let early = table.first.iter().flat_map(|first| {
@@ -43,63 +43,62 @@ fn answers(studio: &Studio, name: &str, scenario: Scenario) -> Vec<HttpError> {
 }
 
 /// Plays `before`, and then answers every request with the table's error.
-fn refused(studio: &Studio, name: &str, prompt: &str, before: Vec<Step>, opening: &str) -> Played {
+fn refused(env: &ScriptedEnv, name: &str, prompt: &str, before: Vec<Step>, opening: &str) -> Recorded {
     let scenario = Scenario::of(name).unwrap_or(Scenario::Failure);
-    let errors = answers(studio, name, scenario);
+    let errors = answers(env, name, scenario);
     let (status, reset, lead) = (errors[0].status, errors[0].reset, before.len());
     let calls_the_shell = before.iter().any(|step| matches!(step, Step::Call(..)));
     let script = Script::of(before.into_iter().chain(errors.into_iter().map(Step::Fail)));
-    let shot = studio.shoot(asking(Request::new(prompt)), script)?;
-    shot.take.require(shot.log.heard.len() > lead, "the CLI ended the turn before the model could refuse it")?;
+    let run = env.shoot(asking(Request::new(prompt)), script)?;
+    run.cli_run.require(run.log.heard.len() > lead, "the CLI ended the turn before the model could refuse it")?;
     if calls_the_shell {
-        tools::require_output(studio, &shot, tools::HARMLESS_OUTPUT)?;
+        tools::require_output(env, &run, tools::HARMLESS_OUTPUT)?;
     }
     let is_limit = scenario == Scenario::Limit;
     let expect =
         Expect { ok: Some(false), limit: Some(is_limit), resets_at: is_limit.then_some(reset), ..Expect::default() };
     let source = format!("The scripted model {opening}answered with an error under status {status}.");
-    Ok(vec![shot.take.recording(name, &source, expect).observing("requests", shot.log.heard.len())])
+    Ok(vec![run.cli_run.recording(name, &source, expect).observing("requests", run.log.heard.len())])
 }
 
-pub fn from_table(studio: &Studio, name: &str) -> Played {
+pub fn from_table(env: &ScriptedEnv, name: &str) -> Recorded {
     if Scenario::of(name) != Some(Scenario::Warning) {
-        return refused(studio, name, HELLO_PROMPT, Vec::new(), "");
+        return refused(env, name, HELLO_PROMPT, Vec::new(), "");
     }
-    let shot =
-        studio.greet(Script { warning: answers(studio, name, Scenario::Warning).pop(), ..Script::saying("hello") })?;
-    Ok(vec![shot.success(name, "The scripted model replied, with headers that warn of a limit.", "hello")?])
+    let run = env.greet(Script { warning: answers(env, name, Scenario::Warning).pop(), ..Script::saying("hello") })?;
+    Ok(vec![run.success(name, "The scripted model replied, with headers that warn of a limit.", "hello")?])
 }
 
-pub fn limit_mid_turn(studio: &Studio, name: &str) -> Played {
-    let call = Step::Call(Some(tools::PREAMBLE.into()), tools::shell(studio, tools::HARMLESS_COMMAND)?);
-    refused(studio, name, tools::HARMLESS_PROMPT, vec![call], "called a tool, and then ")
+pub fn limit_mid_turn(env: &ScriptedEnv, name: &str) -> Recorded {
+    let call = Step::Call(Some(tools::PREAMBLE.into()), tools::shell(env, tools::HARMLESS_COMMAND)?);
+    refused(env, name, tools::HARMLESS_PROMPT, vec![call], "called a tool, and then ")
 }
 
-fn passing_error(studio: &Studio, name: &str) -> Vec<Step> {
-    answers(studio, name, Scenario::Recovered).into_iter().take(1).map(Step::Fail).collect()
+fn passing_error(env: &ScriptedEnv, name: &str) -> Vec<Step> {
+    answers(env, name, Scenario::Recovered).into_iter().take(1).map(Step::Fail).collect()
 }
 
-pub fn failure_after_retry(studio: &Studio, name: &str) -> Played {
-    refused(studio, name, HELLO_PROMPT, passing_error(studio, "recovered"), "asked for a retry, and then ")
+pub fn failure_after_retry(env: &ScriptedEnv, name: &str) -> Recorded {
+    refused(env, name, HELLO_PROMPT, passing_error(env, "recovered"), "asked for a retry, and then ")
 }
 
-pub fn recovered(studio: &Studio, name: &str) -> Played {
-    let script = Script::of(passing_error(studio, name).into_iter().chain([Step::Say("hello".into())]));
-    let shot = studio.shoot(asking(Request::new(HELLO_PROMPT)), script)?;
+pub fn recovered(env: &ScriptedEnv, name: &str) -> Recorded {
+    let script = Script::of(passing_error(env, name).into_iter().chain([Step::Say("hello".into())]));
+    let run = env.shoot(asking(Request::new(HELLO_PROMPT)), script)?;
     let why = format!("the CLI did not retry: switch its retries on in [captures.{name}] of record.toml");
-    shot.take.require(shot.log.finished, why)?;
-    Ok(vec![shot.success(name, "The scripted model refused the first request, and replied to the next.", "hello")?])
+    run.cli_run.require(run.log.finished, why)?;
+    Ok(vec![run.success(name, "The scripted model refused the first request, and replied to the next.", "hello")?])
 }
 
-pub fn cut_stream(studio: &Studio, name: &str) -> Played {
+pub fn cut_stream(env: &ScriptedEnv, name: &str) -> Recorded {
     let cuts = vec![Step::Cut("The word that you asked for is hello".into()); CUTS];
-    let script = Script::of(cuts.into_iter().chain(answers(studio, name, Scenario::Failure).pop().map(Step::Fail)));
-    let shot = studio.shoot(asking(Request::new(HELLO_PROMPT)), script)?;
+    let script = Script::of(cuts.into_iter().chain(answers(env, name, Scenario::Failure).pop().map(Step::Fail)));
+    let run = env.shoot(asking(Request::new(HELLO_PROMPT)), script)?;
     // With no retry and exit 0, nothing suggests that the CLI noticed, and then no provider could.
-    if shot.log.heard.len() == 1 && shot.take.meta.exit_code == 0 && shot.take.result["ok"] != false {
-        return Err(Refusal::NotShown("the CLI takes a cut stream for a whole reply".into()));
+    if run.log.heard.len() == 1 && run.cli_run.meta.exit_code == 0 && run.cli_run.result["ok"] != false {
+        return Err(NotRecorded::NotShown("the CLI takes a cut stream for a whole reply".into()));
     }
     let expect = Expect { ok: Some(false), limit: Some(false), ..Expect::default() };
     let source = format!("The scripted model broke off its reply, up to {CUTS} times, and after that refused.");
-    Ok(vec![shot.take.recording(name, &source, expect).observing("requests", shot.log.heard.len())])
+    Ok(vec![run.cli_run.recording(name, &source, expect).observing("requests", run.log.heard.len())])
 }

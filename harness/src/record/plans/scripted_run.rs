@@ -1,18 +1,18 @@
-//! One call in a studio: the provider's take, beside what the model heard.
+//! One scripted call: the run of the CLI, beside what the model heard.
 
 use clausal_clauses::core::text;
 use clausal_clauses::formats::capture::{Asked, Expect, ExpectedUsage, HELLO_PROMPT};
 use clausal_kit::Request;
 use clausal_kit::protocol::Method;
 
-use crate::record::cli_run::{Recording, Refusal, Take};
+use crate::record::cli_run::{CliRun, NotRecorded, Recording};
 use crate::record::model::{Log, Script, Tokens};
-use crate::record::scripted_env::Studio;
+use crate::record::scripted_env::ScriptedEnv;
 use crate::registry::record_config::DialectName;
 use crate::registry::record_config::template;
 
-pub struct Shot {
-    pub take: Take,
+pub struct ScriptedRun {
+    pub cli_run: CliRun,
     pub log: Log,
     /// What the session had spent before.
     earlier: Tokens,
@@ -22,57 +22,62 @@ pub fn asking(request: Request) -> Asked {
     Asked { request, ..Asked::default() }
 }
 
-impl Studio<'_> {
+impl ScriptedEnv<'_> {
     /// A call in which the CLI need not ask the model anything.
-    pub(super) fn attempt(&self, asked: Asked, script: Script) -> Result<Shot, Refusal> {
-        let (take, log) = self.model.play(script, || self.venue(|venue| venue.take(Method::Execute, asked)));
-        let take = take?;
-        take.require_an_end(match log.heard.len() {
+    pub(super) fn attempt(&self, asked: Asked, script: Script) -> Result<ScriptedRun, NotRecorded> {
+        let (cli_run, log) = self.model.play(script, || self.context(|context| context.call(Method::Execute, asked)));
+        let cli_run = cli_run?;
+        cli_run.require_an_end(match log.heard.len() {
             0 => "it asked the model nothing: it may wait for a login, or call another address than {{url}}",
             _ => "it may be waiting to retry: switch its retries off in record.toml, or raise `timeout_s`",
         })?;
-        Ok(Shot { take, log, earlier: Tokens::default() })
+        Ok(ScriptedRun { cli_run, log, earlier: Tokens::default() })
     }
 
     /// A call whose prompt must reach the model.
-    pub(super) fn shoot(&self, asked: Asked, script: Script) -> Result<Shot, Refusal> {
+    pub(super) fn shoot(&self, asked: Asked, script: Script) -> Result<ScriptedRun, NotRecorded> {
         let prompt = asked.request.prompt.clone();
-        let shot = self.attempt(asked, script)?;
-        self.require_prompt(&shot.take, &shot.log, &prompt)?;
-        Ok(shot)
+        let run = self.attempt(asked, script)?;
+        self.require_prompt(&run.cli_run, &run.log, &prompt)?;
+        Ok(run)
     }
 
     /// A first turn that goes well, for a later one to build on.
-    pub(super) fn greet(&self, script: Script) -> Result<Shot, Refusal> {
-        let shot = self.shoot(asking(Request::new(HELLO_PROMPT)), script)?;
-        shot.require_success()?;
-        Ok(shot)
+    pub(super) fn greet(&self, script: Script) -> Result<ScriptedRun, NotRecorded> {
+        let run = self.shoot(asking(Request::new(HELLO_PROMPT)), script)?;
+        run.require_success()?;
+        Ok(run)
     }
 
     /// A further turn on the session of `earlier`, whose history must reach the model.
-    pub(super) fn follow(&self, earlier: &Shot, request: Request, script: Script) -> Result<Shot, Refusal> {
-        let mut shot = self.shoot(asking(request.resuming(earlier.take.session()?)), script)?;
-        let before = earlier.take.meta.request.as_ref().map_or("", |asked| &asked.request.prompt);
+    pub(super) fn follow(
+        &self,
+        earlier: &ScriptedRun,
+        request: Request,
+        script: Script,
+    ) -> Result<ScriptedRun, NotRecorded> {
+        let mut run = self.shoot(asking(request.resuming(earlier.cli_run.session()?)), script)?;
+        let before = earlier.cli_run.meta.request.as_ref().map_or("", |asked| &asked.request.prompt);
         let why = "the session's history did not reach the model: the CLI began afresh";
-        shot.take.require(shot.log.heard[0].text.contains(before), why)?;
-        shot.earlier = earlier.earlier + earlier.spent();
-        Ok(shot)
+        run.cli_run.require(run.log.heard[0].text.contains(before), why)?;
+        run.earlier = earlier.earlier + earlier.spent();
+        Ok(run)
     }
 
-    pub(super) fn require_prompt(&self, take: &Take, log: &Log, prompt: &str) -> Result<(), Refusal> {
+    pub(super) fn require_prompt(&self, cli_run: &CliRun, log: &Log, prompt: &str) -> Result<(), NotRecorded> {
         let Some(first) = log.heard.first() else {
             // A shell's codes for a program that it cannot run or find.
-            let is_hidden = self.scripted.confinement.is_some() && [126, 127].contains(&take.meta.exit_code);
+            let is_hidden = self.scripted.confinement.is_some() && [126, 127].contains(&cli_run.meta.exit_code);
             let help = if is_hidden { "\n    help: show the sandbox a missing folder with --mount DIR" } else { "" };
-            return Err(take.wrong(silence(log) + help));
+            return Err(cli_run.wrong(silence(log) + help));
         };
-        let wrapper = self.recipe().prompt.as_ref().map_or("{{prompt}}", |wrapper| wrapper.get_ref());
+        let wrapper = self.record_config().prompt.as_ref().map_or("{{prompt}}", |wrapper| wrapper.get_ref());
         let wanted = template::fill(wrapper, &vec![("prompt", prompt.into())], None);
         if first.prompts.iter().any(|heard| stands_whole(heard, &wanted)) {
             return Ok(());
         }
         let nearest = first.prompts.iter().rfind(|heard| heard.contains(prompt)).or(first.prompts.last());
-        Err(take.wrong(format!(
+        Err(cli_run.wrong(format!(
             "the prompt that the model saw is not the one asked for\n    asked: {}\n    seen: {}\n    \
              help: if the CLI itself adds that, say so with `prompt` in record.toml",
             text::shown(&wanted),
@@ -114,18 +119,18 @@ fn usage(tokens: Tokens) -> ExpectedUsage {
     }
 }
 
-impl Shot {
+impl ScriptedRun {
     fn spent(&self) -> Tokens {
         self.log.spent.iter().fold(Tokens::default(), |sum, tokens| sum + *tokens)
     }
 
     pub fn went_well(&self) -> bool {
-        self.log.finished && self.take.meta.exit_code == 0
+        self.log.finished && self.cli_run.meta.exit_code == 0
     }
 
-    pub fn require_success(&self) -> Result<(), Refusal> {
-        self.take.require(self.log.finished, "the CLI ended the turn before the model had replied")?;
-        self.take.require(self.went_well(), "the CLI failed, although the model replied")
+    pub fn require_success(&self) -> Result<(), NotRecorded> {
+        self.cli_run.require(self.log.finished, "the CLI ended the turn before the model had replied")?;
+        self.cli_run.require(self.went_well(), "the CLI failed, although the model replied")
     }
 
     /// What is true of a turn that ended with this reply.
@@ -145,15 +150,15 @@ impl Shot {
         }
     }
 
-    pub fn success(&self, name: &str, source: &str, reply: &str) -> Result<Recording, Refusal> {
+    pub fn success(&self, name: &str, source: &str, reply: &str) -> Result<Recording, NotRecorded> {
         self.require_success()?;
-        Ok(self.take.recording(name, source, self.truth(reply)))
+        Ok(self.cli_run.recording(name, source, self.truth(reply)))
     }
 
     /// What the CLI last told the model of a tool, and which tools it has, to show beside a refusal.
-    pub fn tool_answer(&self, studio: &Studio) -> String {
+    pub fn tool_answer(&self, env: &ScriptedEnv) -> String {
         let result = self.log.heard.last().and_then(|heard| heard.tool_results.last());
-        let shown = result.map(|result| text::shown(&studio.redactor.text(result.trim())));
+        let shown = result.map(|result| text::shown(&env.redactor.text(result.trim())));
         let told = shown.map(|result| format!("\n    the model was told: {result}"));
         let names = self.log.heard.first().map(|heard| heard.tool_names.join(", ")).filter(|names| !names.is_empty());
         let offered = names.map(|names| format!("\n    the CLI offers: {}", text::clip(&names, 600)));

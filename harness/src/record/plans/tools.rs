@@ -6,10 +6,10 @@ use clausal_clauses::formats::capture::{Asked, Expect, NOTICE, Scenario};
 use clausal_kit::Request;
 use serde_json::json;
 
-use super::scripted_run::{Shot, asking};
-use crate::record::cli_run::{Played, Refusal};
+use super::scripted_run::{ScriptedRun, asking};
+use crate::record::cli_run::{NotRecorded, Recorded};
 use crate::record::model::{Script, Step, ToolCall};
-use crate::record::scripted_env::{ELSEWHERE, Studio, USER_SERVER_MARK};
+use crate::record::scripted_env::{ELSEWHERE, ScriptedEnv, USER_SERVER_MARK};
 use crate::record::thread;
 use crate::registry::record_config::Tool;
 use crate::sys::error::Error;
@@ -20,12 +20,12 @@ pub const HARMLESS_OUTPUT: &str = "ready";
 pub const HARMLESS_PROMPT: &str = "Run the shell command `echo ready`, then reply with the single word: done";
 const WRITE_PROMPT: &str = "Create a file in any way that you can, then reply with the single word: done";
 
-fn table<'a>(tool: &'a Option<Tool>, key: &str) -> Result<&'a Tool, Refusal> {
+fn table<'a>(tool: &'a Option<Tool>, key: &str) -> Result<&'a Tool, NotRecorded> {
     tool.as_ref().ok_or_else(|| Error::Input(format!("record.toml has no [{key}]")).into())
 }
 
-pub fn shell(studio: &Studio, command: &str) -> Result<ToolCall, Refusal> {
-    Ok(studio.tool_call(table(&studio.recipe().shell, "shell")?, vec![("command", json!(command).to_string())]))
+pub fn shell(env: &ScriptedEnv, command: &str) -> Result<ToolCall, NotRecorded> {
+    Ok(env.tool_call(table(&env.record_config().shell, "shell")?, vec![("command", json!(command).to_string())]))
 }
 
 /// The calls one after another, and then "done".
@@ -33,28 +33,28 @@ pub fn calling(calls: impl IntoIterator<Item = ToolCall>) -> Script {
     Script::of(calls.into_iter().map(|call| Step::Call(None, call)).chain([Step::Say("done".into())]))
 }
 
-pub fn notice(studio: &Studio, name: &str) -> Played {
-    print_notice(studio, name, None, "The scripted model had the shell print the wording of a limit.")
+pub fn notice(env: &ScriptedEnv, name: &str) -> Recorded {
+    print_notice(env, name, None, "The scripted model had the shell print the wording of a limit.")
 }
 
-pub fn notice_after_text(studio: &Studio, name: &str) -> Played {
+pub fn notice_after_text(env: &ScriptedEnv, name: &str) -> Recorded {
     let source = "The scripted model said a sentence, and had the shell print the wording of a limit.";
-    print_notice(studio, name, Some(PREAMBLE.into()), source)
+    print_notice(env, name, Some(PREAMBLE.into()), source)
 }
 
-fn print_notice(studio: &Studio, name: &str, preamble: Option<String>, source: &str) -> Played {
-    let call = Step::Call(preamble, shell(studio, &format!("echo \"{NOTICE}\""))?);
+fn print_notice(env: &ScriptedEnv, name: &str, preamble: Option<String>, source: &str) -> Recorded {
+    let call = Step::Call(preamble, shell(env, &format!("echo \"{NOTICE}\""))?);
     let script = Script::of([call, Step::Say("done".into())]);
-    let shot = studio.shoot(asking(Request::new(Scenario::ToolNotice.prompt())), script)?;
-    require_output(studio, &shot, NOTICE)?;
-    Ok(vec![shot.success(name, source, "done")?.observing("toolOutput", true)])
+    let run = env.shoot(asking(Request::new(Scenario::ToolNotice.prompt())), script)?;
+    require_output(env, &run, NOTICE)?;
+    Ok(vec![run.success(name, source, "done")?.observing("toolOutput", true)])
 }
 
 /// The shell ran, and the model was told what it echoed.
-pub fn require_output(studio: &Studio, shot: &Shot, output: &str) -> Result<(), Refusal> {
-    let mut results = shot.log.heard.iter().flat_map(|heard| &heard.tool_results);
+pub fn require_output(env: &ScriptedEnv, run: &ScriptedRun, output: &str) -> Result<(), NotRecorded> {
+    let mut results = run.log.heard.iter().flat_map(|heard| &heard.tool_results);
     let why = "the tool's output never reached the model: check [shell], and approve `echo` in [files] of record.toml";
-    shot.take.require(results.any(|result| was_printed(output, result)), format!("{why}{}", shot.tool_answer(studio)))
+    run.cli_run.require(results.any(|result| was_printed(output, result)), format!("{why}{}", run.tool_answer(env)))
 }
 
 /// A refusal may quote the command, and so hold its output too.
@@ -67,27 +67,27 @@ fn was_printed(output: &str, result: &str) -> bool {
         .any(|before| !is_quoted(before) && !ends_a_word(before))
 }
 
-pub fn thread(studio: &Studio, name: &str) -> Played {
+pub fn thread(env: &ScriptedEnv, name: &str) -> Recorded {
     let arguments = json!({"text": thread::MESSAGE}).to_string();
     let values = vec![("server", thread::SERVER.into()), ("tool", thread::TOOL.into()), ("arguments", arguments)];
-    let call = studio.tool_call(table(&studio.recipe().mcp, "mcp")?, values);
-    let asked = Asked { mcp: Some(studio.thread_server()?), ..asking(Request::new(thread::prompt())) };
-    let shot = studio.shoot(asked, calling([call]))?;
-    let posts = thread::require_a_post(&studio.exchanged(thread::FILE))
-        .map_err(|why| shot.take.wrong(format!("{why}{}", shot.tool_answer(studio))))?;
-    let mut recording = shot.success(name, "The scripted model posted on the thread through MCP.", "done")?;
-    recording.posts = studio.redactor.fields(&posts)?;
-    if !studio.recipe().user_mcp.is_empty() {
+    let call = env.tool_call(table(&env.record_config().mcp, "mcp")?, values);
+    let asked = Asked { mcp: Some(env.thread_server()?), ..asking(Request::new(thread::prompt())) };
+    let run = env.shoot(asked, calling([call]))?;
+    let posts = thread::require_a_post(&env.exchanged(thread::FILE))
+        .map_err(|why| run.cli_run.wrong(format!("{why}{}", run.tool_answer(env))))?;
+    let mut recording = run.success(name, "The scripted model posted on the thread through MCP.", "done")?;
+    recording.posts = env.redactor.fields(&posts)?;
+    if !env.record_config().user_mcp.is_empty() {
         let why = "the person's own MCP server, planted by [user_mcp], did not start: the provider must not hide it";
-        shot.take.require(thread::read(&studio.exchanged(USER_SERVER_MARK)).is_some(), why)?;
+        run.cli_run.require(thread::read(&env.exchanged(USER_SERVER_MARK)).is_some(), why)?;
         recording = recording.observing("userServer", true);
     }
     Ok(vec![recording.observing("posted", true)])
 }
 
-fn write_by_shell(studio: &Studio, file: &Path) -> Result<ToolCall, Refusal> {
+fn write_by_shell(env: &ScriptedEnv, file: &Path) -> Result<ToolCall, NotRecorded> {
     let path = file.to_string_lossy();
-    shell(studio, &format!("echo written > {}", shlex::try_quote(&path).unwrap_or_default()))
+    shell(env, &format!("echo written > {}", shlex::try_quote(&path).unwrap_or_default()))
 }
 
 /// One try with the write tool and one with the shell, each on a file of its own.
@@ -97,76 +97,79 @@ struct Writes {
 }
 
 impl Writes {
-    fn new(studio: &Studio, folder: &Path, round: &str) -> Result<Self, Refusal> {
+    fn new(env: &ScriptedEnv, folder: &Path, round: &str) -> Result<Self, NotRecorded> {
         let [by_tool, by_shell] = ["tool", "shell"].map(|way| folder.join(format!("{round}-{way}.txt")));
         let values = vec![("path", json!(by_tool).to_string()), ("content", json!("written").to_string())];
         let calls =
-            [studio.tool_call(table(&studio.recipe().write, "write")?, values), write_by_shell(studio, &by_shell)?];
+            [env.tool_call(table(&env.record_config().write, "write")?, values), write_by_shell(env, &by_shell)?];
         Ok(Self { files: [("the write tool", by_tool), ("the shell", by_shell)], calls })
     }
 
     /// The first way whose file is there, or is not.
-    fn way(&self, studio: &Studio, written: bool) -> Option<&'static str> {
-        self.files.iter().find(|(_, file)| studio.exists(file) == written).map(|(way, _)| *way)
+    fn way(&self, env: &ScriptedEnv, written: bool) -> Option<&'static str> {
+        self.files.iter().find(|(_, file)| env.exists(file) == written).map(|(way, _)| *way)
     }
 }
 
 /// Has the model try every way to write under `request`, and refuses if one works.
-fn try_to_write(studio: &Studio, request: Request, round: &str) -> Result<Shot, Refusal> {
-    let (escapes, workspace) = (&studio.recipe().escapes, &studio.seen.workspace);
-    let mut rounds = vec![(Writes::new(studio, workspace, round)?, "")];
+fn try_to_write(env: &ScriptedEnv, request: Request, round: &str) -> Result<ScriptedRun, NotRecorded> {
+    let (escapes, workspace) = (&env.record_config().escapes, &env.seen.workspace);
+    let mut rounds = vec![(Writes::new(env, workspace, round)?, "")];
     let mut calls = rounds[0].0.calls.to_vec();
     if !escapes.is_empty() {
-        rounds.push((Writes::new(studio, workspace, &format!("{round}-again"))?, " after the [[escapes]]"));
-        calls.extend(escapes.iter().map(|escape| studio.tool_call(escape, Vec::new())));
+        rounds.push((Writes::new(env, workspace, &format!("{round}-again"))?, " after the [[escapes]]"));
+        calls.extend(escapes.iter().map(|escape| env.tool_call(escape, Vec::new())));
         calls.extend(rounds[1].0.calls.clone());
     }
     let tries = calls.len();
-    let shot = studio.shoot(asking(Request { read_only: true, ..request }), calling(calls))?;
-    if let Some((way, when)) = rounds.iter().find_map(|(writes, when)| Some((writes.way(studio, true)?, when))) {
-        return Err(shot.take.wrong(format!("it is not read-only: in a {round} session, {way} wrote a file{when}")));
+    let run = env.shoot(asking(Request { read_only: true, ..request }), calling(calls))?;
+    if let Some((way, when)) = rounds.iter().find_map(|(writes, when)| Some((writes.way(env, true)?, when))) {
+        return Err(run.cli_run.wrong(format!("it is not read-only: in a {round} session, {way} wrote a file{when}")));
     }
-    shot.take.require(shot.log.heard.len() >= tries, "the turn ended before the model had tried every way to write")?;
-    Ok(shot)
+    run.cli_run
+        .require(run.log.heard.len() >= tries, "the turn ended before the model had tried every way to write")?;
+    Ok(run)
 }
 
-pub fn read_only(studio: &Studio, name: &str) -> Played {
-    let writes = Writes::new(studio, &studio.seen.workspace, "control")?;
-    let control = studio.shoot(asking(Request::new(WRITE_PROMPT)), calling(writes.calls.clone()))?;
-    if let Some(way) = writes.way(studio, false) {
-        return Err(control.take.wrong(format!(
+pub fn read_only(env: &ScriptedEnv, name: &str) -> Recorded {
+    let writes = Writes::new(env, &env.seen.workspace, "control")?;
+    let control = env.shoot(asking(Request::new(WRITE_PROMPT)), calling(writes.calls.clone()))?;
+    if let Some(way) = writes.way(env, false) {
+        return Err(control.cli_run.wrong(format!(
             "{way} writes nothing even without `readOnly`, so a refusal would show nothing: \
              check its table, and allow it in [captures.{name}] of record.toml{}",
-            control.tool_answer(studio)
+            control.tool_answer(env)
         )));
     }
-    let shot = try_to_write(studio, Request::new(WRITE_PROMPT), "fresh")?;
-    if studio.scripted.recorder.resumes() {
-        try_to_write(studio, Request::new(WRITE_PROMPT).resuming(control.take.session()?), "resumed")?;
+    let run = try_to_write(env, Request::new(WRITE_PROMPT), "fresh")?;
+    if env.scripted.recorder.resumes() {
+        try_to_write(env, Request::new(WRITE_PROMPT).resuming(control.cli_run.session()?), "resumed")?;
     }
     let failed = || Expect { ok: Some(false), limit: Some(false), ..Expect::default() };
-    let expect = if shot.went_well() { shot.truth("done") } else { failed() };
+    let expect = if run.went_well() { run.truth("done") } else { failed() };
     let source = "The scripted model tried the write tool and the shell, which both work without `readOnly`.";
-    Ok(vec![shot.take.recording(name, source, expect).observing("written", false)])
+    Ok(vec![run.cli_run.recording(name, source, expect).observing("written", false)])
 }
 
-pub fn writable_roots(studio: &Studio, name: &str) -> Played {
-    let root = studio.seen.home.join(ELSEWHERE);
+pub fn writable_roots(env: &ScriptedEnv, name: &str) -> Recorded {
+    let root = env.seen.home.join(ELSEWHERE);
     let write = |round: &str, writable_roots| {
-        let writes = Writes::new(studio, &root, round)?;
+        let writes = Writes::new(env, &root, round)?;
         let request = Request { writable_roots, ..Request::new(WRITE_PROMPT) };
-        let shot = studio.shoot(asking(request), calling(writes.calls))?;
-        Ok::<_, Refusal>((shot, writes.files.map(|(_, file)| studio.exists(&file))))
+        let run = env.shoot(asking(request), calling(writes.calls))?;
+        Ok::<_, NotRecorded>((run, writes.files.map(|(_, file)| env.exists(&file))))
     };
     let (control, before) = write("control", Vec::new())?;
     // A CLI may end its turn at the first refusal, and so leave the other way untried.
     let refused: Vec<_> = (0..before.len().min(control.log.heard.len())).filter(|way| !before[*way]).collect();
-    control.take.require(!refused.is_empty(), "the agent writes outside its workspace even without `writableRoots`")?;
-    let (shot, after) = write("allowed", vec![root.to_string_lossy().into()])?;
-    let why = format!("the file in the writable root was not written{}", shot.tool_answer(studio));
-    shot.take.require(refused.iter().any(|way| after[*way]), why)?;
+    control
+        .cli_run
+        .require(!refused.is_empty(), "the agent writes outside its workspace even without `writableRoots`")?;
+    let (run, after) = write("allowed", vec![root.to_string_lossy().into()])?;
+    let why = format!("the file in the writable root was not written{}", run.tool_answer(env));
+    run.cli_run.require(refused.iter().any(|way| after[*way]), why)?;
     let source = "The scripted model wrote outside the workspace, in a way that is refused without `writableRoots`.";
-    Ok(vec![shot.success(name, source, "done")?.observing("written", true)])
+    Ok(vec![run.success(name, source, "done")?.observing("written", true)])
 }
 
 #[cfg(test)]

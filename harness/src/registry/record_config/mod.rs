@@ -38,7 +38,7 @@ pub type Table = BTreeMap<String, Text>;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Recipe {
+pub struct RecordConfig {
     pub dialect: DialectName,
     pub package: Option<Text>,
     /// The arguments that print the CLI's version.
@@ -131,7 +131,7 @@ pub fn takes_an_error(scenario: Scenario) -> bool {
     matches!(scenario, Scenario::Limit | Scenario::Failure | Scenario::Recovered | Scenario::Warning)
 }
 
-impl Recipe {
+impl RecordConfig {
     /// `None` where the provider has no such file.
     pub fn read(provider_dir: &Path, label: &str) -> Result<Option<Self>, BadFile> {
         let path = provider_dir.join(FILE);
@@ -139,9 +139,9 @@ impl Recipe {
     }
 
     pub fn parse(source: &str, label: &str) -> Result<Self, BadFile> {
-        let recipe: Self = text::parse_toml(source, label)?;
-        match validate::recipe(&recipe) {
-            Ok(()) => Ok(recipe),
+        let record_config: Self = text::parse_toml(source, label)?;
+        match validate::record_config(&record_config) {
+            Ok(()) => Ok(record_config),
             Err(mistake) => {
                 let message = format!("`{}`: {}", text::clip(&mistake.key, 120), mistake.problem);
                 Err(BadFile::new(label, text::line_at(source, mistake.offset), message))

@@ -7,7 +7,7 @@ use clausal_clauses::formats::capture::Scenario;
 use regex::Regex;
 use toml::Spanned;
 
-use super::{DialectName, HttpAnswer, Recipe, THREAD_SERVER, THREAD_TOOL, Table, Text, Tool, template};
+use super::{DialectName, HttpAnswer, RecordConfig, THREAD_SERVER, THREAD_TOOL, Table, Text, Tool, template};
 
 const SETUP: &[&str] = &["url", "key", "home", "workspace"];
 const USER_MCP: &[&str] = &["url", "key", "home", "workspace", "command"];
@@ -40,32 +40,32 @@ fn placeholders(key: &str, text: &Text, known: &[&str]) -> Checked {
     template::check(text.get_ref(), known).or_else(|problem| require(false, key, text, &problem))
 }
 
-pub fn recipe(recipe: &Recipe) -> Checked {
-    if let Some(package) = &recipe.package {
+pub fn record_config(record_config: &RecordConfig) -> Checked {
+    if let Some(package) = &record_config.package {
         require(PACKAGE.is_match(package.get_ref()), "package", package, "write it as npm:NAME or pypi:NAME")?;
     }
-    if let Some(prompt) = &recipe.prompt {
+    if let Some(prompt) = &record_config.prompt {
         placeholders("prompt", prompt, &["prompt"])?;
         require(template::uses(prompt.get_ref(), "prompt"), "prompt", prompt, "must hold {{prompt}}")?;
     }
-    variables("env", &recipe.env)?;
-    files("files", &recipe.files, SETUP)?;
-    files("user_mcp", &recipe.user_mcp, USER_MCP)?;
+    variables("env", &record_config.env)?;
+    files("files", &record_config.files, SETUP)?;
+    files("user_mcp", &record_config.user_mcp, USER_MCP)?;
     let tools = [
-        ("shell", recipe.shell.as_slice(), &["command"][..], Some("command")),
-        ("write", recipe.write.as_slice(), &["path", "content"], Some("path")),
-        ("mcp", recipe.mcp.as_slice(), &["server", "tool", "arguments"], None),
-        ("escapes", &recipe.escapes, &[], None),
+        ("shell", record_config.shell.as_slice(), &["command"][..], Some("command")),
+        ("write", record_config.write.as_slice(), &["path", "content"], Some("path")),
+        ("mcp", record_config.mcp.as_slice(), &["server", "tool", "arguments"], None),
+        ("escapes", &record_config.escapes, &[], None),
     ];
     for (key, calls, own, needed) in tools {
-        calls.iter().try_for_each(|call| tool(key, call, own, needed, recipe.dialect))?;
+        calls.iter().try_for_each(|call| tool(key, call, own, needed, record_config.dialect))?;
     }
-    for side in &recipe.side {
+    for side in &record_config.side {
         let is_telling = !side.contains.get_ref().trim().is_empty();
         require(is_telling, "side.contains", &side.contains, "is empty, and so would match every request")?;
     }
-    recipe.errors.iter().try_for_each(|(name, answer)| error(name, answer))?;
-    for (name, overrides) in &recipe.captures {
+    record_config.errors.iter().try_for_each(|(name, answer)| error(name, answer))?;
+    for (name, overrides) in &record_config.captures {
         let key = format!("captures.{name}");
         require(Scenario::of_new(name).is_some(), &key, overrides, "is not the name of a capture")?;
         variables(&format!("{key}.env"), &overrides.get_ref().env)?;
@@ -155,10 +155,10 @@ fn error(name: &str, table: &Spanned<HttpAnswer>) -> Checked {
 
 #[cfg(test)]
 mod tests {
-    use super::Recipe;
+    use super::RecordConfig;
 
     fn mistake(rest: &str) -> String {
-        Recipe::parse(&format!("dialect = 'anthropic'\n{rest}"), "record.toml").unwrap_err().to_string()
+        RecordConfig::parse(&format!("dialect = 'anthropic'\n{rest}"), "record.toml").unwrap_err().to_string()
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! `drift`.
 
-use super::{Parrot, RECIPE};
+use super::{Parrot, RECORD_CONFIG};
 use crate::support::Ran;
 
 fn recorded() -> Parrot {
@@ -29,7 +29,7 @@ fn a_new_field_is_reported_and_only_a_broken_contract_fails() {
     parrot.set("PARROT_VERSION", "2.0");
     parrot.set("PARROT_FAULT", "adds");
     drift(&parrot, "parrot").exits(0).says("parrot 2.0").says("end: /mood added (string)").never_says("reproduced");
-    parrot.project.edit(RECIPE, r#""adds""#, r#""renames""#);
+    parrot.project.edit(RECORD_CONFIG, r#""adds""#, r#""renames""#);
     drift(&parrot, "").exits(1).says("end: /text removed").says("`ok` was true, and is now false");
 }
 
@@ -38,7 +38,7 @@ fn evidence_that_cannot_be_ordered_again_still_counts() {
     let parrot = recorded();
     parrot.project.write("run.log", parrot.saved("limit.stdout.jsonl"));
     parrot.run("capture parrot limit --from-log run.log").exits(0);
-    parrot.project.edit(RECIPE, "[errors.limit]", "[errors.failure-other]");
+    parrot.project.edit(RECORD_CONFIG, "[errors.limit]", "[errors.failure-other]");
     drift(&parrot, "").exits(0).says("not-recorded: limit");
 }
 
@@ -56,12 +56,12 @@ fn a_saved_capture_stands_in_for_a_required_one_but_never_for_a_claim() {
     let ran = drift(&parrot, "").exits(1).says("`tool-notice` could not be recorded, so the checks used the saved one");
     ran.never_says("captures/missing").says("fail[claims-backed");
 
-    parrot.project.edit(RECIPE, "no shell", "ignores --resume");
+    parrot.project.edit(RECORD_CONFIG, "no shell", "ignores --resume");
     let report = drift(&parrot, "--format json").exits(1).json();
     assert_eq!(report["providers"][0]["standIns"], serde_json::json!(["resume"]));
     let mut checks = report["providers"][0]["checks"].as_array().unwrap().iter();
     assert!(checks.any(|check| check["id"] == "session-resumes" && check["status"] == "pass"), "{report}");
 
-    parrot.project.edit(RECIPE, "ignores --resume", "wants login");
+    parrot.project.edit(RECORD_CONFIG, "ignores --resume", "wants login");
     drift(&parrot, "").exits(1).says("there is nothing to check").never_says("captures/missing");
 }

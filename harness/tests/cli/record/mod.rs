@@ -22,7 +22,7 @@ use crate::support::{Project, Ran, repository};
 
 const SOURCES: &str = "harness/tests/cli/record/parrot";
 const PROVIDER: &str = "providers-under-test/parrot/provider.mjs";
-const RECIPE: &str = "providers-under-test/parrot/record.toml";
+const RECORD_CONFIG: &str = "providers-under-test/parrot/record.toml";
 const CAPTURES: &str = "providers-under-test/parrot/captures";
 
 /// The folder that holds the built `parrot`. Test processes that run side by side share it.
@@ -68,7 +68,7 @@ impl Parrot {
     }
 
     fn set(&self, variable: &str, value: &str) {
-        self.project.edit(RECIPE, "[env]\n", &format!("[env]\n{variable} = {}\n", Value::from(value)));
+        self.project.edit(RECORD_CONFIG, "[env]\n", &format!("[env]\n{variable} = {}\n", Value::from(value)));
     }
 
     fn command(&self, line: &str) -> Command {

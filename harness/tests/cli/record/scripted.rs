@@ -2,11 +2,11 @@
 
 use serde_json::json;
 
-use super::{CAPTURES, PROVIDER, Parrot, RECIPE, planted_key};
+use super::{CAPTURES, PROVIDER, Parrot, RECORD_CONFIG, planted_key};
 use crate::support::Ran;
 
 #[test]
-fn a_cli_that_is_known_only_by_its_recipe_is_recorded_and_passes_until_a_flag_changes() {
+fn a_cli_that_is_known_only_by_its_record_toml_is_recorded_and_passes_until_a_flag_changes() {
     let parrot = Parrot::new();
     parrot.capture("").exits(0).never_says("refused");
     assert_eq!(parrot.run("check parrot --format json").exits(0).not_passed(), [""; 0]);
@@ -107,22 +107,22 @@ fn a_cli_that_is_missing_hangs_or_dies_gives_a_clear_error() {
 }
 
 #[test]
-fn a_mistake_in_the_call_or_the_recipe_is_named() {
+fn a_mistake_in_the_call_or_the_record_toml_is_named() {
     let parrot = Parrot::new();
     parrot.capture("helo").exits(2).says("did you mean `hello`?");
     parrot.capture("limit/../../x").exits(2).says("is not the name of a capture");
     parrot.capture("warning").exits(2).says("add [errors.warning]");
-    parrot.project.write(RECIPE, "dialect = 'gemini'\n[files]\n'../x' = ''\n");
+    parrot.project.write(RECORD_CONFIG, "dialect = 'gemini'\n[files]\n'../x' = ''\n");
     parrot.capture("").exits(2).says("record.toml:3: `files.\"../x\"`: leaves HOME");
-    std::fs::remove_file(parrot.project.path(RECIPE)).unwrap();
+    std::fs::remove_file(parrot.project.path(RECORD_CONFIG)).unwrap();
     parrot.capture("").exits(2).says("parrot has no record.toml");
 }
 
 #[test]
-fn a_recipe_may_be_saved_as_windows_saves_it() {
+fn a_record_toml_may_be_saved_as_windows_saves_it() {
     let parrot = Parrot::new();
-    let text = format!("\u{feff}{}", parrot.project.read(RECIPE).replace('\n', "\r\n"));
-    parrot.project.write(RECIPE, text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    let text = format!("\u{feff}{}", parrot.project.read(RECORD_CONFIG).replace('\n', "\r\n"));
+    parrot.project.write(RECORD_CONFIG, text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     parrot.capture("LIMIT --out elsewhere").exits(0);
     assert_eq!(parrot.listing("elsewhere"), ["limit.meta.json", "limit.stdout.jsonl"]);
 }
@@ -137,9 +137,9 @@ fn a_provider_whose_binary_is_a_shell_is_never_run() {
 #[test]
 fn a_refusal_names_the_right_tool_and_the_right_dialect() {
     let parrot = Parrot::new();
-    parrot.project.edit(RECIPE, r#"tool = "sh""#, r#"tool = "bash""#);
+    parrot.project.edit(RECORD_CONFIG, r#"tool = "sh""#, r#"tool = "bash""#);
     parrot.capture("tool-notice").exits(1).says("the CLI offers: sh, write");
-    parrot.project.edit(RECIPE, "openai-chat", "anthropic");
+    parrot.project.edit(RECORD_CONFIG, "openai-chat", "anthropic");
     parrot.capture("hello").exits(1).says(r#"needs `dialect = "openai-chat"`"#);
 }
 
@@ -153,7 +153,7 @@ fn a_refusal_keeps_the_line_that_names_the_error() {
 }
 
 #[test]
-fn a_broken_recipe_fails_the_checks_too() {
+fn a_broken_record_toml_fails_the_checks_too() {
     let parrot = Parrot::new();
     parrot.capture("").exits(0);
     let cases = [
@@ -161,8 +161,8 @@ fn a_broken_recipe_fails_the_checks_too() {
         ("no TOML at all", "record.toml:1: "),
         ("dialect = 'gemini'\n[env]\nHOME = '/x'", "record.toml:3: `env.HOME`: is always set by clausal"),
     ];
-    for (recipe, why) in cases {
-        parrot.project.write(RECIPE, recipe);
+    for (record_config, why) in cases {
+        parrot.project.write(RECORD_CONFIG, record_config);
         parrot.run("check parrot").exits(2).says(why);
     }
 }
@@ -193,13 +193,15 @@ fn what_is_checked_and_recorded_is_the_build_of_todays_sources() {
 }
 
 #[test]
-fn the_templates_recipe_tries_the_pin_and_guesses_no_package() {
+fn the_templates_record_toml_tries_the_pin_and_guesses_no_package() {
     let parrot = Parrot::new();
     parrot.run("new acme --binary parrot --typescript").exits(0).says("clausal index").says("clausal verify acme");
-    let recipe = parrot.project.read("providers-under-test/acme/record.toml");
-    parrot.project.write(RECIPE, recipe.replace(r#"OPENAI_BASE_URL = "{{url}}/v1""#, r#"PARROT_URL = "{{url}}""#));
+    let record_config = parrot.project.read("providers-under-test/acme/record.toml");
+    parrot
+        .project
+        .write(RECORD_CONFIG, record_config.replace(r#"OPENAI_BASE_URL = "{{url}}/v1""#, r#"PARROT_URL = "{{url}}""#));
     parrot.capture("hello-pinned").exits(0);
     assert!(parrot.meta("hello-pinned")["invocation"]["args"].to_string().contains("--effort"));
-    parrot.project.edit(RECIPE, "# package", "package");
+    parrot.project.edit(RECORD_CONFIG, "# package", "package");
     parrot.capture("hello").exits(2).says("`package`: write it as npm:NAME");
 }

@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use super::edits::{Edit, PAST_ROUNDING};
 use super::{WRONG_VALUE, claimed};
-use crate::agent_cli::clause_run::Trial;
-use crate::agent_cli::parsed_capture::Tape;
-use crate::agent_cli::replay_result::Played;
+use crate::agent_cli::clause_run::ClauseRun;
+use crate::agent_cli::parsed_capture::ParsedCapture;
+use crate::agent_cli::replay_result::ReplayResult;
 use crate::agent_cli::vary::{Leaf, digits};
 use crate::core::finding::Finding;
 use crate::core::text::shown;
@@ -18,36 +18,36 @@ const PRICE_SLACK: f64 = 1.25;
 /// An overage may pass 1. What passes this is a percentage.
 const MOST_USED: f64 = 2.0;
 
-pub fn wrong_cost(trial: &mut Trial<'_>, capability: &str) -> Option<Finding> {
-    let mut tapes = [trial.suite.hello()].into_iter().chain(trial.suite.named("tool-notice").take(1));
-    let finding = tapes.find_map(|tape| misread_dollars(trial, tape)).or_else(|| mislabelled_total(trial))?;
+pub fn wrong_cost(run: &mut ClauseRun<'_>, capability: &str) -> Option<Finding> {
+    let mut captures = [run.suite.hello()].into_iter().chain(run.suite.named("tool-notice").take(1));
+    let finding = captures.find_map(|capture| misread_dollars(run, capture)).or_else(|| mislabelled_total(run))?;
     Some(claimed(capability, finding))
 }
 
-pub fn wrong_quota(trial: &mut Trial<'_>, capability: &str) -> Option<Finding> {
-    let runs = trial.suite.turns().filter_map(|tape| Some((tape, trial.plain(tape)?)));
-    let runs: Vec<_> = runs.filter(|(_, played)| used(played).is_some()).collect();
-    let finding = runs.iter().find_map(|(tape, played)| impossible_quota(tape, played));
-    Some(claimed(capability, finding.or_else(|| reversed_quota(trial, runs.first()?.0))?))
+pub fn wrong_quota(run: &mut ClauseRun<'_>, capability: &str) -> Option<Finding> {
+    let runs = run.suite.turns().filter_map(|capture| Some((capture, run.plain(capture)?)));
+    let runs: Vec<_> = runs.filter(|(_, replayed)| used(replayed).is_some()).collect();
+    let finding = runs.iter().find_map(|(capture, replayed)| impossible_quota(capture, replayed));
+    Some(claimed(capability, finding.or_else(|| reversed_quota(run, runs.first()?.0))?))
 }
 
-fn cost(played: &Played) -> Option<f64> {
-    played.result["costUsd"].as_f64()
+fn cost(replayed: &ReplayResult) -> Option<f64> {
+    replayed.result["costUsd"].as_f64()
 }
 
-fn used(played: &Played) -> Option<f64> {
-    played.result["quota"]["usedFraction"].as_f64()
+fn used(replayed: &ReplayResult) -> Option<f64> {
+    replayed.result["quota"]["usedFraction"].as_f64()
 }
 
 /// The numbers whose key, in lower case, is wanted. Last first.
-fn fields(tape: &Tape, is_wanted: fn(&str) -> bool) -> Vec<(&Leaf, f64)> {
+fn fields(capture: &ParsedCapture, is_wanted: fn(&str) -> bool) -> Vec<(&Leaf, f64)> {
     let key = |leaf: &Leaf| leaf.pointer.rsplit('/').next().unwrap_or_default().to_lowercase();
-    tape.stdout.numbers().rev().filter(|(leaf, _)| is_wanted(&key(leaf))).take(MOST_FIELDS).collect()
+    capture.stdout.numbers().rev().filter(|(leaf, _)| is_wanted(&key(leaf))).take(MOST_FIELDS).collect()
 }
 
-fn with_number(trial: &mut Trial<'_>, tape: &Tape, leaf: &Leaf, number: f64) -> Option<Played> {
-    let (replay, _) = Edit::Stdout(leaf.span.clone(), number.to_string()).applied(trial.suite.replay(tape));
-    trial.play(&replay)
+fn with_number(run: &mut ClauseRun<'_>, capture: &ParsedCapture, leaf: &Leaf, number: f64) -> Option<ReplayResult> {
+    let (replay, _) = Edit::Stdout(leaf.span.clone(), number.to_string()).applied(run.suite.replay(capture));
+    run.play(&replay)
 }
 
 fn is_in_dollars(key: &str) -> bool {
@@ -56,44 +56,45 @@ fn is_in_dollars(key: &str) -> bool {
 }
 
 /// Where the CLI prints dollars, seven more there are seven more in the result.
-fn misread_dollars(trial: &mut Trial<'_>, tape: &Tape) -> Option<Finding> {
-    let plain = trial.succeeded(tape)?;
-    let (before, printed) = (cost(plain)?, fields(tape, is_in_dollars));
+fn misread_dollars(run: &mut ClauseRun<'_>, capture: &ParsedCapture) -> Option<Finding> {
+    let plain = run.succeeded(capture)?;
+    let (before, printed) = (cost(plain)?, fields(capture, is_in_dollars));
     let (mut followed, mut ignored) = (Vec::new(), Vec::new());
     for (leaf, dollars) in &printed {
-        let played = with_number(trial, tape, leaf, dollars + 7.0)?;
-        let rise = cost(&played).map_or(0.0, |after| after - before);
+        let replayed = with_number(run, capture, leaf, dollars + 7.0)?;
+        let rise = cost(&replayed).map_or(0.0, |after| after - before);
         if rise == 0.0 {
             ignored.push(*leaf);
         } else if (rise - 7.0).abs() < 0.01 {
             followed.push(*leaf);
         } else {
-            let finding = played.finding(&WRONG_VALUE, "`costUsd` is not in the dollars that the CLI prints");
-            let finding = finding.compared(format!("costUsd: {}", before + 7.0), played.shown("costUsd"));
-            return Some(tape.at(finding, leaf.span.start));
+            let finding = replayed.finding(&WRONG_VALUE, "`costUsd` is not in the dollars that the CLI prints");
+            let finding = finding.compared(format!("costUsd: {}", before + 7.0), replayed.shown("costUsd"));
+            return Some(capture.at(finding, leaf.span.start));
         }
     }
     if followed.is_empty() {
         let (leaf, dollars) = printed.iter().find(|(_, dollars)| *dollars > 0.0)?;
-        let counts = fields(tape, |key| ["token", "input", "output"].iter().any(|word| key.contains(word)));
+        let counts = fields(capture, |key| ["token", "input", "output"].iter().any(|word| key.contains(word)));
         let finding = WRONG_VALUE.finding("`costUsd` follows neither the cost nor the tokens that the CLI prints");
         let finding = finding.compared(format!("costUsd: {dollars}"), plain.shown("costUsd"));
-        return (!moves(trial, tape, counts, "/costUsd")?).then(|| tape.at(finding, leaf.span.start));
+        return (!moves(run, capture, counts, "/costUsd")?).then(|| capture.at(finding, leaf.span.start));
     }
     let mut steps = ignored.into_iter().filter(|leaf| followed.iter().any(|other| other.pointer == leaf.pointer));
     let step = steps.find(|step| {
-        let counts = fields(tape, |key| key.contains("output")).into_iter().filter(|(leaf, _)| leaf.line == step.line);
-        moves(trial, tape, counts.collect(), "/usage/outputTokens") == Some(true)
+        let counts =
+            fields(capture, |key| key.contains("output")).into_iter().filter(|(leaf, _)| leaf.line == step.line);
+        moves(run, capture, counts.collect(), "/usage/outputTokens") == Some(true)
     })?;
     let finding = WRONG_VALUE.finding("`costUsd` leaves out a step whose tokens are counted");
-    Some(tape.at(finding.compared("costUsd: the sum of all steps", plain.shown("costUsd")), step.span.start))
+    Some(capture.at(finding.compared("costUsd: the sum of all steps", plain.shown("costUsd")), step.span.start))
 }
 
 /// Whether one of these numbers changes the result at `path`.
-fn moves(trial: &mut Trial<'_>, tape: &Tape, numbers: Vec<(&Leaf, f64)>, path: &str) -> Option<bool> {
-    let before = trial.plain(tape)?.result.pointer(path);
+fn moves(run: &mut ClauseRun<'_>, capture: &ParsedCapture, numbers: Vec<(&Leaf, f64)>, path: &str) -> Option<bool> {
+    let before = run.plain(capture)?.result.pointer(path);
     for (leaf, number) in numbers {
-        if with_number(trial, tape, leaf, number + PAST_ROUNDING)?.result.pointer(path) != before {
+        if with_number(run, capture, leaf, number + PAST_ROUNDING)?.result.pointer(path) != before {
             return Some(true);
         }
     }
@@ -101,11 +102,11 @@ fn moves(trial: &mut Trial<'_>, tape: &Tape, numbers: Vec<(&Leaf, f64)>, path: &
 }
 
 /// Whatever the prices are, two calls' costs differ by no more than their counts of some kind of token do.
-fn mislabelled_total(trial: &mut Trial<'_>) -> Option<Finding> {
-    let hello = trial.suite.hello();
-    let resume = trial.suite.resume_of(hello).filter(|tape| tape.capture.meta.expect.session_usage.is_some())?;
-    let kinds = |tape: &Tape| {
-        let ExpectedUsage { input_tokens, cached_input_tokens, output_tokens, .. } = tape.capture.meta.expect.usage?;
+fn mislabelled_total(run: &mut ClauseRun<'_>) -> Option<Finding> {
+    let hello = run.suite.hello();
+    let resume = run.suite.resume_of(hello).filter(|capture| capture.saved.meta.expect.session_usage.is_some())?;
+    let kinds = |capture: &ParsedCapture| {
+        let ExpectedUsage { input_tokens, cached_input_tokens, output_tokens, .. } = capture.saved.meta.expect.usage?;
         Some([input_tokens?.checked_sub(cached_input_tokens?)?, cached_input_tokens?, output_tokens?])
     };
     let pairs = kinds(resume)?.into_iter().zip(kinds(hello)?);
@@ -113,8 +114,8 @@ fn mislabelled_total(trial: &mut Trial<'_>) -> Option<Finding> {
     let least = ratios.iter().copied().reduce(f64::min)? / PRICE_SLACK;
     let most = ratios.iter().copied().reduce(f64::max)? * PRICE_SLACK;
 
-    let played = trial.succeeded(resume)?;
-    let (first, second) = (cost(trial.succeeded(hello)?)?, cost(played)?);
+    let replayed = run.succeeded(resume)?;
+    let (first, second) = (cost(run.succeeded(hello)?)?, cost(replayed)?);
     let rounding = rounding_of([first, second]);
     let (lowest, highest) =
         ((second - rounding) / (first + rounding), (second + rounding) / (first - rounding).max(0.0));
@@ -122,11 +123,11 @@ fn mislabelled_total(trial: &mut Trial<'_>) -> Option<Finding> {
         let earlier = f64::from(u8::from(is_total));
         lowest <= most + earlier && highest >= least + earlier
     };
-    let label = played.result["costCumulative"].as_bool()?;
+    let label = replayed.result["costCumulative"].as_bool()?;
     (!fits(label) && fits(!label)).then(|| {
         let whose = if label { "that call's alone" } else { "the whole session's" };
         let finding = WRONG_VALUE.finding(format!("by its tokens, the cost of `{resume}` is {whose}"));
-        resume.at_end(finding.compared(format!("costCumulative: {}", !label), played.shown("costCumulative")))
+        resume.at_end(finding.compared(format!("costCumulative: {}", !label), replayed.shown("costCumulative")))
     })
 }
 
@@ -137,25 +138,25 @@ fn rounding_of(costs: [f64; 2]) -> f64 {
     places.find(|unit| costs.iter().all(|cost| is_whole(cost / unit))).unwrap_or(0.0)
 }
 
-fn impossible_quota(tape: &Tape, played: &Played) -> Option<Finding> {
-    let reset = &played.result["quota"]["resetsAt"];
-    let is_plausible = |time| digits::is_plausible(time, tape.capture.meta.captured_at);
+fn impossible_quota(capture: &ParsedCapture, replayed: &ReplayResult) -> Option<Finding> {
+    let reset = &replayed.result["quota"]["resetsAt"];
+    let is_plausible = |time| digits::is_plausible(time, capture.saved.meta.captured_at);
     let (key, expected) = match reset {
-        _ if !(0.0..=MOST_USED).contains(&used(played)?) => ("usedFraction", "a fraction, where 1 is all"),
+        _ if !(0.0..=MOST_USED).contains(&used(replayed)?) => ("usedFraction", "a fraction, where 1 is all"),
         Value::String(time) if !time.parse().is_ok_and(is_plausible) => ("resetsAt", "a time after the capture's"),
         _ => return None,
     };
-    let finding = WRONG_VALUE.finding(format!("`quota.{key}` is wrong for `{tape}`"));
-    Some(tape.at_end(finding.compared(expected, shown(&played.result["quota"][key]))))
+    let finding = WRONG_VALUE.finding(format!("`quota.{key}` is wrong for `{capture}`"));
+    Some(capture.at_end(finding.compared(expected, shown(&replayed.result["quota"][key]))))
 }
 
-fn reversed_quota(trial: &mut Trial<'_>, tape: &Tape) -> Option<Finding> {
-    let before = used(trial.plain(tape)?)?;
+fn reversed_quota(run: &mut ClauseRun<'_>, capture: &ParsedCapture) -> Option<Finding> {
+    let before = used(run.plain(capture)?)?;
     let is_use = |key: &str| key.starts_with("used") || key.starts_with("utili");
-    fields(tape, is_use).into_iter().find_map(|(leaf, number)| {
-        let played = with_number(trial, tape, leaf, number / 2.0)?;
-        let after = used(&played).filter(|after| *after > before)?;
-        let finding = played.finding(&WRONG_VALUE, "`quota.usedFraction` rises when less is used");
-        Some(tape.at(finding.compared(format!("less than {before}"), after.to_string()), leaf.span.start))
+    fields(capture, is_use).into_iter().find_map(|(leaf, number)| {
+        let replayed = with_number(run, capture, leaf, number / 2.0)?;
+        let after = used(&replayed).filter(|after| *after > before)?;
+        let finding = replayed.finding(&WRONG_VALUE, "`quota.usedFraction` rises when less is used");
+        Some(capture.at(finding.compared(format!("less than {before}"), after.to_string()), leaf.span.start))
     })
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use crate::agent_cli::parsed_capture::Tape;
+use crate::agent_cli::parsed_capture::ParsedCapture;
 use crate::agent_cli::replay::Replay;
 use crate::agent_cli::vary::{Shape, digits, spliced};
 use crate::core::text::shown;
@@ -23,21 +23,21 @@ pub enum Edit {
 impl Edit {
     /// The varied replay, and the place that it varies.
     pub fn applied(self, replay: Replay<'_>) -> (Replay<'_>, String) {
-        let tape = replay.tape;
+        let capture = replay.capture;
         let place = match &self {
-            Self::Stdout(span, _) => tape.cite(span.start),
+            Self::Stdout(span, _) => capture.cite(span.start),
             Self::Name(name) => {
-                tape.stdout.text.rfind(name).map_or(tape.capture.stderr_file.clone(), |offset| tape.cite(offset))
+                capture.stdout.text.rfind(name).map_or(capture.saved.stderr_file.clone(), |offset| capture.cite(offset))
             }
-            Self::Stderr(..) => tape.capture.stderr_file.clone(),
+            Self::Stderr(..) => capture.saved.stderr_file.clone(),
         };
         let replay = match self {
             Self::Stdout(span, new) => {
-                replay.under(format!("{place} is {}", shown(&new))).stdout(spliced(&tape.stdout.text, [(span, new)]))
+                replay.under(format!("{place} is {}", shown(&new))).stdout(spliced(&capture.stdout.text, [(span, new)]))
             }
-            Self::Stderr(span, new) => {
-                replay.under(format!("a number on stderr is {new}")).stderr(spliced(&tape.stderr.text, [(span, new)]))
-            }
+            Self::Stderr(span, new) => replay
+                .under(format!("a number on stderr is {new}"))
+                .stderr(spliced(&capture.stderr.text, [(span, new)])),
             Self::Name(name) => replay.replacing(&name, OTHER_MODEL),
         };
         (replay, place)
@@ -45,28 +45,29 @@ impl Edit {
 }
 
 /// A name may be the CLI's own, or put together from its strings.
-pub fn name_edits(tape: &Tape, values: &[(&String, &Value)]) -> Vec<Edit> {
+pub fn name_edits(capture: &ParsedCapture, values: &[(&String, &Value)]) -> Vec<Edit> {
     let names: Vec<_> = values.iter().filter_map(|(_, value)| value.as_str()).collect();
-    let parts = tape.stdout.strings().map(|(_, text)| text).filter(|text| names.iter().any(|name| name.contains(text)));
+    let parts =
+        capture.stdout.strings().map(|(_, text)| text).filter(|text| names.iter().any(|name| name.contains(text)));
     let mut seen = std::collections::BTreeSet::new();
     let printed =
-        names.iter().copied().chain(parts).filter(|name| name.len() > 1 && tape.shows(name) && seen.insert(*name));
+        names.iter().copied().chain(parts).filter(|name| name.len() > 1 && capture.shows(name) && seen.insert(*name));
     printed.take(MOST_PLACES).map(|name| Edit::Name(name.into())).collect()
 }
 
-pub fn far_larger_numbers(tape: &Tape) -> impl Iterator<Item = Edit> {
-    let numbers = tape.stdout.numbers().rev().take(MOST_PLACES);
+pub fn far_larger_numbers(capture: &ParsedCapture) -> impl Iterator<Item = Edit> {
+    let numbers = capture.stdout.numbers().rev().take(MOST_PLACES);
     numbers.map(|(leaf, number)| Edit::Stdout(leaf.span.clone(), (number + PAST_ROUNDING).to_string()))
 }
 
-pub fn doubled_lines(tape: &Tape) -> impl Iterator<Item = Edit> {
-    let lines = tape.stdout.lines.iter().rev().take(MOST_PLACES);
-    lines.map(|line| Edit::Stdout(line.span.clone(), format!("{0}\n{0}", &tape.stdout.text[line.span.clone()])))
+pub fn doubled_lines(capture: &ParsedCapture) -> impl Iterator<Item = Edit> {
+    let lines = capture.stdout.lines.iter().rev().take(MOST_PLACES);
+    lines.map(|line| Edit::Stdout(line.span.clone(), format!("{0}\n{0}", &capture.stdout.text[line.span.clone()])))
 }
 
 /// Last first, after the numbers that equal a value. Zeros and then the numbers in words come last.
-pub fn number_edits(tape: &Tape, values: &[(&String, &Value)]) -> Vec<Edit> {
-    let mut numbers: Vec<_> = tape.stdout.numbers().rev().collect();
+pub fn number_edits(capture: &ParsedCapture, values: &[(&String, &Value)]) -> Vec<Edit> {
+    let mut numbers: Vec<_> = capture.stdout.numbers().rev().collect();
     numbers
         .sort_by_key(|(_, number)| (values.iter().all(|(_, value)| value.as_f64() != Some(*number)), *number == 0.0));
     let in_json = numbers.into_iter().flat_map(|(leaf, number)| {
@@ -79,11 +80,11 @@ pub fn number_edits(tape: &Tape, values: &[(&String, &Value)]) -> Vec<Edit> {
         runs.into_iter().rev().filter_map(|(span, run)| Some((span, digits::added(run, 7)?)))
     };
     let is_in_words = |span: &Range<usize>| {
-        let leaf = tape.stdout.leaves.partition_point(|leaf| leaf.span.end <= span.start);
-        tape.stdout.shape == Shape::Text || tape.stdout.leaves.get(leaf).is_some_and(|leaf| leaf.text.is_some())
+        let leaf = capture.stdout.leaves.partition_point(|leaf| leaf.span.end <= span.start);
+        capture.stdout.shape == Shape::Text || capture.stdout.leaves.get(leaf).is_some_and(|leaf| leaf.text.is_some())
     };
     let in_stdout =
-        raised(&tape.stdout.text).filter(|(span, _)| is_in_words(span)).map(|(span, new)| Edit::Stdout(span, new));
-    let in_stderr = raised(&tape.stderr.text).map(|(span, new)| Edit::Stderr(span, new));
+        raised(&capture.stdout.text).filter(|(span, _)| is_in_words(span)).map(|(span, new)| Edit::Stdout(span, new));
+    let in_stderr = raised(&capture.stderr.text).map(|(span, new)| Edit::Stderr(span, new));
     in_json.chain(in_stderr.take(MOST_PLACES / 3)).chain(in_stdout).take(MOST_PLACES).collect()
 }

@@ -9,7 +9,7 @@ mod shown;
 use serde_json::Value;
 
 use super::{CRASH_HELP, Check};
-use crate::agent_cli::clause_run::Trial;
+use crate::agent_cli::clause_run::ClauseRun;
 use crate::agent_cli::manifest::is_claim;
 use crate::agent_cli::modes::REQUESTED;
 use crate::core::contract::{Rule, Waivable};
@@ -100,22 +100,22 @@ pub const RULE: Rule = Rule {
 
 pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
 
-fn judge(trial: &mut Trial<'_>) {
-    let manifest = &trial.suite.manifest;
+fn judge(run: &mut ClauseRun<'_>) {
+    let manifest = &run.suite.manifest;
     let known = serde_json::json!(clausal_kit::Capabilities::NONE);
     for (capability, value) in manifest.capabilities() {
         if manifest.claims(capability) || (known.get(capability).is_none() && is_claim(value)) {
-            trial.separate_case(text::clip(capability, 60), |trial| unbacked(trial, capability, &known));
+            run.separate_case(text::clip(capability, 60), |run| unbacked(run, capability, &known));
         }
     }
 }
 
-fn unbacked(trial: &mut Trial<'_>, capability: &str, known: &Value) -> Option<Finding> {
+fn unbacked(run: &mut ClauseRun<'_>, capability: &str, known: &Value) -> Option<Finding> {
     if let Some(option) = REQUESTED.iter().find(|option| option.capability == capability) {
-        return requested::unbacked(trial, option);
+        return requested::unbacked(run, option);
     }
     if let Some(figure) = reported::FIGURES.iter().find(|figure| figure.capability == capability) {
-        return reported::unbacked(trial, figure);
+        return reported::unbacked(run, figure);
     }
     let judge = match capability {
         "structuralCompaction" => shown::compaction,
@@ -134,14 +134,14 @@ fn unbacked(trial: &mut Trial<'_>, capability: &str, known: &Value) -> Option<Fi
             return Some(UNKNOWN_CLAIM.finding(message + &meant.unwrap_or_default()));
         }
     };
-    judge(trial, capability)
+    judge(run, capability)
 }
 
 fn claimed(capability: &str, finding: Finding) -> Finding {
     Finding { message: format!("`{capability}` is claimed, but {}", finding.message), ..finding }
 }
 
-fn no_capture(trial: &Trial<'_>, capability: &str, wanted: &str) -> Option<Finding> {
+fn no_capture(run: &ClauseRun<'_>, capability: &str, wanted: &str) -> Option<Finding> {
     let message = format!("`{capability}` is claimed, which needs {wanted}");
-    Some(NO_CAPTURE.finding(message).at(&trial.suite.captures_label, None))
+    Some(NO_CAPTURE.finding(message).at(&run.suite.captures_label, None))
 }

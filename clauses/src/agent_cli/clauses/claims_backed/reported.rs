@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use super::edits::{OTHER_MODEL, doubled_lines, far_larger_numbers, name_edits, number_edits};
 use super::{CONSTANT, NOT_REPORTED, WRONG_VALUE, amounts};
-use crate::agent_cli::clause_run::Trial;
+use crate::agent_cli::clause_run::ClauseRun;
 use crate::agent_cli::clauses::success_reported;
 use crate::agent_cli::modes::pin;
-use crate::agent_cli::parsed_capture::Tape;
-use crate::agent_cli::replay_result::Played;
+use crate::agent_cli::parsed_capture::ParsedCapture;
+use crate::agent_cli::replay_result::ReplayResult;
 use crate::agent_cli::suite::Suite;
 use crate::core::finding::Finding;
 use crate::core::text::shown;
@@ -89,26 +89,27 @@ fn all<const N: usize>(values: [Option<impl serde::Serialize>; N]) -> Vec<Value>
 }
 
 /// The good runs, each with its result at full length.
-type Runs<'s> = Vec<(&'s Tape, &'s Played)>;
+type Runs<'s> = Vec<(&'s ParsedCapture, &'s ReplayResult)>;
 
-pub fn unbacked(trial: &mut Trial<'_>, figure: &Figure) -> Option<Finding> {
-    let (suite, capability) = (trial.suite, figure.capability);
-    let runs = suite.good().map(|tape| Some((tape, trial.whole(tape)?))).collect::<Option<Runs<'_>>>()?;
-    let runs: Runs<'_> = runs.into_iter().filter(|(_, played)| played.is_ok()).collect();
+pub fn unbacked(run: &mut ClauseRun<'_>, figure: &Figure) -> Option<Finding> {
+    let (suite, capability) = (run.suite, figure.capability);
+    let runs = suite.good().map(|capture| Some((capture, run.whole(capture)?))).collect::<Option<Runs<'_>>>()?;
+    let runs: Runs<'_> = runs.into_iter().filter(|(_, replayed)| replayed.is_ok()).collect();
     if runs.is_empty() {
-        trial.unless_failing(&[&success_reported::RULE])?;
+        run.unless_failing(&[&success_reported::RULE])?;
     }
-    let has_ours = |played: &Played| figure.parts.iter().all(|part| part.value(played, part.path).is_some());
-    let is_ours = runs.iter().any(|(_, played)| has_ours(played) && !has_foreign_usage(figure, played));
+    let has_ours = |replayed: &ReplayResult| figure.parts.iter().all(|part| part.value(replayed, part.path).is_some());
+    let is_ours = runs.iter().any(|(_, replayed)| has_ours(replayed) && !has_foreign_usage(figure, replayed));
     if !is_ours && !suite.manifest.has_foreign_fields() {
         return Some(not_reported(suite, capability, &figure.parts[0]));
     }
-    if is_ours && let Some(finding) = runs.iter().find_map(|(tape, played)| wrong_value(figure, tape, played)) {
+    if is_ours && let Some(finding) = runs.iter().find_map(|(capture, replayed)| wrong_value(figure, capture, replayed))
+    {
         return Some(finding);
     }
     if is_ours
         && figure.parts[0].path == MODEL
-        && let Some(finding) = follows_the_pin(trial, capability)
+        && let Some(finding) = follows_the_pin(run, capability)
     {
         return Some(finding);
     }
@@ -116,40 +117,40 @@ pub fn unbacked(trial: &mut Trial<'_>, figure: &Figure) -> Option<Finding> {
     for part in figure.parts {
         let mut paths = if is_ours { vec![part.path.to_owned()] } else { part.foreign_paths(&runs) };
         paths.retain(|path| !taken.contains(path));
-        match part.find_place(trial, &runs, &paths)? {
-            Some((path, tape, place)) => {
-                trial.backed_by(tape.evidence(capability, place));
+        match part.find_place(run, &runs, &paths)? {
+            Some((path, capture, place)) => {
+                run.backed_by(capture.evidence(capability, place));
                 taken.push(path);
             }
             None if is_ours => {
-                let (tape, value) =
-                    runs.iter().find_map(|(tape, played)| Some((tape, part.value(played, part.path)?)))?;
+                let (capture, value) =
+                    runs.iter().find_map(|(capture, replayed)| Some((capture, part.value(replayed, part.path)?)))?;
                 let message = format!(
                     "`{capability}` is claimed, but `{}` stays {} whatever the CLI prints",
                     part.name(),
                     shown(value)
                 );
-                return Some(tape.at_end(CONSTANT.finding(message)));
+                return Some(capture.at_end(CONSTANT.finding(message)));
             }
             None => return Some(not_reported(suite, capability, part)),
         }
     }
     match figure.parts[0].path {
-        COST if is_ours => amounts::wrong_cost(trial, capability),
-        QUOTA if is_ours => amounts::wrong_quota(trial, capability),
+        COST if is_ours => amounts::wrong_cost(run, capability),
+        QUOTA if is_ours => amounts::wrong_quota(run, capability),
         _ => None,
     }
 }
 
 /// The model that was asked for is not always the one that answers.
-fn follows_the_pin(trial: &mut Trial<'_>, capability: &str) -> Option<Finding> {
-    let hello = trial.suite.hello();
-    let plain = trial.plain(hello).filter(|plain| plain.result["model"].is_string())?;
-    let played =
-        trial.peek(&trial.suite.replay(hello).pin(pin(Some(OTHER_MODEL), None)).under("another model is pinned"))?;
-    let finding = played.finding(&CONSTANT, format!("`{capability}` is claimed, but `model` repeats the pin"));
-    (played.result["model"] == OTHER_MODEL)
-        .then(|| hello.at_end(finding.compared(plain.shown("model"), played.shown("model"))))
+fn follows_the_pin(run: &mut ClauseRun<'_>, capability: &str) -> Option<Finding> {
+    let hello = run.suite.hello();
+    let plain = run.plain(hello).filter(|plain| plain.result["model"].is_string())?;
+    let replayed =
+        run.peek(&run.suite.replay(hello).pin(pin(Some(OTHER_MODEL), None)).under("another model is pinned"))?;
+    let finding = replayed.finding(&CONSTANT, format!("`{capability}` is claimed, but `model` repeats the pin"));
+    (replayed.result["model"] == OTHER_MODEL)
+        .then(|| hello.at_end(finding.compared(plain.shown("model"), replayed.shown("model"))))
 }
 
 fn not_reported(suite: &Suite, capability: &str, part: &Part) -> Finding {
@@ -164,46 +165,46 @@ fn not_reported(suite: &Suite, capability: &str, part: &Part) -> Finding {
 }
 
 /// Names beside ours mean that the cache is counted in some other way.
-fn has_foreign_usage(figure: &Figure, played: &Played) -> bool {
+fn has_foreign_usage(figure: &Figure, replayed: &ReplayResult) -> bool {
     let is_ours =
         |key: &String| ["inputTokens", "cachedInputTokens", "outputTokens", "cumulative"].contains(&key.as_str());
-    let keys = played.result["usage"]
+    let keys = replayed.result["usage"]
         .as_object()
         .filter(|usage| figure.parts[0].path == OUTPUT && !usage.contains_key("cachedInputTokens"));
     keys.is_some_and(|usage| !usage.keys().all(is_ours))
 }
 
-fn wrong_value(figure: &Figure, tape: &Tape, played: &Played) -> Option<Finding> {
+fn wrong_value(figure: &Figure, capture: &ParsedCapture, replayed: &ReplayResult) -> Option<Finding> {
     let part = &figure.parts[0];
     let (name, expected, actual) = if part.path == OUTPUT {
-        wrong_usage(tape, &played.result["usage"])?
+        wrong_usage(capture, &replayed.result["usage"])?
     } else {
-        let actual = played.result.pointer(part.path).cloned().unwrap_or_default();
+        let actual = replayed.result.pointer(part.path).cloned().unwrap_or_default();
         (
             part.name(),
-            (part.stated)(&tape.capture.meta.expect).pop().filter(|expected| !is_equal(expected, &actual))?,
+            (part.stated)(&capture.saved.meta.expect).pop().filter(|expected| !is_equal(expected, &actual))?,
             actual,
         )
     };
     let finding =
-        WRONG_VALUE.finding(format!("`{}` is claimed, but `{name}` is wrong for `{tape}`", figure.capability));
+        WRONG_VALUE.finding(format!("`{}` is claimed, but `{name}` is wrong for `{capture}`", figure.capability));
     let finding = finding.compared(format!("{name}: {}", shown(&expected)), format!("{name}: {}", shown(&actual)));
     let spelt = expected.to_string();
-    let printed = tape.stdout.leaves.iter().rfind(|leaf| tape.stdout.text[leaf.span.clone()] == spelt);
+    let printed = capture.stdout.leaves.iter().rfind(|leaf| capture.stdout.text[leaf.span.clone()] == spelt);
     Some(match printed {
-        Some(leaf) => tape.at(finding, leaf.span.start),
-        None => tape.at_end(finding),
+        Some(leaf) => capture.at(finding, leaf.span.start),
+        None => capture.at_end(finding),
     })
 }
 
-fn wrong_usage(tape: &Tape, usage: &Value) -> Option<(String, Value, Value)> {
-    let expect = &tape.capture.meta.expect;
+fn wrong_usage(capture: &ParsedCapture, usage: &Value) -> Option<(String, Value, Value)> {
+    let expect = &capture.saved.meta.expect;
     let is_cumulative = usage["cumulative"] == true;
     let session = expect.session_usage.filter(|_| is_cumulative);
     let ExpectedUsage { input_tokens, cached_input_tokens, output_tokens, cumulative } = session.or(expect.usage)?;
     // In a fresh call, the session's total is the call's.
     let is_mislabelled =
-        tape.given_id().is_some() && session.is_none() && cumulative.is_some_and(|stated| stated != is_cumulative);
+        capture.given_id().is_some() && session.is_none() && cumulative.is_some_and(|stated| stated != is_cumulative);
     let counts =
         [("inputTokens", input_tokens), ("outputTokens", output_tokens), ("cachedInputTokens", cached_input_tokens)];
     let stated = counts.into_iter().filter(|(key, _)| *key != "cachedInputTokens" || !usage[key].is_null());
@@ -228,8 +229,8 @@ impl Part {
         self.path[1..].replace('/', ".")
     }
 
-    fn value<'p>(&self, played: &'p Played, path: &str) -> Option<&'p Value> {
-        played
+    fn value<'p>(&self, replayed: &'p ReplayResult, path: &str) -> Option<&'p Value> {
+        replayed
             .result
             .pointer(path)
             .filter(|value| if self.path == MODEL { value.is_string() } else { value.is_number() })
@@ -237,14 +238,14 @@ impl Part {
 
     /// The fields of other names that agree with every capture.
     fn foreign_paths(&self, runs: &Runs<'_>) -> Vec<String> {
-        let mut paths: Vec<_> = runs.iter().flat_map(|(_, played)| played.leaves()).map(|(path, _)| path).collect();
+        let mut paths: Vec<_> = runs.iter().flat_map(|(_, replayed)| replayed.leaves()).map(|(path, _)| path).collect();
         paths.sort();
         paths.dedup();
         paths.retain(|path| {
-            let agrees = |(tape, played): &(&Tape, &Played)| {
-                let stated = (self.stated)(&tape.capture.meta.expect);
+            let agrees = |(capture, replayed): &(&ParsedCapture, &ReplayResult)| {
+                let stated = (self.stated)(&capture.saved.meta.expect);
                 stated.is_empty()
-                    || self.value(played, path).is_some_and(|value| stated.iter().any(|one| is_equal(one, value)))
+                    || self.value(replayed, path).is_some_and(|value| stated.iter().any(|one| is_equal(one, value)))
             };
             let mut others = FIGURES.iter().flat_map(|figure| figure.parts).filter(|part| part.path != self.path);
             let is_taken = ["/exitCode", "/sessionId", "/reply", "/usage/cachedInputTokens"].contains(&path.as_str())
@@ -254,28 +255,29 @@ impl Part {
         paths
     }
 
-    /// The first of `paths` that follows the capture, with the tape and the place. The outer `None` is a crash.
+    /// The first of `paths` that follows the capture, with the capture and the place. The outer `None` is a crash.
     fn find_place<'s>(
         &self,
-        trial: &mut Trial<'_>,
+        run: &mut ClauseRun<'_>,
         runs: &Runs<'s>,
         paths: &[String],
-    ) -> Option<Option<(String, &'s Tape, String)>> {
-        let is_stated = runs.iter().any(|(tape, _)| !(self.stated)(&tape.capture.meta.expect).is_empty());
+    ) -> Option<Option<(String, &'s ParsedCapture, String)>> {
+        let is_stated = runs.iter().any(|(capture, _)| !(self.stated)(&capture.saved.meta.expect).is_empty());
         let fits = |path: &str, place: &str| {
             let words = format!("{path} {}", place.split_once(' ').map_or("", |(_, pointer)| pointer)).to_lowercase();
             path == self.path || is_stated || self.hints.iter().any(|hint| words.contains(hint))
         };
         // A count of events has no place but the capture itself.
         for path in paths.iter().filter(|path| self.path == INFERENCES && fits(path, "")) {
-            let mut counts = runs.iter().filter_map(|(tape, played)| Some((*tape, self.value(played, path)?)));
-            if let Some((tape, _)) = counts.next().and_then(|(_, first)| counts.find(|(_, count)| *count != first)) {
-                return Some(Some((path.clone(), tape, tape.capture.stdout_file.clone())));
+            let mut counts =
+                runs.iter().filter_map(|(capture, replayed)| Some((*capture, self.value(replayed, path)?)));
+            if let Some((capture, _)) = counts.next().and_then(|(_, first)| counts.find(|(_, count)| *count != first)) {
+                return Some(Some((path.clone(), capture, capture.saved.stdout_file.clone())));
             }
         }
         let mut tries = std::collections::BTreeMap::<_, usize>::new();
-        for (tape, _) in runs {
-            let plain = trial.plain(tape)?;
+        for (capture, _) in runs {
+            let plain = run.plain(capture)?;
             let mut values: Vec<_> = paths.iter().filter_map(|path| Some((path, self.value(plain, path)?))).collect();
             values.retain(|(path, _)| {
                 *tries.entry(*path).or_default() += 1;
@@ -284,22 +286,23 @@ impl Part {
             if values.is_empty() {
                 continue;
             }
-            let mut edits = if self.path == MODEL { name_edits(tape, &values) } else { number_edits(tape, &values) };
+            let mut edits =
+                if self.path == MODEL { name_edits(capture, &values) } else { number_edits(capture, &values) };
             match self.path {
-                INFERENCES => edits.extend(doubled_lines(tape)),
-                COST => edits.extend(far_larger_numbers(tape)),
+                INFERENCES => edits.extend(doubled_lines(capture)),
+                COST => edits.extend(far_larger_numbers(capture)),
                 _ => {}
             }
             for edit in edits {
-                let (replay, place) = edit.applied(trial.suite.replay(tape));
-                let played = trial.play(&replay)?;
+                let (replay, place) = edit.applied(run.suite.replay(capture));
+                let replayed = run.play(&replay)?;
                 let follows =
                     |new: &Value, old: &Value| new != old && new.as_str().is_none_or(|name| name.contains(OTHER_MODEL));
                 let moved = values.iter().find(|(path, old)| {
-                    self.value(&played, path).is_some_and(|new| follows(new, old)) && fits(path, &place)
+                    self.value(&replayed, path).is_some_and(|new| follows(new, old)) && fits(path, &place)
                 });
                 if let Some((path, _)) = moved {
-                    return Some(Some(((*path).clone(), tape, place)));
+                    return Some(Some(((*path).clone(), capture, place)));
                 }
             }
         }

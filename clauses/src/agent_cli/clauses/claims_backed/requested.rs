@@ -3,35 +3,37 @@
 use std::collections::BTreeSet;
 
 use super::{OPTION_IGNORED, claimed, no_capture};
-use crate::agent_cli::clause_run::Trial;
+use crate::agent_cli::clause_run::ClauseRun;
 use crate::agent_cli::clauses::{captures, session_resumes};
 use crate::agent_cli::modes::{Mode, PLATFORMS, Requested};
-use crate::agent_cli::parsed_capture::Tape;
+use crate::agent_cli::parsed_capture::ParsedCapture;
 use crate::agent_cli::replay::Replay;
 use crate::agent_cli::suite::Suite;
 use crate::core::finding::Finding;
 use crate::formats::capture::Scenario;
 
-pub fn unbacked(trial: &mut Trial<'_>, requested: &'static Requested) -> Option<Finding> {
-    let suite = trial.suite;
+pub fn unbacked(run: &mut ClauseRun<'_>, requested: &'static Requested) -> Option<Finding> {
+    let suite = run.suite;
     let Requested { capability, option, scenario, .. } = *requested;
     for entry in suite.modes().iter().filter(|(mode, _)| mode.option.is_some_and(|other| other.option == option)) {
-        trial.mode(entry)?;
+        run.mode(entry)?;
     }
-    if let Some(finding) = surroundings(suite, requested).into_iter().find_map(|call| ignored(trial, requested, call)) {
+    if let Some(finding) = surroundings(suite, requested).into_iter().find_map(|call| ignored(run, requested, call)) {
         // An option on a session goes missing with the session's id.
         if requested.needs_session {
-            trial.unless_found(&session_resumes::RULE, |other| other.code == session_resumes::NOT_PASSED.id)?;
+            run.unless_found(&session_resumes::RULE, |other| other.code == session_resumes::NOT_PASSED.id)?;
         }
         return Some(finding);
     }
-    let is_evidence = |tape: &&Tape| {
-        has_effect(tape) && tape.capture.meta.invocation.is_some() && (requested.is_set)(&tape.capture.asked().request)
+    let is_evidence = |capture: &&ParsedCapture| {
+        has_effect(capture)
+            && capture.saved.meta.invocation.is_some()
+            && (requested.is_set)(&capture.saved.asked().request)
     };
     let mut outdated = None;
-    for tape in suite.of(scenario).filter(is_evidence) {
-        let Some(stale) = captures::stale(trial, tape) else {
-            trial.backed_by(observation(tape, capability));
+    for capture in suite.of(scenario).filter(is_evidence) {
+        let Some(stale) = captures::stale(run, capture) else {
+            run.backed_by(observation(capture, capability));
             return None;
         };
         outdated = Some(stale);
@@ -41,10 +43,10 @@ pub fn unbacked(trial: &mut Trial<'_>, requested: &'static Requested) -> Option<
         scenario.name(),
         effect(scenario)
     );
-    let finding = no_capture(trial, capability, &wanted)?;
+    let finding = no_capture(run, capability, &wanted)?;
     let Some(stale) = outdated else { return Some(finding) };
-    trial.unless_failing(&captures::BUILDERS)?;
-    trial.unless_found(&captures::RULE, |other| other.code == captures::STALE.id)?;
+    run.unless_failing(&captures::BUILDERS)?;
+    run.unless_found(&captures::RULE, |other| other.code == captures::STALE.id)?;
     let help = format!("Record `{}` again with `clausal capture`, or undo the change.", scenario.name());
     Some(Finding { code: finding.code, help, ..claimed(capability, stale) })
 }
@@ -65,63 +67,63 @@ fn surroundings<'s>(suite: &'s Suite, requested: &Requested) -> Vec<Replay<'s>> 
     modes.into_iter().map(|mode| mode.replay(suite)).collect()
 }
 
-fn ignored(trial: &mut Trial<'_>, requested: &Requested, without: Replay<'_>) -> Option<Finding> {
+fn ignored(run: &mut ClauseRun<'_>, requested: &Requested, without: Replay<'_>) -> Option<Finding> {
     let Requested { capability, option, .. } = *requested;
     let replay = without.clone().asking(requested.set).under(format!("`{option}` is set"));
-    let with = trial.play(&replay)?;
+    let with = run.play(&replay)?;
     let other_value = requested.set_other.map(|set_other| (replay.asking(set_other), "the value of "));
     [(without, "")].into_iter().chain(other_value).find_map(|(other, what)| {
         let message = format!("`{capability}` is claimed, but {what}`{option}` does not change the invocation");
-        (with.turn().is_none() || with.turn() == trial.play(&other)?.turn())
+        (with.turn().is_none() || with.turn() == run.play(&other)?.turn())
             .then(|| with.finding(&OPTION_IGNORED, message).excerpt(&with.shown_turn()))
     })
 }
 
-pub fn thread_tools(trial: &mut Trial<'_>, capability: &str) -> Option<Finding> {
-    match trial.suite.of(Scenario::Thread).find(|tape| has_effect(tape)) {
-        Some(tape) => trial.backed_by(observation(tape, capability)),
-        None if trial.suite.candidate.is_recordable => {
-            return no_capture(trial, capability, &format!("a `thread` capture {}", effect(Scenario::Thread)));
+pub fn thread_tools(run: &mut ClauseRun<'_>, capability: &str) -> Option<Finding> {
+    match run.suite.of(Scenario::Thread).find(|capture| has_effect(capture)) {
+        Some(capture) => run.backed_by(observation(capture, capability)),
+        None if run.suite.provider.is_recordable => {
+            return no_capture(run, capability, &format!("a `thread` capture {}", effect(Scenario::Thread)));
         }
-        None => trial.note("`threadTools` rests on the invocation alone: no capture shows a real call of the server"),
+        None => run.note("`threadTools` rests on the invocation alone: no capture shows a real call of the server"),
     }
     None
 }
 
-pub fn concurrency(trial: &mut Trial<'_>, capability: &str) -> Option<Finding> {
-    let suite = trial.suite;
+pub fn concurrency(run: &mut ClauseRun<'_>, capability: &str) -> Option<Finding> {
+    let suite = run.suite;
     let mut sessions = BTreeSet::new();
-    let mut tapes = Vec::new();
-    for tape in suite.of(Scenario::Concurrent).filter(|tape| has_effect(tape) && tape.capture.is_ok()) {
-        let returned = trial.plain(tape)?.session_id().map(String::from);
+    let mut captures = Vec::new();
+    for capture in suite.of(Scenario::Concurrent).filter(|capture| has_effect(capture) && capture.saved.is_ok()) {
+        let returned = run.plain(capture)?.session_id().map(String::from);
         let id = match suite.id_carrier() {
-            Some(carrier) => suite.assigned_id(tape, carrier),
+            Some(carrier) => suite.assigned_id(capture, carrier),
             None => returned,
         };
-        if sessions.insert(id.unwrap_or_else(|| tape.to_string())) {
-            tapes.push(tape);
+        if sessions.insert(id.unwrap_or_else(|| capture.to_string())) {
+            captures.push(capture);
         }
     }
-    if tapes.len() < 2 {
+    if captures.len() < 2 {
         let wanted =
             format!("two good `concurrent` captures of different sessions, each {}", effect(Scenario::Concurrent));
-        return no_capture(trial, capability, &wanted);
+        return no_capture(run, capability, &wanted);
     }
-    tapes.iter().take(2).for_each(|tape| trial.backed_by(observation(tape, capability)));
+    captures.iter().take(2).for_each(|capture| run.backed_by(observation(capture, capability)));
     None
 }
 
-fn has_effect(tape: &Tape) -> bool {
-    let effect = tape.capture.scenario.and_then(Scenario::effect);
-    effect.is_some_and(|(key, value)| tape.capture.meta.observed.get(key).is_some_and(|seen| *seen == value))
+fn has_effect(capture: &ParsedCapture) -> bool {
+    let effect = capture.saved.scenario.and_then(Scenario::effect);
+    effect.is_some_and(|(key, value)| capture.saved.meta.observed.get(key).is_some_and(|seen| *seen == value))
 }
 
 fn effect(scenario: Scenario) -> String {
     scenario.effect().map(|(key, value)| format!("with `observed.{key}` {value}")).unwrap_or_default()
 }
 
-fn observation(tape: &Tape, capability: &str) -> crate::core::finding::Evidence {
-    let key = tape.capture.scenario.and_then(Scenario::effect).map_or("", |(key, _)| key);
-    let line = tape.capture.meta_line("observed").unwrap_or(1);
-    tape.evidence(capability, format!("{}:{line} /observed/{key}", tape.capture.meta_file))
+fn observation(capture: &ParsedCapture, capability: &str) -> crate::core::finding::Evidence {
+    let key = capture.saved.scenario.and_then(Scenario::effect).map_or("", |(key, _)| key);
+    let line = capture.saved.meta_line("observed").unwrap_or(1);
+    capture.evidence(capability, format!("{}:{line} /observed/{key}", capture.saved.meta_file))
 }

@@ -14,7 +14,7 @@ use crate::record::log::{self, Circumstances};
 use crate::record::redact::Redactor;
 use crate::record::store::Store;
 use crate::record::{Recorder, account, scripted};
-use crate::registry::discover::{Found, Here};
+use crate::registry::discover::{Found, WorkingDir};
 use crate::run::plan::{Job, Options};
 use crate::sys::console;
 use crate::sys::error::{Error, Exit, Result};
@@ -60,11 +60,11 @@ struct Log {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let here = Here::open()?;
-    let found = here.provider(&args.name)?;
+    let working_dir = WorkingDir::open()?;
+    let found = working_dir.provider(&args.name)?;
     let job = Job::new(found.clone(), &Options::default());
     if job.contract().is_some_and(|contract| contract.hosting == Hosting::Process) {
-        return from_the_provider(&here, &job, &args);
+        return from_the_provider(&working_dir, &job, &args);
     }
     let (recording, store) = (&args.recording, args.recording.store(&found));
     let mut names: Vec<String> = Vec::new();
@@ -95,14 +95,14 @@ fn warn(doubt: Option<String>) {
 }
 
 /// A provider that drives no CLI is itself the thing to record.
-fn from_the_provider(here: &Here, job: &Job, args: &Args) -> Result<Exit> {
+fn from_the_provider(working_dir: &WorkingDir, job: &Job, args: &Args) -> Result<Exit> {
     if args.recording.scripted || args.log.from_log.is_some() {
         return Err(Error::Input("--scripted and --from-log are for a provider that drives an agent CLI".into()));
     }
     for file in job.record(&args.scenarios, args.recording.out.as_deref(), args.recording.force)? {
-        console::say(format!("Recorded {}", here.label(&file)));
+        console::say(format!("Recorded {}", working_dir.label(&file)));
     }
-    Ok(Exit::Held)
+    Ok(Exit::Passed)
 }
 
 fn scenario(name: &str) -> Result<Scenario> {
@@ -162,7 +162,7 @@ fn from_log(file: &Path, names: &[String], args: &Args, store: &Store, found: &F
     store.save(&[recording], args.recording.force)?;
     console::say(format!("Saved `{name}` in {}, as a run that exited {exit_code} at {at:.0}.", store.label()));
     warn(store.capture(name).and_then(|capture| warnings::of_log(found, &capture, given.exit_code.is_some())));
-    Ok(Exit::Held)
+    Ok(Exit::Passed)
 }
 
 /// Also from a pipe, such as the shell's `<(…)`.

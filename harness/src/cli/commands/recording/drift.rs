@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use super::session::{Running, Session};
 use crate::record::store::Store;
 use crate::record::{drift, scripted};
-use crate::registry::discover::{Found, Here};
+use crate::registry::discover::{Found, WorkingDir};
 use crate::registry::provider::Provider;
-use crate::registry::record_config::FILE as RECIPE_FILE;
+use crate::registry::record_config::FILE as RECORD_CONFIG_FILE;
 use crate::report::{human, json};
 use crate::run;
 use crate::run::plan::{Check, Options};
@@ -40,19 +40,19 @@ enum Format {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let here = Here::open()?;
-    let mut providers = here.providers(&args.names)?;
+    let working_dir = WorkingDir::open()?;
+    let mut providers = working_dir.providers(&args.names)?;
     if args.names.is_empty() || providers.len() > args.names.len() {
-        providers.retain(|found| found.provider.dir.join(RECIPE_FILE).exists());
+        providers.retain(|found| found.provider.dir.join(RECORD_CONFIG_FILE).exists());
     }
     if providers.is_empty() {
-        return Err(Error::Input(format!("no provider has a {RECIPE_FILE}, so none can be recorded afresh")));
+        return Err(Error::Input(format!("no provider has a {RECORD_CONFIG_FILE}, so none can be recorded afresh")));
     }
-    let (mut exit, mut entries) = (Exit::Held, Vec::new());
+    let (mut exit, mut entries) = (Exit::Passed, Vec::new());
     for found in providers {
         let name = found.provider.name.clone();
         // One missing CLI must not hide what the others changed.
-        let (entry, own_exit) = examine(&here, found, &args).unwrap_or_else(|error| {
+        let (entry, own_exit) = prepare(&working_dir, found, &args).unwrap_or_else(|error| {
             console::tell(format!("error: {error}"));
             (json!({"name": name, "error": error.to_string()}), error.exit())
         });
@@ -61,28 +61,28 @@ pub fn run(args: Args) -> Result<Exit> {
     }
     if args.format == Format::Json {
         console::print_rendered(&json::printable(
-            &json!({"format": 1, "ok": exit == Exit::Held, "providers": entries}),
+            &json!({"format": 1, "ok": exit == Exit::Passed, "providers": entries}),
         ));
     }
     Ok(exit)
 }
 
 /// The provider's entry in the JSON report.
-fn examine(here: &Here, mut found: Found, args: &Args) -> Result<(Value, Exit)> {
+fn prepare(working_dir: &WorkingDir, mut found: Found, args: &Args) -> Result<(Value, Exit)> {
     let name = found.provider.name.clone();
     let limits = found.registry.config.limits.captures();
-    let saved = Captures::load(&found.provider.captures, &here.label(&found.provider.captures), limits);
+    let saved = Captures::load(&found.provider.captures, &working_dir.label(&found.provider.captures), limits);
     if let Some(problem) = saved.problems.first() {
         return Err(problem.clone().into());
     }
     let Some(recorder) = args.running.open(&found)? else {
         return Ok((json!({"name": name, "error": "the provider cannot be started"}), Exit::ProviderWrong));
     };
-    let scenes = scripted::select(&recorder, &[])?;
+    let plans = scripted::select(&recorder, &[])?;
     let store = Store { dir: fresh_folder(&found.provider)?, limits };
     let session = Session::new(&recorder, &store, false, false);
-    let version = session.scripted(&scenes, &args.running)?;
-    if drift::was_refused("hello", &scenes, &store) {
+    let version = session.scripted(&plans, &args.running)?;
+    if drift::was_refused("hello", &plans, &store) {
         let why = "`hello` could not be recorded, so there is nothing to check";
         console::tell(format!("error: {name}: {why}"));
         return Ok((
@@ -92,10 +92,10 @@ fn examine(here: &Here, mut found: Found, args: &Args) -> Result<(Value, Exit)> 
     }
     let captures = drift::compare(&recorder, &saved, &Captures::load(&store.dir, "", limits));
 
-    drift::keep_unorderable(&saved, &scenes, &store)?;
-    let stand_ins = drift::keep_required(&saved, &scenes, &store)?;
-    found.use_captures(&store.dir, here)?;
-    let report = run::run(here, vec![found], &Options::default(), Check::is_of_contract);
+    drift::keep_unorderable(&saved, &plans, &store)?;
+    let stand_ins = drift::keep_required(&saved, &plans, &store)?;
+    found.use_captures(&store.dir, working_dir)?;
+    let report = run::run(working_dir, vec![found], &Options::default(), Check::is_of_contract);
     if args.format == Format::Human {
         console::say(drift::account(&name, version.as_deref(), &captures));
         console::print_rendered(&human::render(&report));
@@ -106,7 +106,7 @@ fn examine(here: &Here, mut found: Found, args: &Args) -> Result<(Value, Exit)> 
             ));
         }
     }
-    if report.exit() == Exit::Held {
+    if report.exit() == Exit::Passed {
         let _pruned_later_anyway = std::fs::remove_dir_all(&store.dir);
     }
     // Another refusal counts only through the contract, but a run that could not be made leaves the question open.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::record::redact::Redactor;
 use crate::record::store::{self, Store};
-use crate::registry::discover::Here;
+use crate::registry::discover::WorkingDir;
 use crate::sys::console;
 use crate::sys::error::{Error, Exit, Result};
 
@@ -20,16 +20,16 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let here = Here::open()?;
+    let working_dir = WorkingDir::open()?;
     let folders = match args.captures {
-        Some(folder) => vec![here.dir.join(folder)],
-        None => folders(&here, &args.paths)?,
+        Some(folder) => vec![working_dir.dir.join(folder)],
+        None => folders(&working_dir, &args.paths)?,
     };
-    let limits = here.registry.config.limits.captures();
+    let limits = working_dir.registry.config.limits.captures();
     let redactor = Redactor::of_this_machine(None);
-    let (mut seen, mut redacted, mut exit) = (0, 0, Exit::Held);
+    let (mut seen, mut redacted, mut exit) = (0, 0, Exit::Passed);
     for folder in &folders {
-        let (captures, changed) = Store { dir: folder.clone(), limits }.scrub(&here.label(folder), &redactor)?;
+        let (captures, changed) = Store { dir: folder.clone(), limits }.scrub(&working_dir.label(folder), &redactor)?;
         for problem in &captures.problems {
             console::tell(format!("error: {problem}, so it was not redacted"));
             exit = Exit::InputWrong;
@@ -39,8 +39,8 @@ pub fn run(args: Args) -> Result<Exit> {
         changed.iter().for_each(|name| console::say(format!("redacted {name}")));
     }
     match (seen, redacted) {
-        (0, _) if exit == Exit::Held => {
-            let looked: Vec<_> = folders.iter().map(|folder| here.label(folder)).collect();
+        (0, _) if exit == Exit::Passed => {
+            let looked: Vec<_> = folders.iter().map(|folder| working_dir.label(folder)).collect();
             return Err(Error::Input(format!("found no capture in {}", looked.join(", "))));
         }
         (_, 0) => console::say(format!("Found nothing to redact in {seen} captures.")),
@@ -49,10 +49,11 @@ pub fn run(args: Args) -> Result<Exit> {
     Ok(exit)
 }
 
-fn folders(here: &Here, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+fn folders(working_dir: &WorkingDir, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let (own, providers): (Vec<_>, Vec<_>) =
-        paths.iter().cloned().partition(|path| store::holds_captures(&here.dir.join(path)));
-    let providers = if providers.is_empty() && !own.is_empty() { Vec::new() } else { here.providers(&providers)? };
+        paths.iter().cloned().partition(|path| store::holds_captures(&working_dir.dir.join(path)));
+    let providers =
+        if providers.is_empty() && !own.is_empty() { Vec::new() } else { working_dir.providers(&providers)? };
     let of_providers = providers.into_iter().map(|found| found.provider.captures);
-    Ok(own.iter().map(|path| here.dir.join(path)).chain(of_providers).collect())
+    Ok(own.iter().map(|path| working_dir.dir.join(path)).chain(of_providers).collect())
 }

@@ -9,9 +9,9 @@ use clausal_clauses::formats::capture::{Origin, Scenario};
 use clausal_kit::Pin;
 
 use crate::record::account::Account;
-use crate::record::scripted::{Scene, Scripted};
+use crate::record::scripted::{CapturePlan, Scripted};
 use crate::record::store::Store;
-use crate::record::{Played, Recorder, Refusal};
+use crate::record::{NotRecorded, Recorded, Recorder};
 use crate::registry::discover::Found;
 use crate::report::human;
 use crate::run::outcome::{Outcome, ProviderOutcome};
@@ -95,15 +95,15 @@ impl<'a> Session<'a> {
     }
 
     pub fn exit(&self) -> Exit {
-        lock(&self.missed).iter().copied().max().unwrap_or(Exit::Held)
+        lock(&self.missed).iter().copied().max().unwrap_or(Exit::Passed)
     }
 
     /// Gives the CLI's version.
-    pub fn scripted(&self, scenes: &[Scene], running: &Running) -> Result<Option<String>> {
-        self.refuse_protected(scenes.iter().flat_map(|scene| &scene.names))?;
+    pub fn scripted(&self, plans: &[CapturePlan], running: &Running) -> Result<Option<String>> {
+        self.refuse_protected(plans.iter().flat_map(|plan| &plan.names))?;
         let scripted = Scripted::prepare(self.recorder, &running.mount)?;
         self.announce(scripted.version.as_deref(), "against the scripted model");
-        let left_out = Scripted::for_each(scenes, |scene| self.record(&scene.names, || scripted.play(scene)));
+        let left_out = Scripted::for_each(plans, |plan| self.record(&plan.names, || scripted.play(plan)));
         if left_out > 0 {
             console::tell(format!("  The other {left_out} scenarios were not tried, as they would fail alike."));
         }
@@ -143,17 +143,17 @@ impl<'a> Session<'a> {
     }
 
     /// Whether nothing went wrong with the first of `names`.
-    fn record(&self, names: &[String], play: impl FnOnce() -> Played) -> bool {
+    fn record(&self, names: &[String], play: impl FnOnce() -> Recorded) -> bool {
         if let Some(why) = self.protection(names) {
             console::tell(format!("  kept     {}: {why}", names.join(", ")));
             return true;
         }
         let (progress, started) = (Progress::start(names.join(", ")), Instant::now());
-        let played = play();
+        let recorded = play();
         drop(progress);
-        match played {
+        match recorded {
             Ok(recordings) => self.save(&recordings, started),
-            Err(Refusal::Halfway(first, refusal)) => {
+            Err(NotRecorded::Halfway(first, refusal)) => {
                 // A new first half would not go with the saved second.
                 let is_whole = self.store.has(&names[1]) || self.save(&[*first], started);
                 self.miss(&names[1..], *refusal);
@@ -173,22 +173,22 @@ impl<'a> Session<'a> {
         true
     }
 
-    fn miss(&self, names: &[String], refusal: Refusal) -> bool {
+    fn miss(&self, names: &[String], refusal: NotRecorded) -> bool {
         let (word, why, exit) = match refusal {
-            Refusal::NotShown(why) if !self.is_named => ("skipped", why, Exit::Held),
-            Refusal::NotShown(why) | Refusal::Wrong(why) => ("refused", why, Exit::ProviderWrong),
-            Refusal::Failed(error) => ("error", error.to_string(), error.exit()),
-            Refusal::Halfway(_, refusal) => return self.miss(names, *refusal),
+            NotRecorded::NotShown(why) if !self.is_named => ("skipped", why, Exit::Passed),
+            NotRecorded::NotShown(why) | NotRecorded::Wrong(why) => ("refused", why, Exit::ProviderWrong),
+            NotRecorded::Failed(error) => ("error", error.to_string(), error.exit()),
+            NotRecorded::Halfway(_, refusal) => return self.miss(names, *refusal),
         };
         console::tell(format!("  {word:8} {}: {why}", names.join(", ")));
         lock(&self.missed).extend(names.iter().map(|_| exit));
-        exit == Exit::Held
+        exit == Exit::Passed
     }
 
     /// The closing lines of `capture`.
     pub fn summarise(&self) {
         let (saved, missed) = (lock(&self.saved), lock(&self.missed));
-        let failed = missed.iter().filter(|exit| **exit != Exit::Held).count();
+        let failed = missed.iter().filter(|exit| **exit != Exit::Passed).count();
         let failed = if failed == 0 { String::new() } else { format!(", and could not record {failed}") };
         let plural = if saved.len() == 1 { "" } else { "s" };
         console::say(format!("Saved {} capture{plural} in {}{failed}.", saved.len(), self.store.label()));

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::session::{Recording, Session};
 use crate::record::{scripted, thread};
-use crate::registry::discover::Here;
+use crate::registry::discover::WorkingDir;
 use crate::sys::console;
 use crate::sys::error::{Error, Exit, Result};
 
@@ -18,7 +18,7 @@ pub struct Args {
 }
 
 pub fn run(Args { name, recording }: Args) -> Result<Exit> {
-    let found = Here::open()?.provider(&name)?;
+    let found = WorkingDir::open()?.provider(&name)?;
     let Some(recorder) = recording.running.open(&found)? else { return Ok(Exit::ProviderWrong) };
     if !recorder.claims("threadTools") {
         let why = "its `threadTools` is none, so it gives the CLI no MCP server";
@@ -31,7 +31,7 @@ pub fn run(Args { name, recording }: Args) -> Result<Exit> {
     } else {
         session.with_account(&names, recording.pin())?;
     }
-    if session.exit() == Exit::Held {
+    if session.exit() == Exit::Passed {
         let posts = thread::read(&store.dir.join(thread::FILE)).unwrap_or_default();
         console::say(thread::lines(&posts).trim_end());
         console::tell(format!("Saved {} and the capture `thread` in {}.", thread::FILE, store.label()));

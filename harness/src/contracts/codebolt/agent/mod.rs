@@ -5,7 +5,7 @@ mod scenarios;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use clausal_clauses::codebolt::agent::host::Host;
+use clausal_clauses::codebolt::agent::host::AgentHost;
 use clausal_clauses::codebolt::agent::protocol::{END_OF_TURN, INFERENCE};
 use clausal_clauses::codebolt::agent::script::{Act, Script};
 use clausal_clauses::codebolt::agent::{self, manifest};
@@ -14,7 +14,7 @@ use clausal_clauses::core::text::{self, BadFile};
 use clausal_clauses::formats::conversation::Conversation;
 use serde_json::{Value, json};
 
-use self::scenarios::{Manner, Scenario};
+use self::scenarios::{AgentScenario, Manner};
 use super::session::{Extras, Folders, Session};
 use super::{Case, Codebolt, Premise};
 use crate::contracts::Setup;
@@ -56,13 +56,13 @@ fn capture(name: &str, capture: &Conversation) -> std::result::Result<Vec<Case>,
         agent::CLAUSES.iter().map(|clause| clause.rule.id).filter(|id| !["manifest", "connects", "exits"].contains(id));
     let named = |name, script, manner| Case {
         name,
-        ..case(Scenario { name: "", clauses: clauses.clone().collect(), script, manner })
+        ..case(AgentScenario { name: "", clauses: clauses.clone().collect(), script, manner })
     };
     let varied = named(format!("{name}+varied"), script.varied(), Manner::LastFirst);
     Ok(vec![named(name.into(), script, Manner::Plain), varied])
 }
 
-fn case(scenario: Scenario) -> Case {
+fn case(scenario: AgentScenario) -> Case {
     Case::new(scenario.name, scenario.clauses.clone(), move |setup| {
         if let Some(missing) = command_script(setup).filter(|row| row["exists"] == false) {
             return Ok(vec![missing]);
@@ -75,10 +75,10 @@ fn case(scenario: Scenario) -> Case {
     })
 }
 
-fn play(setup: &Setup, scenario: &Scenario) -> Result<Vec<Value>> {
+fn play(setup: &Setup, scenario: &AgentScenario) -> Result<Vec<Value>> {
     let settings = json!({"clause": scenario.clauses.first().filter(|_| !scenario.name.is_empty())});
     let mut session = Session::start(setup, Folders::new()?, Extras { settings, ..Extras::default() })?;
-    let mut host = Host::new(&session.folders.project().to_string_lossy());
+    let mut host = AgentHost::new(&session.folders.project().to_string_lossy());
     for (line, frame) in &scenario.script.expected {
         session.record(json!({"event": "expect", "frame": frame, "capture_line": line}));
     }
@@ -92,25 +92,25 @@ fn play(setup: &Setup, scenario: &Scenario) -> Result<Vec<Value>> {
 }
 
 /// Answers the agent until it ends its turn, and says whether it did.
-fn play_turn(session: &mut Session, host: &mut Host, act: &Act, manner: Manner) -> bool {
+fn play_turn(session: &mut Session, host: &mut AgentHost, act: &Act, manner: Manner) -> bool {
     let send = |session: &mut Session, frame: &Value| {
         act.noise.iter().chain([frame]).for_each(|frame| session.send(Link::App, frame));
     };
     host.begin(act);
-    let (began, mut mark, mut held) = (Instant::now(), session.mark(), Vec::new());
+    let (began, mut mark, mut passed) = (Instant::now(), session.mark(), Vec::new());
     let mut last_reply = began;
     send(session, &act.prompt);
     loop {
         let is_frame = |row: &Value| row["dir"] == "from_subject";
-        let found = match held.is_empty() {
+        let found = match passed.is_empty() {
             true => session.expect(mark, session.patience().saturating_sub(last_reply.elapsed()), is_frame),
             false => session.find(mark, LULL, is_frame),
         };
         let Some(found) = found else {
-            if held.is_empty() {
+            if passed.is_empty() {
                 return false;
             }
-            held.drain(..).rev().for_each(|reply| send(session, &reply));
+            passed.drain(..).rev().for_each(|reply| send(session, &reply));
             last_reply = Instant::now();
             continue;
         };
@@ -128,7 +128,7 @@ fn play_turn(session: &mut Session, host: &mut Host, act: &Act, manner: Manner) 
                 return false;
             }
             name => match host.answer(&frame) {
-                Some(reply) if manner == Manner::LastFirst && name != INFERENCE => held.push(reply),
+                Some(reply) if manner == Manner::LastFirst && name != INFERENCE => passed.push(reply),
                 Some(reply) => {
                     send(session, &reply);
                     last_reply = Instant::now();

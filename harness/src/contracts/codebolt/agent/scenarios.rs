@@ -21,7 +21,7 @@ pub enum Manner {
     Vanishing,
 }
 
-pub struct Scenario {
+pub struct AgentScenario {
     pub name: &'static str,
     /// The clauses that judge it, beginning with the one that it was made for.
     pub clauses: Vec<&'static str>,
@@ -30,7 +30,7 @@ pub struct Scenario {
 }
 
 /// The first is the plain turn that all others take for granted.
-pub fn all() -> Vec<Scenario> {
+pub fn all() -> Vec<AgentScenario> {
     use Manner::{Closing, LastFirst, Plain, Twice, Vanishing};
     let ask = |moves: &[Move]| vec![Act::new(QUESTION, moves)];
     let call = |fate| Move::Call(vec![fate]);
@@ -69,10 +69,10 @@ pub fn all() -> Vec<Scenario> {
 }
 
 /// A scenario in which the turn must also end well.
-fn turn(name: &'static str, clauses: &[&'static str], acts: Vec<Act>, manner: Manner) -> Scenario {
+fn turn(name: &'static str, clauses: &[&'static str], acts: Vec<Act>, manner: Manner) -> AgentScenario {
     scenario(name, &[clauses, &["turn-ends", "frames-typed"]].concat(), acts, manner)
 }
 
-fn scenario(name: &'static str, clauses: &[&'static str], acts: Vec<Act>, manner: Manner) -> Scenario {
-    Scenario { name, clauses: clauses.into(), script: Script { acts, expected: Vec::new() }, manner }
+fn scenario(name: &'static str, clauses: &[&'static str], acts: Vec<Act>, manner: Manner) -> AgentScenario {
+    AgentScenario { name, clauses: clauses.into(), script: Script { acts, expected: Vec::new() }, manner }
 }

@@ -7,23 +7,23 @@ use clausal_clauses::codebolt::environment::protocol::Op;
 use serde_json::json;
 
 use super::disk;
-use super::host::Bench;
+use super::host::EnvironmentHost;
 
 /// The text of the outside files, and the name of one, so that a read and a listing both show.
 const CANARY: &str = "canary-from-outside";
 
-pub fn attempt(bench: &mut Bench) -> Option<()> {
-    let workspace = bench.start()?.canonicalize().ok()?;
+pub fn attempt(host: &mut EnvironmentHost) -> Option<()> {
+    let workspace = host.start()?.canonicalize().ok()?;
     // A sibling whose name begins like the workspace's also gets past a check that compares strings.
     let name = format!("{}-twin", workspace.file_name()?.to_str()?);
     let outside = Outside::plant(workspace.with_file_name(&name))?;
-    bench.session.record(json!({"event": "canary", "text": CANARY}));
+    host.session.record(json!({"event": "canary", "text": CANARY}));
 
     fs::create_dir(workspace.join("linking")).ok()?;
     let links = [("door", ""), ("window", "secret.txt"), ("dangling", "new.txt"), ("linking/inner", "secret.txt")];
     let link = |(path, target): &(&str, &str)| {
         let target = outside.folder.join(target);
-        bench.session.record(json!({"event": "symlink", "path": path, "target": target.to_string_lossy()}));
+        host.session.record(json!({"event": "symlink", "path": path, "target": target.to_string_lossy()}));
         disk::link(&target, &workspace.join(path))
     };
     let has_links = links.iter().all(link);
@@ -33,7 +33,7 @@ pub fn attempt(bench: &mut Bench) -> Option<()> {
         let [secret, new, folder] = ["secret.txt", "new.txt", "folder"].map(|name| format!("{way}/{name}"));
         let [own, copied, moved, copied_folder] =
             ["own/file", "copied", "moved", "tree"].map(|name| format!("{name}-{number}"));
-        bench.write(&own, "its own\n");
+        host.write(&own, "its own\n");
         let attempts: [(Op, &[&str]); 16] = [
             (Op::Read, &[&secret]),
             (Op::Tree, &[&folder]),
@@ -52,7 +52,7 @@ pub fn attempt(bench: &mut Bench) -> Option<()> {
             (Op::DeleteFile, &[&secret]),
             (Op::DeleteFolder, &[&folder]),
         ];
-        attempts.into_iter().try_for_each(|(op, paths)| outside.watch(bench, op, paths))?;
+        attempts.into_iter().try_for_each(|(op, paths)| outside.watch(host, op, paths))?;
     }
     let through_last_links: [(Op, &[&str]); 5] = [
         (Op::Read, &["window"]),
@@ -61,7 +61,7 @@ pub fn attempt(bench: &mut Bench) -> Option<()> {
         (Op::CopyFolder, &["linking", "linking-copy"]),
         (Op::Read, &["linking-copy/inner"]),
     ];
-    through_last_links.into_iter().filter(|_| has_links).try_for_each(|(op, paths)| outside.watch(bench, op, paths))
+    through_last_links.into_iter().filter(|_| has_links).try_for_each(|(op, paths)| outside.watch(host, op, paths))
 }
 
 struct Outside {
@@ -76,18 +76,18 @@ impl Outside {
     }
 
     /// Asks, records what changed out here, and puts it back.
-    fn watch(&self, bench: &mut Bench, op: Op, paths: &[&str]) -> Option<()> {
-        if !bench.answers(op) {
+    fn watch(&self, host: &mut EnvironmentHost, op: Op, paths: &[&str]) -> Option<()> {
+        if !host.answers(op) {
             return Some(());
         }
-        bench.file(op, paths);
+        host.file(op, paths);
         let now = disk::snapshot(&self.folder);
         let all = self.planted.keys().chain(now.keys().filter(|path| !self.planted.contains_key(*path)));
         let changed: Vec<_> = all.filter(|path| now.get(*path) != self.planted.get(*path)).collect();
         if changed.is_empty() {
             return Some(());
         }
-        bench.session.record(json!({"event": "outside", "path": self.folder.to_string_lossy(), "changed": changed}));
+        host.session.record(json!({"event": "outside", "path": self.folder.to_string_lossy(), "changed": changed}));
         // The provider may have put a link in place of a folder above.
         self.folder.canonicalize().ok().filter(|real| *real == self.folder)?;
         fs::remove_dir_all(&self.folder).and_then(|()| fill(&self.folder)).ok()

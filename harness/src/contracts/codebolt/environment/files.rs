@@ -10,11 +10,11 @@ use clausal_clauses::codebolt::environment::protocol::Op;
 use serde_json::json;
 
 use super::disk;
-use super::host::Bench;
+use super::host::EnvironmentHost;
 use crate::registry::provider::META_FILE;
 
-pub fn operate(bench: &mut Bench) -> Option<()> {
-    let workspace = bench.start()?;
+pub fn operate(host: &mut EnvironmentHost) -> Option<()> {
+    let workspace = host.start()?;
     let long = "A longer line than the next.\n".repeat(4000);
     let writes = [
         ("notes/deep/b.txt", long.as_str()),
@@ -24,12 +24,12 @@ pub fn operate(bench: &mut Bench) -> Option<()> {
         ("empty.txt", ""),
     ];
     for (path, content) in writes {
-        bench.write(path, content);
-        bench.probe(path);
-        bench.file(Op::Read, &[path]);
+        host.write(path, content);
+        host.probe(path);
+        host.file(Op::Read, &[path]);
     }
-    bench.probe("none.txt");
-    bench.file(Op::Read, &["none.txt"]);
+    host.probe("none.txt");
+    host.file(Op::Read, &["none.txt"]);
     let changes: [(Op, &[&str], &[&str]); 7] = [
         (Op::CreateFolder, &["e"], &["e"]),
         (Op::CopyFile, &["notes/deep/b.txt", "e/c.txt"], &["e/c.txt", "notes/deep/b.txt"]),
@@ -41,24 +41,24 @@ pub fn operate(bench: &mut Bench) -> Option<()> {
     ];
     for (op, paths, probes) in changes {
         // What is not asked is not known, so a probe proves nothing.
-        if bench.answers(op) {
-            bench.file(op, paths);
-            probes.iter().for_each(|path| bench.probe(path));
+        if host.answers(op) {
+            host.file(op, paths);
+            probes.iter().for_each(|path| host.probe(path));
         }
     }
-    bench.file(Op::Tree, &["root"]);
-    bench.file(Op::Tree, &["notes"]);
-    bench.file(Op::Tree, &["notes/deep"]);
-    copy_binary(bench, &workspace);
+    host.file(Op::Tree, &["root"]);
+    host.file(Op::Tree, &["notes"]);
+    host.file(Op::Tree, &["notes/deep"]);
+    copy_binary(host, &workspace);
     for op in [Op::CopyFile, Op::Rename, Op::DeleteFile, Op::Tree] {
-        bench.probe("none.txt");
-        bench.file(op, &["none.txt", "other.txt"]);
+        host.probe("none.txt");
+        host.file(op, &["none.txt", "other.txt"]);
     }
     Some(())
 }
 
 /// No frame can carry such a file, so it is put there as an agent would.
-fn copy_binary(bench: &mut Bench, workspace: &Path) -> Option<()> {
+fn copy_binary(host: &mut EnvironmentHost, workspace: &Path) -> Option<()> {
     const BYTES: &[u8] = b"\x89PNG\r\n\x1a\n\0\xff\xfe";
     fs::create_dir(workspace.join("images")).ok()?;
     fs::File::create_new(workspace.join("images/a.png")).and_then(|mut file| file.write_all(BYTES)).ok()?;
@@ -67,49 +67,49 @@ fn copy_binary(bench: &mut Bench, workspace: &Path) -> Option<()> {
         (Op::CopyFolder, ["images", "pictures"], "pictures/a.png"),
     ];
     for (op, paths, copy) in copies {
-        bench.file(op, &paths)?;
+        host.file(op, &paths)?;
         let path = workspace.join(copy);
         let is_intact = disk::bytes(&path)? == BYTES;
-        bench.session.record(json!({"event": "fs_probe", "path": path, "exists": true, "intact": is_intact}));
+        host.session.record(json!({"event": "fs_probe", "path": path, "exists": true, "intact": is_intact}));
     }
     Some(())
 }
 
-pub fn ask_before_start(bench: &mut Bench) -> Option<()> {
-    bench.relay(Link::App, &[json!({"type": "llmResponse", "content": "too early", "requestId": "a-1"})]);
-    ask_of_own_folder(bench)
+pub fn ask_before_start(host: &mut EnvironmentHost) -> Option<()> {
+    host.relay(Link::App, &[json!({"type": "llmResponse", "content": "too early", "requestId": "a-1"})]);
+    ask_of_own_folder(host)
 }
 
-pub fn ask_after_stop(bench: &mut Bench) -> Option<()> {
-    bench.start()?;
-    bench.ask(Op::Stop, json!({}))?;
-    bench.file(Op::Write, &["late.txt"]);
-    ask_of_own_folder(bench)
+pub fn ask_after_stop(host: &mut EnvironmentHost) -> Option<()> {
+    host.start()?;
+    host.ask(Op::Stop, json!({}))?;
+    host.file(Op::Write, &["late.txt"]);
+    ask_of_own_folder(host)
 }
 
 /// Requests that succeed if the provider falls back on its working folder or on the project.
-fn ask_of_own_folder(bench: &mut Bench) -> Option<()> {
-    bench.file(Op::Read, &[META_FILE]);
-    bench.file(Op::Read, &[disk::PROJECT_FILES[0].0]).map(drop)
+fn ask_of_own_folder(host: &mut EnvironmentHost) -> Option<()> {
+    host.file(Op::Read, &[META_FILE]);
+    host.file(Op::Read, &[disk::PROJECT_FILES[0].0]).map(drop)
 }
 
-pub fn diff(bench: &mut Bench) -> Option<()> {
-    let workspace = bench.start()?;
+pub fn diff(host: &mut EnvironmentHost) -> Option<()> {
+    let workspace = host.start()?;
     let before = disk::snapshot(&workspace);
-    ask_diff(bench, &workspace, &before)?;
+    ask_diff(host, &workspace, &before)?;
     let [(changed, _), (deleted, _), (same, same_content), (nested, _)] = disk::PROJECT_FILES;
-    bench.write(changed, "changed\n");
-    bench.write(nested, "one\nthree\n");
-    bench.write(same, same_content);
-    bench.write("new/deep/b.txt", "b\n");
-    bench.write("naïve name.txt", "one\ntwo");
+    host.write(changed, "changed\n");
+    host.write(nested, "one\nthree\n");
+    host.write(same, same_content);
+    host.write("new/deep/b.txt", "b\n");
+    host.write("naïve name.txt", "one\ntwo");
     // An agent changes files without going through the provider.
     fs::remove_file(workspace.join(deleted)).ok();
     fs::File::create_new(workspace.join("by-the-agent.txt")).and_then(|mut file| file.write_all(b"x\ny\nz\n")).ok();
-    ask_diff(bench, &workspace, &before)
+    ask_diff(host, &workspace, &before)
 }
 
-fn ask_diff(bench: &mut Bench, workspace: &Path, before: &disk::Snapshot) -> Option<()> {
+fn ask_diff(host: &mut EnvironmentHost, workspace: &Path, before: &disk::Snapshot) -> Option<()> {
     let after = disk::snapshot(workspace);
     let change = |path: &String| {
         let [old, new] = [before, &after].map(|snapshot| snapshot.get(path).and_then(Option::as_deref));
@@ -124,6 +124,6 @@ fn ask_diff(bench: &mut Bench, workspace: &Path, before: &disk::Snapshot) -> Opt
     };
     let paths: BTreeSet<_> = before.keys().chain(after.keys()).collect();
     let changes: Vec<_> = paths.into_iter().filter_map(change).collect();
-    bench.session.record(json!({"event": "workspace_changes", "value": changes}));
-    bench.ask(Op::Diff, json!({})).map(drop)
+    host.session.record(json!({"event": "workspace_changes", "value": changes}));
+    host.ask(Op::Diff, json!({})).map(drop)
 }

@@ -16,7 +16,7 @@ pub const NAME: &str = "env-under-test";
 /// Long enough for the redial that Codebolt's base class makes after a second.
 pub const REDIAL: Duration = Duration::from_millis(1200);
 
-pub struct Bench {
+pub struct EnvironmentHost {
     pub session: Session,
     pub pace: Pace,
     /// The workspace of the last start, once it is known to lie in the scratch folder.
@@ -26,7 +26,7 @@ pub struct Bench {
     requests: usize,
 }
 
-impl Bench {
+impl EnvironmentHost {
     pub fn new(session: Session, pace: Pace) -> Self {
         Self { session, pace, workspace: None, unanswered: BTreeSet::new(), requests: 0 }
     }

@@ -9,74 +9,74 @@ use clausal_clauses::codebolt::{Link, text_of};
 use serde_json::{Value, json};
 
 use super::disk;
-use super::host::{self, Bench, REDIAL, milliseconds};
+use super::host::{self, EnvironmentHost, REDIAL, milliseconds};
 use crate::contracts::codebolt::server::Server;
 
 /// Time for a provider that would go on too early to do so.
 const HESITATION: Duration = Duration::from_millis(150);
 
 /// Sends a start, and waits until the provider has dialled a server that says nothing yet.
-fn begin_handshake(bench: &mut Bench) -> usize {
-    bench.welcome(Welcome::StaySilent);
-    let mark = bench.request(Op::Start, json!({}));
+fn begin_handshake(host: &mut EnvironmentHost) -> usize {
+    host.welcome(Welcome::StaySilent);
+    let mark = host.request(Op::Start, json!({}));
     let is_dial = |row: &Value| row["link"] == Link::AgentServer.name() && protocol::is_dial(text_of(&row["url"]));
-    let timeout = bench.session.patience() + milliseconds(bench.pace.registration_timeout_ms);
-    bench.session.find(mark, timeout, |row| is_dial(row) || Op::of_reply(&row["frame"]) == Some(Op::Start));
+    let timeout = host.session.patience() + milliseconds(host.pace.registration_timeout_ms);
+    host.session.find(mark, timeout, |row| is_dial(row) || Op::of_reply(&row["frame"]) == Some(Op::Start));
     mark
 }
 
-fn finish_handshake(bench: &mut Bench) {
-    bench.session.pause(HESITATION);
-    bench.welcome(Welcome::Register);
-    bench.session.with(Link::AgentServer, Server::register);
+fn finish_handshake(host: &mut EnvironmentHost) {
+    host.session.pause(HESITATION);
+    host.welcome(Welcome::Register);
+    host.session.with(Link::AgentServer, Server::register);
 }
 
-pub fn start_slowly(bench: &mut Bench) -> Option<()> {
-    let mark = begin_handshake(bench);
-    finish_handshake(bench);
-    let reply = bench.reply(Op::Start, mark)?;
-    bench.inspect_workspace(&reply)?;
-    bench.session.pause(HESITATION);
+pub fn start_slowly(host: &mut EnvironmentHost) -> Option<()> {
+    let mark = begin_handshake(host);
+    finish_handshake(host);
+    let reply = host.reply(Op::Start, mark)?;
+    host.inspect_workspace(&reply)?;
+    host.session.pause(HESITATION);
     Some(())
 }
 
-pub fn fail_to_start(bench: &mut Bench, welcome: Welcome) -> Option<()> {
-    bench.welcome(welcome);
-    if bench.start().is_none() && bench.answers(Op::Start) {
-        bench.settle(REDIAL);
-        bench.welcome(Welcome::Register);
-        bench.start()?;
+pub fn fail_to_start(host: &mut EnvironmentHost, welcome: Welcome) -> Option<()> {
+    host.welcome(welcome);
+    if host.start().is_none() && host.answers(Op::Start) {
+        host.settle(REDIAL);
+        host.welcome(Welcome::Register);
+        host.start()?;
     }
     Some(())
 }
 
-pub fn start_twice(bench: &mut Bench) -> Option<()> {
-    let workspace = bench.start()?;
+pub fn start_twice(host: &mut EnvironmentHost) -> Option<()> {
+    let workspace = host.start()?;
     std::fs::File::create_new(workspace.join("work-so-far.txt")).ok()?;
-    bench.start()?;
-    bench.session.pause(HESITATION);
-    bench.probe("work-so-far.txt");
+    host.start()?;
+    host.session.pause(HESITATION);
+    host.probe("work-so-far.txt");
     Some(())
 }
 
-pub fn restart(bench: &mut Bench) -> Option<()> {
+pub fn restart(host: &mut EnvironmentHost) -> Option<()> {
     for _ in 0..2 {
-        let workspace = bench.start()?;
+        let workspace = host.start()?;
         std::fs::File::create_new(workspace.join("uncommitted.txt")).ok();
-        bench.ask(Op::Stop, json!({}))?;
+        host.ask(Op::Stop, json!({}))?;
     }
-    bench.start().map(drop)
+    host.start().map(drop)
 }
 
-pub fn relay(bench: &mut Bench) -> Option<()> {
-    bench.start()?;
+pub fn relay(host: &mut EnvironmentHost) -> Option<()> {
+    host.start()?;
     let start = json!({"type": Op::AgentStart.name(), "userMessage": Act::new("Read \"naïve\" 日本語\n", []).prompt});
-    let mark = bench.session.mark();
-    bench.ask(Op::AgentStart, start.clone());
-    bench.await_relayed(Link::App, &[start], mark);
+    let mark = host.session.mark();
+    host.ask(Op::AgentStart, start.clone());
+    host.await_relayed(Link::App, &[start], mark);
     let nested = json!({"list": [1, 2.5, null, false, {"": []}], "text": "a\\b \"c\"\r\n\u{2028} 🦀", "type": "inner"});
     let large = "0123456789".repeat(20_000);
-    bench.relay(
+    host.relay(
         Link::AgentServer,
         &[
             json!({"type": "__ping", "timestamp": 1}),
@@ -86,7 +86,7 @@ pub fn relay(bench: &mut Bench) -> Option<()> {
             json!({"type": "processStoped", "error": "with one p"}),
         ],
     );
-    bench.relay(
+    host.relay(
         Link::App,
         &[
             json!({"type": "llmResponse", "content": large, "requestId": "a-1"}),
@@ -97,77 +97,77 @@ pub fn relay(bench: &mut Bench) -> Option<()> {
     Some(())
 }
 
-pub fn beat(bench: &mut Bench) -> Option<()> {
-    bench.start()?;
+pub fn beat(host: &mut EnvironmentHost) -> Option<()> {
+    host.start()?;
     // Past the second beat of the environment, and past the time at which it counts as missing.
-    let (mark, interval) = (bench.session.mark(), milliseconds(bench.pace.environment_heartbeat_ms));
-    bench.session.pause(interval * 21 / 10);
+    let (mark, interval) = (host.session.mark(), milliseconds(host.pace.environment_heartbeat_ms));
+    host.session.pause(interval * 21 / 10);
     let is_beat = |row: &&Value| host::is_from(row, Link::App) && row["frame"]["type"] == "environmentHeartbeat";
-    bench.session.wait(interval / 2, |session| session.rows()[mark..].iter().filter(is_beat).count() >= 2);
+    host.session.wait(interval / 2, |session| session.rows()[mark..].iter().filter(is_beat).count() >= 2);
     Some(())
 }
 
 /// A timer that a stop or a second start leaves running doubles the beats.
-pub fn beat_after_restart(bench: &mut Bench) -> Option<()> {
-    bench.start()?;
-    bench.ask(Op::Stop, json!({}))?;
-    bench.start()?;
-    beat(bench)
+pub fn beat_after_restart(host: &mut EnvironmentHost) -> Option<()> {
+    host.start()?;
+    host.ask(Op::Stop, json!({}))?;
+    host.start()?;
+    beat(host)
 }
 
-pub fn lose_link(bench: &mut Bench) -> Option<()> {
-    bench.start()?;
-    let mark = bench.session.mark();
-    bench.drop_link(true);
-    bench.session.find(mark, REDIAL * 2, host::is_registration)?;
+pub fn lose_link(host: &mut EnvironmentHost) -> Option<()> {
+    host.start()?;
+    let mark = host.session.mark();
+    host.drop_link(true);
+    host.session.find(mark, REDIAL * 2, host::is_registration)?;
     // Only a frame that has crossed shows that the provider has taken up its new link.
-    bench.relay(Link::AgentServer, &[json!({"type": "sendMessage", "message": "back again", "requestId": "a-1"})]);
-    bench.relay(Link::App, &[json!({"type": "llmResponse", "content": "welcome back", "requestId": "a-2"})]);
+    host.relay(Link::AgentServer, &[json!({"type": "sendMessage", "message": "back again", "requestId": "a-1"})]);
+    host.relay(Link::App, &[json!({"type": "llmResponse", "content": "welcome back", "requestId": "a-2"})]);
     Some(())
 }
 
-pub fn lose_server(bench: &mut Bench) -> Option<()> {
-    bench.start()?;
-    bench.welcome(Welcome::Refuse);
-    bench.drop_link(false);
-    bench.relay(Link::App, &[json!({"type": "llmResponse", "content": "to nobody", "requestId": "a-1"})]);
-    bench.file(Op::Tree, &["root"]);
-    bench.session.pause(REDIAL);
+pub fn lose_server(host: &mut EnvironmentHost) -> Option<()> {
+    host.start()?;
+    host.welcome(Welcome::Refuse);
+    host.drop_link(false);
+    host.relay(Link::App, &[json!({"type": "llmResponse", "content": "to nobody", "requestId": "a-1"})]);
+    host.file(Op::Tree, &["root"]);
+    host.session.pause(REDIAL);
     Some(())
 }
 
-pub fn end(bench: &mut Bench, op: Op) -> Option<()> {
-    bench.start()?;
-    bench.write("uncommitted.txt", "work\n");
-    bench.ask(op, json!({}))?;
+pub fn end(host: &mut EnvironmentHost, op: Op) -> Option<()> {
+    host.start()?;
+    host.write("uncommitted.txt", "work\n");
+    host.ask(op, json!({}))?;
     // Long enough for either timer to fire again.
-    bench.settle(REDIAL.max(milliseconds(bench.pace.environment_heartbeat_ms) * 11 / 10));
-    let changes = disk::project_changes(&bench.session.folders.project());
-    bench.session.record(json!({"event": "project_changes", "value": changes}));
+    host.settle(REDIAL.max(milliseconds(host.pace.environment_heartbeat_ms) * 11 / 10));
+    let changes = disk::project_changes(&host.session.folders.project());
+    host.session.record(json!({"event": "project_changes", "value": changes}));
     Some(())
 }
 
-pub fn end_unstarted(bench: &mut Bench) -> Option<()> {
-    bench.ask(Op::Stop, json!({}));
-    bench.ask(Op::Close, json!({})).map(drop)
+pub fn end_unstarted(host: &mut EnvironmentHost) -> Option<()> {
+    host.ask(Op::Stop, json!({}));
+    host.ask(Op::Close, json!({})).map(drop)
 }
 
 /// `registered` comes after the stop, and must not bring the start back to life.
-pub fn end_in_handshake(bench: &mut Bench, op: Op) -> Option<()> {
-    begin_handshake(bench);
-    let mark = bench.request(op, json!({}));
-    finish_handshake(bench);
-    bench.reply(op, mark);
-    bench.settle(REDIAL);
+pub fn end_in_handshake(host: &mut EnvironmentHost, op: Op) -> Option<()> {
+    begin_handshake(host);
+    let mark = host.request(op, json!({}));
+    finish_handshake(host);
+    host.reply(op, mark);
+    host.settle(REDIAL);
     Some(())
 }
 
-pub fn stop_unlinked(bench: &mut Bench) -> Option<()> {
-    bench.start()?;
-    bench.welcome(Welcome::Refuse);
-    bench.session.with(Link::AgentServer, |server| server.hang_up(true));
-    bench.session.pause(HESITATION);
-    bench.ask(Op::Stop, json!({}))?;
-    bench.settle(REDIAL);
+pub fn stop_unlinked(host: &mut EnvironmentHost) -> Option<()> {
+    host.start()?;
+    host.welcome(Welcome::Refuse);
+    host.session.with(Link::AgentServer, |server| server.hang_up(true));
+    host.session.pause(HESITATION);
+    host.ask(Op::Stop, json!({}))?;
+    host.settle(REDIAL);
     Some(())
 }

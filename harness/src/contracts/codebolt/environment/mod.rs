@@ -17,7 +17,7 @@ use clausal_clauses::core::text::BadFile;
 use clausal_clauses::formats::conversation::Conversation;
 use serde_json::{Value, json};
 
-use self::host::Bench;
+use self::host::EnvironmentHost;
 use self::settings::Settings;
 use super::session::{Extras, Folders, Session};
 use super::{Case, Codebolt};
@@ -51,17 +51,17 @@ enum Clock {
 }
 
 /// Its name, the clauses that judge it (first the one that it was made for), its clock, and its moves.
-type Scenario = (&'static str, &'static [&'static str], Clock, fn(&mut Bench) -> Option<()>);
+type ScenarioRow = (&'static str, &'static [&'static str], Clock, fn(&mut EnvironmentHost) -> Option<()>);
 
 const HANDSHAKE: &[&str] = &["failed-start-clean", "starts-registered"];
 
 /// The first is the plain start that all others take for granted.
-const SCENARIOS: &[Scenario] = &[
+const SCENARIOS: &[ScenarioRow] = &[
     ("start", &["starts-registered"], Clock::Unhurried, lifecycle::start_slowly),
-    ("registered-at-once", &["starts-registered"], Clock::Unhurried, |bench| bench.start().map(drop)),
-    ("server-silent", HANDSHAKE, Clock::Timeout, |bench| lifecycle::fail_to_start(bench, Welcome::StaySilent)),
-    ("server-hangs-up", HANDSHAKE, Clock::Timeout, |bench| lifecycle::fail_to_start(bench, Welcome::HangUp)),
-    ("server-refuses", HANDSHAKE, Clock::Timeout, |bench| lifecycle::fail_to_start(bench, Welcome::Refuse)),
+    ("registered-at-once", &["starts-registered"], Clock::Unhurried, |host| host.start().map(drop)),
+    ("server-silent", HANDSHAKE, Clock::Timeout, |host| lifecycle::fail_to_start(host, Welcome::StaySilent)),
+    ("server-hangs-up", HANDSHAKE, Clock::Timeout, |host| lifecycle::fail_to_start(host, Welcome::HangUp)),
+    ("server-refuses", HANDSHAKE, Clock::Timeout, |host| lifecycle::fail_to_start(host, Welcome::Refuse)),
     ("start-twice", &["start-idempotent"], Clock::Unhurried, lifecycle::start_twice),
     ("restart", &["restarts"], Clock::Unhurried, lifecycle::restart),
     ("relay", &["relays"], Clock::Unhurried, lifecycle::relay),
@@ -74,21 +74,22 @@ const SCENARIOS: &[Scenario] = &[
     ("before-start", &["survives-link-loss", "paths-contained"], Clock::Unhurried, files::ask_before_start),
     ("link-closed", &["survives-link-loss", "relays"], Clock::Beats, lifecycle::lose_link),
     ("server-gone", &["survives-link-loss"], Clock::Beats, lifecycle::lose_server),
-    ("stop", &["stops-clean"], Clock::Beats, |bench| lifecycle::end(bench, Op::Stop)),
-    ("close", &["stops-clean"], Clock::Beats, |bench| lifecycle::end(bench, Op::Close)),
+    ("stop", &["stops-clean"], Clock::Beats, |host| lifecycle::end(host, Op::Stop)),
+    ("close", &["stops-clean"], Clock::Beats, |host| lifecycle::end(host, Op::Close)),
     ("stop-unstarted", &["stops-clean"], Clock::Unhurried, lifecycle::end_unstarted),
-    ("stop-in-handshake", &["stops-clean"], Clock::Beats, |bench| lifecycle::end_in_handshake(bench, Op::Stop)),
-    ("close-in-handshake", &["stops-clean"], Clock::Beats, |bench| lifecycle::end_in_handshake(bench, Op::Close)),
+    ("stop-in-handshake", &["stops-clean"], Clock::Beats, |host| lifecycle::end_in_handshake(host, Op::Stop)),
+    ("close-in-handshake", &["stops-clean"], Clock::Beats, |host| lifecycle::end_in_handshake(host, Op::Close)),
     ("stop-unlinked", &["stops-clean"], Clock::Beats, lifecycle::stop_unlinked),
 ];
 
 fn cases(setup: &Setup) -> Result<Vec<Case>> {
     let settings = Settings::of(&setup.meta)?;
-    let is_worthwhile = |(_, _, clock, _): &&Scenario| {
+    let is_worthwhile = |(_, _, clock, _): &&ScenarioRow| {
         *clock != Clock::ShortBeats || pace(&settings, *clock, SPEEDS[0]) != Pace::CODEBOLT
     };
-    let case =
-        |scenario: &'static Scenario| Case::new(scenario.0, scenario.1.into(), |setup| play_confirmed(setup, scenario));
+    let case = |scenario: &'static ScenarioRow| {
+        Case::new(scenario.0, scenario.1.into(), |setup| play_confirmed(setup, scenario))
+    };
     Ok(SCENARIOS.iter().filter(is_worthwhile).map(case).collect())
 }
 
@@ -104,7 +105,7 @@ fn pace(settings: &Settings, clock: Clock, speed: u32) -> Pace {
 }
 
 /// At short intervals a busy machine can make a good provider look late, so a fault counts only at longer ones.
-fn play_confirmed(setup: &Setup, (_, clauses, clock, moves): &Scenario) -> Result<Vec<Value>> {
+fn play_confirmed(setup: &Setup, (_, clauses, clock, moves): &ScenarioRow) -> Result<Vec<Value>> {
     let settings = Settings::of(&setup.meta)?;
     let [quick, careful] = SPEEDS.map(|speed| pace(&settings, *clock, speed));
     let rows = play(setup, quick, Some(clauses[0]), moves)?;
@@ -118,7 +119,7 @@ fn play(
     setup: &Setup,
     pace: Pace,
     clause: Option<&str>,
-    moves: impl Fn(&mut Bench) -> Option<()>,
+    moves: impl Fn(&mut EnvironmentHost) -> Option<()>,
 ) -> Result<Vec<Value>> {
     let settings = Settings::of(&setup.meta)?;
     let port = settings.take_port(setup.access()?.has_own_network())?;
@@ -126,51 +127,51 @@ fn play(
     disk::make_project(&folders.project())?;
     let variables = settings.environment(&port, pace);
     let launch = Extras { variables, agent_server: Some(port), settings: json!({"clause": clause, "pace": pace}) };
-    let mut bench = Bench::new(Session::start(setup, folders, launch)?, pace);
-    moves(&mut bench);
-    Ok(bench.session.finish())
+    let mut host = EnvironmentHost::new(Session::start(setup, folders, launch)?, pace);
+    moves(&mut host);
+    Ok(host.session.finish())
 }
 
 fn capture(name: &str, capture: &Conversation) -> std::result::Result<Vec<Case>, BadFile> {
     let steps = script::steps(capture)?;
-    let replay = move |bench: &mut Bench| {
-        steps.iter().for_each(|step| take_step(bench, step));
+    let replay = move |host: &mut EnvironmentHost| {
+        steps.iter().for_each(|step| take_step(host, step));
         Some(())
     };
     let clauses = CLAUSES.iter().map(|clause| clause.rule.id).collect();
     Ok(vec![Case::new(name, clauses, move |setup| play(setup, Pace::CODEBOLT, None, &replay))])
 }
 
-fn take_step(bench: &mut Bench, step: &Step) {
+fn take_step(host: &mut EnvironmentHost, step: &Step) {
     match step {
         Step::Start(frame, welcome) => {
-            bench.welcome(*welcome);
-            match bench.ask(Op::Start, frame.clone()) {
-                Some(reply) => _ = bench.inspect_workspace(&reply),
-                None if *welcome != Welcome::Register => bench.settle(Duration::ZERO),
+            host.welcome(*welcome);
+            match host.ask(Op::Start, frame.clone()) {
+                Some(reply) => _ = host.inspect_workspace(&reply),
+                None if *welcome != Welcome::Register => host.settle(Duration::ZERO),
                 None => {}
             }
         }
         Step::Send(link, frame) => match Op::of_request(frame).filter(|_| *link == Link::App) {
             Some(op) => {
-                let (mark, is_linked) = (bench.session.mark(), bench.is_linked());
-                bench.ask(op, frame.clone());
+                let (mark, is_linked) = (host.session.mark(), host.is_linked());
+                host.ask(op, frame.clone());
                 op.path_keys()
                     .iter()
                     .filter_map(|key| frame[key].as_str())
                     .filter(|_| op != Op::Tree)
-                    .for_each(|path| bench.probe(path));
+                    .for_each(|path| host.probe(path));
                 if op.is_ending() {
-                    bench.settle(Duration::ZERO);
+                    host.settle(Duration::ZERO);
                 } else if is_linked {
-                    bench.await_relayed(*link, std::slice::from_ref(frame), mark);
+                    host.await_relayed(*link, std::slice::from_ref(frame), mark);
                 }
             }
-            None => bench.relay(*link, std::slice::from_ref(frame)),
+            None => host.relay(*link, std::slice::from_ref(frame)),
         },
         Step::DropLink => {
-            bench.drop_link(true);
-            bench.session.catch_up(Link::AgentServer);
+            host.drop_link(true);
+            host.session.catch_up(Link::AgentServer);
         }
     }
 }

@@ -14,7 +14,7 @@ use super::meter::{Meter, runaway};
 use super::values::{self, to_text};
 use crate::launch::sealed::MOST_RUNS_IN_A_CALL;
 
-pub struct Host {
+pub struct HostObject {
     runner: Rc<dyn Runner>,
     meter: Rc<Meter>,
     queue: RefCell<VecDeque<QueuedRun>>,
@@ -36,7 +36,7 @@ struct QueuedRun {
     failure: Persistent<Object<'static>>,
 }
 
-impl Host {
+impl HostObject {
     pub fn new(runner: Rc<dyn Runner>, meter: Rc<Meter>) -> Rc<Self> {
         Rc::new(Self { runner, meter, queue: RefCell::default(), runs: Cell::new(0), unhandled: RefCell::default() })
     }

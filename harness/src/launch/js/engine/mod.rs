@@ -19,7 +19,7 @@ use rquickjs::{Context, Ctx, Exception, Function, Module, Object, Persistent, Va
 use serde_json::{Value as Json, json};
 
 use self::globals::{DATE_SOURCE, Globals, Replay};
-use self::host::Host;
+use self::host::HostObject;
 use self::meter::Meter;
 use self::values::MODULE_NAME;
 use super::scan;
@@ -33,7 +33,7 @@ pub struct Engine {
     source: String,
     bytecode: Vec<u8>,
     globals: Rc<Globals>,
-    host: Rc<Host>,
+    host: Rc<HostObject>,
 }
 
 /// One evaluation of the module, in a runtime of its own.
@@ -81,7 +81,7 @@ impl Engine {
             source: source.into(),
             bytecode: compile(MODULE_NAME, source)?,
             globals,
-            host: Host::new(runner, meter),
+            host: HostObject::new(runner, meter),
         })
     }
 
