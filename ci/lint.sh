@@ -8,6 +8,8 @@ PATH="$root/.tools/bin:$PATH"
 cargo fmt --all --check
 git ls-files -z '*.rs' | xargs -0 rustfmt --edition 2024 --check
 cargo clippy --locked --workspace --all-targets -- -D warnings
+# The features that a registry takes.
+cargo clippy --locked --package clausal --no-default-features --features javascript,websocket -- -D warnings
 
 # Providers and fixtures are no members of the workspace. One target folder compiles their dependencies once.
 clippy() { CARGO_TARGET_DIR=$root/target/providers cargo clippy --manifest-path "$1" --all-targets -- -D warnings; }

@@ -66,8 +66,8 @@ proptest! {
 
     #[test]
     fn every_finding_has_a_code_of_its_clause_and_a_line_of_the_file(conversation in conversations()) {
-        for clause in environment::CLAUSES.iter().chain(&agent::CLAUSES) {
-            for finding in clause.judge(&conversation).unwrap().findings {
+        for clause in environment::CLAUSES.iter().chain(agent::CLAUSES) {
+            for finding in clause.verdict_on(&conversation).unwrap().findings {
                 prop_assert!(clause.rule.codes.iter().any(|code| code.id == finding.code), "{}", finding.code);
                 prop_assert!(finding.line.is_some_and(|line| line <= conversation.rows.len()));
             }
@@ -84,5 +84,23 @@ proptest! {
             conversation.rows.iter().map(|row| Some(host.answer(&row.value["frame"])?["type"].take())).collect()
         };
         prop_assert_eq!(types(&script), types(&script.varied()));
+    }
+}
+
+/// They were recorded from the providers and faults in `fixtures/codebolt/`.
+#[test]
+fn each_clause_passes_a_saved_conversation_and_fails_its_faulty_twin() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../fixtures/codebolt/conversations");
+    for (contract, clauses) in [("environment", environment::CLAUSES), ("agent", agent::CLAUSES)] {
+        // A manifest is no conversation.
+        for clause in clauses.iter().filter(|clause| clause.rule.id != "manifest") {
+            let [good, bad] = ["good", "bad"].map(|ending| {
+                let file = format!("{contract}/{}.{ending}.jsonl", clause.rule.id);
+                let source = std::fs::read_to_string(folder.join(&file)).expect(&file);
+                clause.verdict_on(&Conversation::parse(&source, &file).unwrap()).unwrap()
+            });
+            assert_eq!((good.findings, good.skipped), (vec![], None), "{}", clause.rule.id);
+            assert_ne!(bad.findings, [], "{}", clause.rule.id);
+        }
     }
 }

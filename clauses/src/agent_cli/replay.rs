@@ -5,15 +5,16 @@ use std::cell::RefCell;
 use std::fmt;
 
 use clausal_kit::protocol::{Call, Method};
-use clausal_kit::{Context, Invocation, McpServer, Output, Pin, Request, RunError};
+use clausal_kit::{Invocation, McpServer, Output, Pin, Request, RunError};
 
 use super::invocation_args;
 use super::parsed_capture::ParsedCapture;
 use super::replay_result::ReplayResult;
-use super::subject::{Cli, Subject};
+use super::subject::{Cli, Need, Subject, is_probe};
 
 /// A provider that retries without end is stopped by its deadline. Until then, this many are kept.
 const MOST_INVOCATIONS: usize = 32;
+const RESEEDING_MS: i64 = 1_001;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
@@ -51,22 +52,12 @@ pub struct Replay<'a> {
 impl<'a> Replay<'a> {
     /// The call as it was recorded.
     pub fn new(capture: &'a ParsedCapture, binary: &str) -> Self {
-        let (meta, asked) = (&capture.saved.meta, capture.saved.asked());
-        let host = Context {
-            binary: binary.into(),
-            pin: asked.pin,
-            mcp: asked.mcp,
-            platform: meta.platform.clone().unwrap_or_else(|| "linux".into()),
-            now: meta.captured_at.as_millisecond(),
-            time_zone: meta.time_zone.clone().unwrap_or_else(|| "UTC".into()),
-        };
-        let method = if capture.saved.is_turn() { Method::Execute } else { Method::AuthStatus };
         Self {
             capture,
-            call: Call::new(method, 1, host, asked.request),
+            call: capture.saved.call(binary, 1),
             stdout: capture.stdout.text.as_str().into(),
             stderr: capture.stderr.text.as_str().into(),
-            ending: Ending::Exit(meta.exit_code),
+            ending: Ending::Exit(capture.saved.meta.exit_code),
             early_bytes: 0,
             changes: Vec::new(),
         }
@@ -141,7 +132,7 @@ impl<'a> Replay<'a> {
     /// Another seed and another moment, so that a new id comes out differently.
     pub fn reseeded(mut self) -> Self {
         self.call.seed += 1;
-        self.call.host.now += 1_001;
+        self.call.host.now += RESEEDING_MS;
         self
     }
 
@@ -149,6 +140,15 @@ impl<'a> Replay<'a> {
     pub fn continuing(mut self) -> Self {
         self.call.fresh = false;
         self
+    }
+
+    /// What its changes to the recorded call ask of the provider.
+    pub fn needs(&self) -> impl Iterator<Item = Need> + use<> {
+        let (host, meta) = (&self.call.host, &self.capture.saved.meta);
+        let is_another_platform = host.platform != "linux" && Some(&host.platform) != meta.platform.as_ref();
+        let is_another_time = host.now.abs_diff(meta.captured_at.as_millisecond()) > RESEEDING_MS.unsigned_abs()
+            || host.time_zone != meta.time_zone.as_deref().unwrap_or("UTC");
+        [is_another_platform.then_some(Need::Platform), is_another_time.then_some(Need::Clock)].into_iter().flatten()
     }
 
     /// The texts beside the prompt that a provider only passes on.
@@ -190,15 +190,6 @@ struct StandIn<'a> {
     replay: &'a Replay<'a>,
     echo: Option<Echo<'a>>,
     seen: RefCell<Seen>,
-}
-
-/// Whether it only asks for the version or for help.
-pub fn is_probe(invocation: &Invocation) -> bool {
-    let asks =
-        |word: &String| matches!(word.as_str(), "--version" | "-V" | "-v" | "version" | "--help" | "-h" | "help");
-    invocation.stdin.as_deref().is_none_or(str::is_empty)
-        && invocation.args.len() <= 2
-        && invocation.args.last().is_some_and(asks)
 }
 
 impl StandIn<'_> {

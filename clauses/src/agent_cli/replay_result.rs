@@ -5,8 +5,8 @@ use clausal_kit::protocol::Method;
 use serde_json::Value;
 
 use super::invocation_args;
-use super::replay::{Replay, Seen, is_probe};
-use super::subject::{Crash, CrashKind};
+use super::replay::{Replay, Seen};
+use super::subject::{CallResult, Crash, CrashKind, is_probe, turn_among};
 use crate::core::finding::{Code, Finding};
 use crate::core::text;
 
@@ -30,7 +30,7 @@ pub const FIELDS: [&str; 13] = [
 #[derive(Clone, Debug)]
 pub struct ReplayResult {
     /// Without its streams. Null after a crash.
-    pub result: Value,
+    pub result: CallResult,
     pub crash: Option<Crash>,
     pub invocations: Vec<Invocation>,
     pub prompt: String,
@@ -78,23 +78,23 @@ pub fn from_first_difference(expected: &str, actual: &str) -> (String, String) {
 }
 
 impl ReplayResult {
-    pub fn new(replay: &Replay<'_>, outcome: Result<Value, Crash>, seen: Seen) -> Self {
+    pub fn new(replay: &Replay<'_>, outcome: Result<CallResult, Crash>, seen: Seen) -> Self {
         let is_turn = replay.call.method == Method::Execute;
         let (mut result, crash) = match outcome {
-            Ok(result) if is_turn && !result["ok"].is_boolean() => {
+            Ok(result) if is_turn && result.ok().is_none() => {
                 let message =
-                    format!("`execute` gave {}, which is no result with a boolean `ok`", text::shown(&result));
-                (Value::Null, Some(Crash::new(CrashKind::Threw, message)))
+                    format!("`execute` gave {}, which is no result with a boolean `ok`", text::shown(&result.json));
+                (CallResult::default(), Some(Crash::new(CrashKind::Threw, message)))
             }
             Ok(result) => (result, None),
-            Err(crash) => (Value::Null, Some(crash)),
+            Err(crash) => (CallResult::default(), Some(crash)),
         };
         let printed = match &seen.echoed {
             Some([stdout, stderr]) => [stdout.as_str(), stderr],
             None => [&*replay.stdout, &*replay.stderr],
         };
         let mut altered = None;
-        if let Some(fields) = result.as_object_mut().filter(|_| is_turn) {
+        if let Some(fields) = result.json.as_object_mut().filter(|_| is_turn) {
             for (stream, printed) in ["stdout", "stderr"].into_iter().zip(printed) {
                 let returned = fields.remove(stream).unwrap_or_default();
                 altered = altered.or_else(|| Altered::between(stream, printed, &returned));
@@ -114,23 +114,11 @@ impl ReplayResult {
     }
 
     pub fn is_ok(&self) -> bool {
-        self.result["ok"] == true
-    }
-
-    pub fn has_limit(&self) -> bool {
-        !matches!(self.result["rateLimit"], Value::Null | Value::Bool(false))
-    }
-
-    pub fn session_id(&self) -> Option<&str> {
-        self.result["sessionId"].as_str().filter(|id| !id.is_empty())
-    }
-
-    pub fn reply(&self) -> Option<&str> {
-        self.result["reply"].as_str()
+        self.result.ok() == Some(true)
     }
 
     pub fn shown(&self, field: &str) -> String {
-        format!("{field}: {}", text::shown(&self.result[field]))
+        format!("{field}: {}", text::shown(&self.result.json[field]))
     }
 
     /// The starts of the CLI that are no probes.
@@ -138,10 +126,8 @@ impl ReplayResult {
         self.invocations.iter().filter(|invocation| !is_probe(invocation))
     }
 
-    /// The start of the CLI that is the turn: the first with the prompt, or else the last.
     pub fn turn(&self) -> Option<&Invocation> {
-        let has_prompt = |run: &&Invocation| invocation_args::texts(run).iter().any(|text| text.contains(&self.prompt));
-        self.runs().find(has_prompt).or_else(|| self.runs().last())
+        self.invocations.get(turn_among(self.invocations.iter(), &self.prompt)?)
     }
 
     /// The turn's arguments, variables and stdin as texts, without the prompt.
@@ -170,7 +156,7 @@ impl ReplayResult {
     /// The path and value of each leaf of the result, for a provider that names its fields in another way.
     pub fn leaves(&self) -> Vec<(String, &Value)> {
         let mut leaves = Vec::new();
-        let mut open = vec![(String::new(), &self.result)];
+        let mut open = vec![(String::new(), &self.result.json)];
         while let Some((path, value)) = open.pop() {
             let below = |key: &str| format!("{}/{key}", &path[..path.floor_char_boundary(200)]);
             match value {

@@ -1,12 +1,106 @@
 //! The one seam: clauses see a provider through these traits, and never know its language.
 
-use clausal_kit::protocol::Call;
-use clausal_kit::{Invocation, Output, RunError};
+use clausal_kit::protocol::{Call, Method};
+use clausal_kit::{Context, Invocation, Output, Request, RunError};
 use serde_json::Value;
+
+use super::invocation_args;
 
 /// A provider that takes calls. After a crash, the next call starts it again.
 pub trait Subject {
-    fn call(&mut self, call: &Call, cli: &dyn Cli) -> Result<Value, Crash>;
+    fn call(&mut self, call: &Call, cli: &dyn Cli) -> Result<CallResult, Crash>;
+}
+
+/// What a case may ask of a provider, and not every kind of provider can offer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Need {
+    /// It takes the time and the zone from its host.
+    Clock,
+    /// It takes the platform from its host.
+    Platform,
+    /// Its result holds the CLI's streams and exit code.
+    RawStreams,
+}
+
+impl Need {
+    pub fn why_not(self) -> &'static str {
+        match self {
+            Self::Clock => "this kind of provider reads the real clock",
+            Self::Platform => "this kind of provider runs on the real platform",
+            Self::RawStreams => "this kind of provider returns no raw streams",
+        }
+    }
+}
+
+/// What a call returned. Any field may be missing or of the wrong type, which reads as `None`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CallResult {
+    /// For comparing whole results, and for a provider that names its fields in another way.
+    pub json: Value,
+}
+
+impl CallResult {
+    pub fn ok(&self) -> Option<bool> {
+        self.json["ok"].as_bool()
+    }
+
+    pub fn exit_code(&self) -> Option<f64> {
+        self.json["exitCode"].as_f64()
+    }
+
+    pub fn session_id(&self) -> Option<&str> {
+        self.json["sessionId"].as_str().filter(|id| !id.is_empty())
+    }
+
+    pub fn reply(&self) -> Option<&str> {
+        self.json["reply"].as_str()
+    }
+
+    pub fn has_limit(&self) -> bool {
+        !matches!(self.json["rateLimit"], Value::Null | Value::Bool(false))
+    }
+
+    pub fn model(&self) -> Option<&str> {
+        self.json["model"].as_str()
+    }
+
+    pub fn cost_usd(&self) -> Option<f64> {
+        self.json["costUsd"].as_f64()
+    }
+}
+
+/// Answers every start of the CLI alike.
+pub struct Canned(pub Result<Output, RunError>);
+
+impl Cli for Canned {
+    fn run(&self, _: Invocation, _: Option<&mut dyn FnMut(&str)>) -> Result<Output, RunError> {
+        self.0.clone()
+    }
+
+    fn event(&self) {}
+}
+
+/// What a provider says of itself.
+pub fn describe(subject: &mut dyn Subject) -> Result<Value, Crash> {
+    let call = Call::new(Method::Describe, 0, Context::default(), Request::default());
+    Ok(subject.call(&call, &Canned(Err(RunError::new("no CLI runs while a provider describes itself"))))?.json)
+}
+
+/// Whether it only asks for the version or for help.
+pub fn is_probe(invocation: &Invocation) -> bool {
+    let asks =
+        |word: &String| matches!(word.as_str(), "--version" | "-V" | "-v" | "version" | "--help" | "-h" | "help");
+    invocation.stdin.as_deref().is_none_or(str::is_empty)
+        && invocation.args.len() <= 2
+        && invocation.args.last().is_some_and(asks)
+}
+
+/// The start of the CLI that is the turn: of those that are no probes, the first with the prompt, or else the last.
+pub fn turn_among<'a>(invocations: impl Iterator<Item = &'a Invocation> + Clone, prompt: &str) -> Option<usize> {
+    let runs = invocations.enumerate().filter(|(_, run)| !is_probe(run));
+    let has_prompt =
+        |(_, run): &(usize, &Invocation)| invocation_args::texts(run).iter().any(|text| text.contains(prompt));
+    runs.clone().find(has_prompt).or(runs.last()).map(|(index, _)| index)
 }
 
 /// What stands in for the provider's CLI during one call: a capture, or the real thing.

@@ -1,4 +1,4 @@
-//! One provider and its captures. Clauses may run side by side or alone, and give the same verdicts.
+//! One provider, its captures, and the replays that its clauses share.
 
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
@@ -6,18 +6,15 @@ use std::sync::OnceLock;
 use serde_json::Value;
 
 use super::baselines::{self, Baselines};
-use super::clause_run::{ClauseRun, Outcome};
-use super::clauses::{self, CHECKS, Check, captures, output_tolerant};
+use super::invocation_args;
 use super::manifest::Manifest;
 use super::modes::Mode;
 use super::parsed_capture::ParsedCapture;
 use super::replay::{Echo, Replay};
 use super::replay_result::ReplayResult;
-use super::subject::Subject;
+use super::subject::{Need, Subject};
 use super::vary::{Place, Shape};
-use super::{capture_validation, invocation_args};
-use crate::core::contract::Rule;
-use crate::core::finding::{Finding, Verdict};
+use crate::core::finding::Finding;
 use crate::formats::capture::{Capture, Captures, Format, Meta, Scenario};
 
 /// The id of a resumed call, where no capture gives one.
@@ -39,6 +36,8 @@ pub struct ProviderInfo {
     pub is_recordable: bool,
     /// The finding codes that it waives, of those that it may.
     pub waived: BTreeSet<String>,
+    /// What its kind of provider cannot offer a case.
+    pub lacks: BTreeSet<Need>,
     /// Judge only this case.
     pub case: Option<String>,
 }
@@ -49,10 +48,6 @@ pub struct Folder {
     pub description: Option<String>,
     pub author: Option<String>,
 }
-
-/// The case that was asked for does not exist.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct UnknownCase(pub String);
 
 pub struct Suite {
     pub(super) provider: ProviderInfo,
@@ -68,14 +63,12 @@ pub struct Suite {
     id_carrier: OnceLock<Option<String>>,
     baselines: OnceLock<Baselines>,
     modes: OnceLock<Vec<(Mode, ReplayResult)>>,
-    outcomes: [OnceLock<Outcome>; CHECKS.len()],
 }
 
 impl Suite {
     /// Starts nothing yet.
-    pub fn new(provider: ProviderInfo, captures: Captures, start: Start) -> Self {
+    pub fn new(provider: ProviderInfo, captures: Captures, flaws: Vec<Finding>, start: Start) -> Self {
         let manifest = Manifest(provider.manifest.clone());
-        let flaws = capture_validation::flaws(&captures, &manifest, &provider);
         let Captures { label, mut all, .. } = captures;
         let hello = all.iter().position(|capture| capture.name == "hello").unwrap_or_else(|| {
             all.push(blank_hello());
@@ -92,61 +85,11 @@ impl Suite {
             id_carrier: OnceLock::new(),
             baselines: OnceLock::new(),
             modes: OnceLock::new(),
-            outcomes: Default::default(),
-        }
-    }
-
-    /// The verdict of `captures` or of a clause.
-    pub fn judge(&self, rule: &Rule) -> Result<Verdict, UnknownCase> {
-        let check = clauses::check(rule);
-        if let Some(case) = &self.provider.case {
-            let owner = CHECKS.iter().find(|check| case.split('/').next() == Some(check.rule.id));
-            match owner.ok_or_else(|| UnknownCase(case.clone()))? {
-                owner if owner.rule.id != rule.id => return Ok(Verdict::skip(format!("`{case}` is another check's"))),
-                owner if self.outcome(owner).is_untried() => return Err(UnknownCase(case.clone())),
-                _ => {}
-            }
-        }
-        let earlier = CHECKS.iter().take_while(|earlier| earlier.rule.id != rule.id);
-        Ok(self.outcome(check).verdict(check, earlier.map(|earlier| (earlier.rule, self.outcome(earlier)))))
-    }
-
-    pub(super) fn outcome(&self, check: &'static Check) -> &Outcome {
-        let index = CHECKS.iter().position(|other| other.rule.id == check.rule.id).unwrap_or_default();
-        self.outcomes[index].get_or_init(|| {
-            let mut run = ClauseRun::new(self, check.rule);
-            match self.obstacle(check.rule) {
-                Some(reason) => run.block(reason),
-                None => (check.judge)(&mut run),
-            }
-            run.finish()
-        })
-    }
-
-    /// Why this check would only repeat what another one reports.
-    fn obstacle(&self, rule: &Rule) -> Option<&'static str> {
-        let lacks_execute = self.manifest.missing_methods().contains(&"execute");
-        match rule.id {
-            "identity" | "captures" => None,
-            _ if !self.has_sound_captures() => Some("the captures cannot be replayed: see `captures`"),
-            _ if lacks_execute => Some("there is no `execute`: see `identity`"),
-            "success-reported" if !self.can_say_hello() => None,
-            _ if !self.can_say_hello() => Some("the provider cannot replay `hello`: see `success-reported`"),
-            "output-tolerant" => None,
-            _ if output_tolerant::drift(self).is_some() => {
-                Some("the provider's results depend on earlier calls: see `output-tolerant`")
-            }
-            _ => None,
         }
     }
 
     pub(super) fn waives(&self, finding: &Finding) -> bool {
         self.provider.waived.contains(finding.code)
-    }
-
-    pub(super) fn has_sound_captures(&self) -> bool {
-        let spoils = |flaw: &Finding| captures::SPOILERS.iter().any(|code| code.id == flaw.code) && !self.waives(flaw);
-        !self.flaws.iter().any(spoils)
     }
 
     pub(super) fn can_say_hello(&self) -> bool {

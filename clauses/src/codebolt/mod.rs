@@ -4,31 +4,20 @@ pub mod agent;
 pub mod captures;
 mod clause;
 pub mod environment;
+mod recognition;
+mod row;
 mod run;
 pub(crate) mod typos;
 
-pub use clause::{Clause, Ruling};
-pub use run::{Breakdown, Entry, Kind, Link, Run};
+pub use clause::{Clause, RootCause};
+pub use recognition::contract_of;
+pub use row::{Event, Kind, received, sent};
+pub use run::{Breakdown, Entry, Link, Run};
 use serde_json::Value;
-
-use crate::core::contract::Rule;
-use crate::formats::conversation::Conversation;
 
 /// The crates that a Rust provider or agent may depend on.
 pub(crate) const ALLOWLIST: &[&str] =
     &["form_urlencoded", "humantime", "serde", "serde_json", "tempfile", "tungstenite"];
-
-/// The contract that a conversation belongs to, where the host's frames tell.
-pub fn contract_of(conversation: &Conversation) -> Option<&'static str> {
-    let sent =
-        || conversation.rows.iter().filter(|row| row.value["dir"] == "to_subject").map(|row| &row.value["frame"]);
-    if sent().any(|frame| crate::codebolt::environment::protocol::Op::of_request(frame).is_some()) {
-        return Some(crate::codebolt::environment::CONTRACT.id);
-    }
-    sent()
-        .any(|frame| type_of(frame) == crate::codebolt::agent::protocol::PROMPT)
-        .then_some(crate::codebolt::agent::CONTRACT.id)
-}
 
 /// A frame's `type`, or the empty string.
 pub fn type_of(frame: &Value) -> &str {
@@ -85,15 +74,4 @@ pub fn first_difference<'a>(left: &'a Value, right: &'a Value) -> Option<(String
         _ => None,
     };
     inner.or(Some((String::new(), left, right)))
-}
-
-/// The rules of a list of clauses, for a contract.
-pub(crate) const fn rules_of<const N: usize>(clauses: &[&'static Clause; N]) -> [&'static Rule; N] {
-    let mut rules = [&clauses[0].rule; N];
-    let mut index = 1;
-    while index < N {
-        rules[index] = &clauses[index].rule;
-        index += 1;
-    }
-    rules
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{text_of, type_of};
+use super::{Event, Kind, text_of, type_of};
 use crate::core::finding::Finding;
 use crate::core::text::{self, BadFile};
 use crate::formats::conversation::{Conversation, Row};
@@ -29,20 +29,13 @@ impl Link {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind<'a> {
-    ToSubject,
-    FromSubject,
-    Event(&'a str),
-}
-
 #[derive(Clone, Copy, Debug)]
 pub struct Entry<'a> {
     /// Its place in its run.
     pub index: usize,
     pub time_ms: u64,
     pub link: Link,
-    pub kind: Kind<'a>,
+    pub kind: Kind,
     pub row: &'a Row,
 }
 
@@ -59,17 +52,8 @@ impl<'a> Entry<'a> {
             link if link == "agent_server" => Link::AgentServer,
             link => return Err(format!("`link` must be \"app\" or \"agent_server\", not {}", text::shown(link))),
         };
-        let kind = match (value["event"].as_str(), &value["dir"]) {
-            (Some(event), Value::Null) => Kind::Event(event),
-            (None, Value::Null) => return Err("a row needs an `event`, or a `dir` and a `frame`".into()),
-            _ if value.get("frame").is_none() => return Err("a row with a `dir` needs a `frame`".into()),
-            (_, dir) if dir == "to_subject" => Kind::ToSubject,
-            (_, dir) if dir == "from_subject" => Kind::FromSubject,
-            (_, dir) => {
-                return Err(format!("`dir` must be \"to_subject\" or \"from_subject\", not {}", text::shown(dir)));
-            }
-        };
-        if kind == Kind::Event("fs_probe") && !(value["path"].is_string() && value["exists"].is_boolean()) {
+        let kind = Kind::of(value)?;
+        if kind == Kind::Event(Event::FsProbe) && !(value["path"].is_string() && value["exists"].is_boolean()) {
             return Err("an `fs_probe` needs a `path`, and `exists` as true or false".into());
         }
         Ok(Self { index, time_ms: time_ms.max(earlier_ms), link, kind, row })
@@ -87,7 +71,7 @@ impl<'a> Entry<'a> {
         type_of(self.frame())
     }
 
-    pub fn is(&self, event: &str) -> bool {
+    pub fn is(&self, event: Event) -> bool {
         self.kind == Kind::Event(event)
     }
 
@@ -102,12 +86,13 @@ impl<'a> Entry<'a> {
     /// Whether this is the host closing the application's socket. Rows with no `by` are told by their code.
     pub fn is_host_leaving(&self) -> bool {
         let by_host = self.get("by").as_str().map_or(self.get("code") != ABNORMAL_CLOSE, |by| by == "driver");
-        self.is("close") && self.link == Link::App && by_host
+        self.is(Event::Close) && self.link == Link::App && by_host
     }
 
     /// Whether this is an exit, or a socket that went as those of a dying process do.
     pub fn is_sign_of_death(&self) -> bool {
-        self.is("exit") || (self.is("close") && self.get("code") == ABNORMAL_CLOSE && self.get("by") != "driver")
+        self.is(Event::Exit)
+            || (self.is(Event::Close) && self.get("code") == ABNORMAL_CLOSE && self.get("by") != "driver")
     }
 
     pub fn ms_since(&self, earlier: &Self) -> u64 {
@@ -135,7 +120,7 @@ impl<'a> Run<'a> {
     pub fn all(conversation: &'a Conversation) -> Result<Vec<Self>, BadFile> {
         let mut runs: Vec<Self> = Vec::new();
         for row in &conversation.rows {
-            if runs.is_empty() || row.value["event"] == "spawn" {
+            if runs.is_empty() || Event::Spawn.is_of(&row.value) {
                 runs.push(Self { conversation, entries: Vec::new() });
             }
             let Some(Self { entries, .. }) = runs.last_mut() else { continue };
@@ -152,18 +137,22 @@ impl<'a> Run<'a> {
 
     /// The rows up to the one with which the recorder ends the process. What follows is not the subject's doing.
     pub fn until_terminated(&self) -> &[Entry<'a>] {
-        let end = self.entries.iter().position(|entry| entry.is("terminate_by_driver"));
+        let end = self.entries.iter().position(|entry| entry.is(Event::TerminateByDriver));
         &self.entries[..end.map_or(self.entries.len(), |end| end + 1)]
     }
 
     pub fn connection(&self) -> Option<&Entry<'a>> {
-        self.entries.iter().find(|entry| entry.is("connect") && entry.link == Link::App)
+        self.entries.iter().find(|entry| entry.is(Event::Connect) && entry.link == Link::App)
     }
 
     /// The row that shows that it was started and never dialled.
     pub fn never_connected(&self) -> Option<&Entry<'a>> {
-        let spoke = self.entries.iter().any(|entry| entry.is("connect") || !matches!(entry.kind, Kind::Event(_)));
-        let ended = |entry: &&Entry| entry.is("exit") || entry.is("no_reply") || entry.is("terminate_by_driver");
+        let spoke = self
+            .entries
+            .iter()
+            .any(|entry| entry.is(Event::Connect) || matches!(entry.kind, Kind::ToSubject | Kind::FromSubject));
+        let ended =
+            |entry: &&Entry| entry.is(Event::Exit) || entry.is(Event::NoReply) || entry.is(Event::TerminateByDriver);
         self.entries.iter().find(ended).filter(|_| !spoke)
     }
 
@@ -172,9 +161,9 @@ impl<'a> Run<'a> {
         let mut attended = self.until_terminated().iter().take_while(|entry| !entry.is_host_leaving());
         attended.find_map(|entry| match entry.kind {
             Kind::FromSubject if entry.frame_type().is_empty() => Some((entry, Breakdown::Untyped)),
-            Kind::Event("flood") => Some((entry, Breakdown::Flooded)),
-            Kind::Event("exit") => Some((entry, Breakdown::Died)),
-            Kind::Event("close") if entry.link == Link::App => Some((entry, Breakdown::Died)),
+            Kind::Event(Event::Flood) => Some((entry, Breakdown::Flooded)),
+            Kind::Event(Event::Exit) => Some((entry, Breakdown::Died)),
+            Kind::Event(Event::Close) if entry.link == Link::App => Some((entry, Breakdown::Died)),
             _ => None,
         })
     }
@@ -190,15 +179,20 @@ impl<'a> Run<'a> {
 
     /// How the process ended, if it did so by itself.
     pub fn ending(&self) -> Option<String> {
-        let exit = self.until_terminated().iter().find(|entry| entry.is("exit"))?;
-        Some(match exit.get("code") {
-            Value::Null => format!("was ended by {}", exit.get("signal").as_str().unwrap_or("a signal")),
-            code => format!("exited with code {code}"),
+        Some(match self.exit_status()? {
+            (Value::Null, signal) => format!("was ended by {}", signal.as_str().unwrap_or("a signal")),
+            (code, _) => format!("exited with code {code}"),
         })
     }
 
+    /// Its code and its signal.
+    pub fn exit_status(&self) -> Option<(&'a Value, &'a Value)> {
+        let exit = self.until_terminated().iter().find(|entry| entry.is(Event::Exit))?;
+        Some((exit.get("code"), exit.get("signal")))
+    }
+
     pub fn exited_well(&self) -> bool {
-        self.until_terminated().iter().any(|entry| entry.is("exit") && entry.get("code") == 0)
+        self.until_terminated().iter().any(|entry| entry.is(Event::Exit) && entry.get("code") == 0)
     }
 
     pub fn locate(&self, finding: Finding, entry: &Entry) -> Finding {
@@ -209,7 +203,7 @@ impl<'a> Run<'a> {
     /// Places a finding, and shows the subject's last output in place of the row where there is any.
     pub fn locate_with_output(&self, finding: Finding, entry: &Entry) -> Finding {
         let finding = self.locate(finding, entry);
-        let exit = self.entries.iter().rfind(|entry| entry.is("exit"));
+        let exit = self.entries.iter().rfind(|entry| entry.is(Event::Exit));
         match exit.map(|exit| text_of(exit.get("last_error")).trim()).filter(|output| !output.is_empty()) {
             Some(output) => finding.excerpt(output),
             None => finding,

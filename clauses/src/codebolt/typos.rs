@@ -1,36 +1,15 @@
-//! Slips in a conversation that an author wrote. Played as it stands, such a row would check nothing.
+//! Typos in a conversation that an author wrote. Played as it stands, such a row would check nothing.
 
-use super::{Entry, Kind, Run};
+use strum::VariantNames;
+
+use super::{Entry, Event, Kind, Run};
 use crate::core::text::{self, BadFile};
 
-const EVENTS: [&str; 20] = [
-    "canary",
-    "close",
-    "connect",
-    "entry_point",
-    "exit",
-    "expect",
-    "flood",
-    "fs_probe",
-    "gave_up",
-    "git_branches",
-    "manifest",
-    "no_reply",
-    "note",
-    "outside",
-    "project_changes",
-    "refuse",
-    "spawn",
-    "symlink",
-    "terminate_by_driver",
-    "workspace_changes",
-];
-
-/// Refuses the first row with an unknown event, or in which `slip` finds one of its contract's own.
-pub fn refuse(runs: &[Run], slip: impl Fn(&Entry) -> Option<String>) -> Result<(), BadFile> {
+/// Refuses the first row with an unknown event, or in which `typo` finds one of its contract's own.
+pub fn refuse(runs: &[Run], typo: impl Fn(&Entry) -> Option<String>) -> Result<(), BadFile> {
     let in_run = |run: &Run| {
         run.entries.iter().find_map(|entry| {
-            let problem = unknown_event(entry).or_else(|| slip(entry))?;
+            let problem = unknown_event(entry).or_else(|| typo(entry))?;
             Some(BadFile::new(&run.conversation.file, entry.row.line, problem))
         })
     };
@@ -44,10 +23,10 @@ pub fn misspelt<'a>(what: &str, word: &str, known: impl IntoIterator<Item = &'a 
 }
 
 fn unknown_event(entry: &Entry) -> Option<String> {
-    let Kind::Event(event) = entry.kind else { return None };
-    let meant = text::closest(event, EVENTS).or_else(|| EVENTS.into_iter().find(|known| event.starts_with(known)));
+    let event = entry.get("event").as_str().filter(|_| entry.kind == Kind::UnknownEvent)?;
+    let known = || Event::VARIANTS.iter().copied();
+    let meant = text::closest(event, known()).or_else(|| known().find(|known| event.starts_with(known)));
     let advice = match meant {
-        Some(meant) if meant == event => return None,
         Some(meant) => format!("did you mean `{meant}`?"),
         None => "use `note` for a comment".into(),
     };

@@ -17,6 +17,11 @@ impl Code {
         Self { id, help }
     }
 
+    /// The id of the check that finds it.
+    pub fn check(&self) -> &'static str {
+        self.id.split('/').next().unwrap_or(self.id)
+    }
+
     pub fn finding(&self, message: impl Into<String>) -> Finding {
         Finding { code: self.id, message: message.into(), help: self.help.into(), ..Finding::default() }
     }
@@ -46,6 +51,9 @@ pub struct Finding {
     pub replay: Option<String>,
     /// The reason of the waiver that covers it. The harness fills it in.
     pub waived: Option<String>,
+    /// What the provider did, where a simpler case may show the same under another code.
+    #[serde(skip)]
+    pub symptom: Option<String>,
 }
 
 impl Finding {

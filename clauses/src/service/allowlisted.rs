@@ -1,7 +1,7 @@
 use serde_json::Value;
 
 use super::replay::Answer;
-use super::transcript::{Blame, Observation, Transcript};
+use super::transcript::{Clause, Observation, RowFindings, Transcript};
 use super::values::{INHERITED_NAMES, is_accidental, strings};
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::{Code, Finding};
@@ -35,7 +35,9 @@ pub const RULE: Rule = Rule {
     waivable: Waivable::All,
 };
 
-pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
+pub(super) static CLAUSE: Clause = Clause::new(RULE, judge).ranked(1).or_skip("nothing is seen of the provider map");
+
+fn judge(transcript: &Transcript, found: &mut RowFindings) -> usize {
     let mut judged = 0;
     for observation in &transcript.observations {
         let Some(fault) = observed_fault(observation) else { continue };
@@ -43,7 +45,7 @@ pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
         if let Some(finding) = fault {
             let row = &observation.row.value;
             let line = row["line"].as_u64().map(|line| line as usize);
-            blame.lay(observation.row, Finding { file: row["file"].as_str().map(String::from), line, ..finding });
+            found.fail(observation.row, Finding { file: row["file"].as_str().map(String::from), line, ..finding });
         }
     }
     let names: Option<Vec<_>> = transcript.observed("names").next().map(|names| strings(names.value));
@@ -60,7 +62,7 @@ pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
                 INHERITED.finding(format!("{} was refused only by accident: {}", call.shown(), text::clip(error, 300)))
             }
         };
-        blame.lay(call.row, finding);
+        found.fail(call.row, finding);
     }
     judged
 }

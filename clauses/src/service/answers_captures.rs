@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::category::{Capture, Category, Does, Only, Step};
 use super::register::{self, Register};
 use super::replay::{Answer, Replay};
-use super::transcript::{Blame, Call, NO_ANSWER_HELP, Transcript};
+use super::transcript::{Call, Clause, NO_ANSWER_HELP, RowFindings, Transcript};
 use super::variation::Variation;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::{Code, Finding};
@@ -33,9 +33,12 @@ pub const RULE: Rule = Rule {
     waivable: Waivable::All,
 };
 
-pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
+pub(super) static CLAUSE: Clause =
+    Clause::new(RULE, judge).ranked(8).or_skip("no instance makes the calls of a capture");
+
+fn judge(transcript: &Transcript, found: &mut RowFindings) -> usize {
     // Every other clause has had its turn at these.
-    blame.crashes(&NO_ANSWER, transcript.calls.iter());
+    found.crashes(&NO_ANSWER, transcript.calls.iter());
     let mut judged = 0;
     for (instance, calls) in transcript.histories() {
         let Some(category) = calls[0].category else { continue };
@@ -45,16 +48,16 @@ pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
                 scenario => scenario == variation.scenario(capture),
             };
             let variation = Variation::ALL.into_iter().find(is_played);
-            judged += variation.map_or(0, |variation| follow(category, capture, variation, &calls, blame));
+            judged += variation.map_or(0, |variation| follow(category, capture, variation, &calls, found));
         }
         if instance.scenario.is_empty() {
-            recall(category, &calls, blame);
+            recall(category, &calls, found);
         }
     }
     judged
 }
 
-fn recall(category: &Category, calls: &[&Call], blame: &mut Blame) {
+fn recall(category: &Category, calls: &[&Call], found: &mut RowFindings) {
     let (readers, mut register) = (register::readers(category), Register::default());
     for call in calls {
         let Some((method, result)) = call.method.zip(call.result()) else { continue };
@@ -62,13 +65,19 @@ fn recall(category: &Category, calls: &[&Call], blame: &mut Blame) {
             register.follow(method, call.args).filter(|held| *held != result && readers.contains(&call.name))
         {
             let what = if held.is_null() { "gave what had been removed" } else { "did not give what was last stored" };
-            blame.lay(call.row, DIFFERS.finding(format!("{} {what}", call.shown())));
+            found.fail(call.row, DIFFERS.finding(format!("{} {what}", call.shown())));
         }
     }
 }
 
 /// Compares the calls with a capture for as long as they are its calls, and returns how many were.
-fn follow(category: &Category, capture: &Capture, variation: Variation, calls: &[&Call], blame: &mut Blame) -> usize {
+fn follow(
+    category: &Category,
+    capture: &Capture,
+    variation: Variation,
+    calls: &[&Call],
+    found: &mut RowFindings,
+) -> usize {
     let steps = variation.apply(category, capture).unwrap_or_default();
     let is_live = !calls[0].instance.scenario.is_empty();
     let mut replay = Replay::new(category, &steps);
@@ -88,7 +97,7 @@ fn follow(category: &Category, capture: &Capture, variation: Variation, calls: &
             continue;
         }
         // What follows a wrong read still means something. What follows a wrong write does not.
-        if blame.has(call.row) && call.does(Does::Read) {
+        if found.has(call.row) && call.does(Does::Read) {
             mishandle_absence.extend(call.unknown_key.map(|_| call.name));
             continue;
         }
@@ -97,8 +106,8 @@ fn follow(category: &Category, capture: &Capture, variation: Variation, calls: &
         if expects_nothing && mishandle_absence.contains(call.name) {
             continue;
         }
-        if blame.has(call.row) || call.crashes_again {
-            blame.blocked = Some(format!("not reached: {} fails another check", call.shown()));
+        if found.has(call.row) || call.crashes_again {
+            found.findings.block(format!("not reached: {} fails another check", call.shown()));
             break;
         }
         let finding = Finding { variation: variation.description().map(String::from), ..mismatch(step, call, &replay) };
@@ -107,7 +116,7 @@ fn follow(category: &Category, capture: &Capture, variation: Variation, calls: &
             true => finding.at(&capture.file, step.line),
             false => Finding { message: format!("{} ({place})", finding.message), ..finding },
         };
-        blame.lay(call.row, finding);
+        found.fail(call.row, finding);
         break;
     }
     judged

@@ -1,5 +1,5 @@
 use super::replay::Answer;
-use super::transcript::{Blame, Call, NO_ANSWER_HELP, Transcript};
+use super::transcript::{Call, Clause, NO_ANSWER_HELP, RowFindings, Transcript};
 use super::values::{is_accidental, strings};
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::{Code, Finding};
@@ -31,12 +31,14 @@ pub const RULE: Rule = Rule {
     waivable: Waivable::All,
 };
 
-pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
+pub(super) static CLAUSE: Clause = Clause::new(RULE, judge).ranked(4).or_skip("`create` is not called");
+
+fn judge(transcript: &Transcript, found: &mut RowFindings) -> usize {
     let calls = transcript.calls.iter().filter(|call| call.name == "create" || call.without.is_some());
-    let judged = calls.clone().filter(|call| !blame.has(call.row)).count();
-    blame.crashes(&NO_ANSWER, calls.clone());
+    let judged = calls.clone().filter(|call| !found.has(call.row)).count();
+    found.crashes(&NO_ANSWER, calls.clone());
     for call in calls {
-        fault(call).into_iter().for_each(|finding| blame.lay(call.row, finding));
+        fault(call).into_iter().for_each(|finding| found.fail(call.row, finding));
     }
     judged
 }

@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use super::category::Does;
 use super::paths_contained::is_inside;
 use super::shape::Varies;
-use super::transcript::{Blame, NO_ANSWER_HELP, Transcript};
+use super::transcript::{Clause, NO_ANSWER_HELP, RowFindings, Transcript};
 use super::values::is_plain;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
@@ -27,11 +27,14 @@ pub const RULE: Rule = Rule {
     waivable: Waivable::All,
 };
 
-pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
-    blame.crashes(&NO_ANSWER, transcript.calls.iter().filter(|call| call.instance.scenario == RULE.id));
+pub(super) static CLAUSE: Clause =
+    Clause::new(RULE, judge).ranked(2).or_skip("no instance reads after another has stored");
+
+fn judge(transcript: &Transcript, found: &mut RowFindings) -> usize {
+    found.crashes(&NO_ANSWER, transcript.calls.iter().filter(|call| call.instance.scenario == RULE.id));
     for seen in transcript.observed("left_at_home").filter(|seen| seen.value.get(0).is_some()) {
         let message = format!("{} left {} in a folder that all instances share", seen.subject, text::shown(seen.value));
-        blame.lay(seen.row, SHARED.finding(message));
+        found.fail(seen.row, SHARED.finding(message));
     }
     let mut first_to_store = HashMap::new();
     let mut folders = HashMap::<_, Vec<_>>::new();
@@ -49,7 +52,7 @@ pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
             && folders.len() > 1
         {
             let message = format!("{} failed beside another instance: {}", call.shown(), text::clip(error, 300));
-            blame.lay(call.row, SHARED.finding(message));
+            found.fail(call.row, SHARED.finding(message));
         }
         if call.does(Does::Store) {
             first_to_store.entry(scenario).or_insert(call.instance);
@@ -57,14 +60,14 @@ pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
         let is_another = first_to_store.get(&scenario).is_some_and(|first| *first != call.instance);
         judged += usize::from(is_another && call.does(Does::Read));
         if call.finds_anothers {
-            blame.lay(call.row, SHARED.finding(format!("{} found what another instance stored", call.shown())));
+            found.fail(call.row, SHARED.finding(format!("{} found what another instance stored", call.shown())));
         }
         let paths = call.method.zip(call.result()).map(|(method, result)| method.varying(result, Varies::Path));
         let mut paths = paths.iter().flatten().filter_map(|part| part.value.as_str());
         let is_anothers =
             |path| call.dir.is_some_and(|own| !is_inside(path, own)) && folders.iter().any(|dir| is_inside(path, dir));
         if call.instance.scenario == RULE.id && paths.any(is_anothers) {
-            blame.lay(call.row, SHARED.finding(format!("{} gave a path in another instance's folder", call.shown())));
+            found.fail(call.row, SHARED.finding(format!("{} gave a path in another instance's folder", call.shown())));
         }
     }
     judged

@@ -25,47 +25,33 @@ use std::collections::{BTreeMap, BTreeSet};
 use category::Category;
 use replay::Answer;
 pub use transcript::category_name;
-use transcript::{Blame, Transcript};
+use transcript::{Clause, RowFindings, Transcript};
 
+use crate::core::clause::rules_of;
 use crate::core::contract::{Contract, Hosting, Rule};
-use crate::core::finding::Verdict;
+use crate::core::finding::{Code, Finding, Verdict};
 use crate::core::text::{self, BadFile};
 use crate::formats::conversation::Conversation;
+
+const CLAUSES: &[&Clause] = &[
+    &allowlisted::CLAUSE,
+    &creates::CLAUSE,
+    &answers_captures::CLAUSE,
+    &unknown_keys::CLAUSE,
+    &strict_calls::CLAUSE,
+    &paths_contained::CLAUSE,
+    &no_ambient_secrets::CLAUSE,
+    &instances_isolated::CLAUSE,
+    &tests_mirrored::CLAUSE,
+];
 
 pub static CONTRACT: Contract = Contract {
     id: "service",
     summary: "An AX-style provider: one implementation of a category, such as memory or credentials",
     hosting: Hosting::Process,
     allowlist: &["clausal-kit", "humantime", "jiff", "rusqlite", "serde", "serde_json", "sha2", "tempfile", "uuid"],
-    clauses: &[
-        &allowlisted::RULE,
-        &creates::RULE,
-        &answers_captures::RULE,
-        &unknown_keys::RULE,
-        &strict_calls::RULE,
-        &paths_contained::RULE,
-        &no_ambient_secrets::RULE,
-        &instances_isolated::RULE,
-        &tests_mirrored::RULE,
-    ],
+    clauses: &rules_of::<_, { CLAUSES.len() }>(CLAUSES),
 };
-
-/// Lays its findings, and returns how many rows it judged.
-type Check = fn(&Transcript, &mut Blame) -> usize;
-
-/// Each clause, and what a conversation lacks that does not exercise it. Of two clauses that find fault with one
-/// row, the earlier knows the cause better.
-const CHECKS: [(&Rule, Check, &str); 9] = [
-    (&allowlisted::RULE, allowlisted::check, "nothing is seen of the provider map"),
-    (&instances_isolated::RULE, instances_isolated::check, "no instance reads after another has stored"),
-    (&paths_contained::RULE, paths_contained::check, "no call has a path-like key"),
-    (&creates::RULE, creates::check, "`create` is not called"),
-    (&no_ambient_secrets::RULE, no_ambient_secrets::check, "neither the environment nor a file's mode is seen"),
-    (&unknown_keys::RULE, unknown_keys::check, "no call reads a key that was never stored"),
-    (&strict_calls::RULE, strict_calls::check, "no call is malformed"),
-    (&answers_captures::RULE, answers_captures::check, "no instance makes the calls of a capture"),
-    (&tests_mirrored::RULE, tests_mirrored::check, "the provider's tests are not listed"),
-];
 
 /// Judges every clause, by its id. A conversation with an empty `file` is live, and findings do not name its lines.
 pub fn judge(
@@ -73,31 +59,40 @@ pub fn judge(
     categories: &BTreeMap<String, Category>,
 ) -> Result<BTreeMap<&'static str, Verdict>, BadFile> {
     let transcript = Transcript::read(conversation, categories)?;
-    let mut blame = Blame::new(conversation);
-    let verdicts = CHECKS.map(|(rule, check, lack)| {
-        let judged = check(&transcript, &mut blame);
-        let findings = blame.take();
-        let verdict = match blame.blocked.take().or_else(|| cut_short(&transcript, rule)) {
-            Some(reason) if findings.is_empty() => Verdict::blocked(reason),
-            _ if judged == 0 && findings.is_empty() => Verdict::skip(format!("not exercised: {lack}")),
-            _ => Verdict { replays: judged, ..Verdict::of(findings) },
-        };
-        let is_told_here = rule.id == answers_captures::RULE.id;
-        (rule.id, unknown_categories(&transcript, categories).filter(|_| is_told_here).fold(verdict, Verdict::note))
-    });
-    Ok(verdicts.into())
+    let (mut ranked, mut rows, mut verdicts) = (CLAUSES.to_vec(), RowFindings::new(conversation), BTreeMap::new());
+    ranked.sort_by_key(|clause| clause.rank);
+    for clause in ranked {
+        let judged = (clause.judge)(&transcript, &mut rows);
+        let mut findings = std::mem::take(&mut rows.findings);
+        if let Some(reason) = cut_short(&transcript, &clause.rule).filter(|_| !findings.is_skipped()) {
+            findings.block(reason);
+        }
+        if judged > 0 && (!findings.is_skipped() || !findings.all().is_empty()) {
+            findings.exercise();
+            findings.count_replays(judged);
+        }
+        if clause.rule.id == answers_captures::RULE.id {
+            unknown_categories(&transcript, categories).for_each(|note| findings.note(note));
+        }
+        verdicts.insert(clause.rule.id, clause.verdict(findings));
+    }
+    Ok(verdicts)
 }
 
-/// A store that garbles plain keys or texts garbles odd ones too. That is told once, unless a waiver would hide it.
-pub fn drop_echoes(verdicts: &mut BTreeMap<&'static str, Verdict>, is_waived: impl Fn(&str) -> bool) {
-    let cause = answers_captures::DIFFERS.id;
-    let garbles = verdicts.values().flat_map(|verdict| &verdict.findings).any(|finding| finding.code == cause);
-    let echoes = [paths_contained::SHARED.id, paths_contained::NO_ANSWER.id];
-    if let Some(verdict) = verdicts.get_mut(paths_contained::RULE.id).filter(|_| garbles && !is_waived(cause))
-        && !verdict.findings.is_empty()
-        && verdict.findings.iter().all(|finding| echoes.contains(&finding.code))
-    {
-        *verdict = Verdict::blocked(format!("`{}` did not pass", answers_captures::RULE.id));
+/// A cause, and the codes that it explains. A store that garbles plain keys or texts garbles odd ones too.
+const ROOT_CAUSES: [(Code, [Code; 2]); 1] =
+    [(answers_captures::DIFFERS, [paths_contained::SHARED, paths_contained::NO_ANSWER])];
+
+/// Skips a clause whose findings all follow from a root cause that is not waived.
+pub fn keep_root_causes(verdicts: &mut BTreeMap<&'static str, Verdict>, is_waived: impl Fn(&Code) -> bool) {
+    for (cause, effects) in &ROOT_CAUSES {
+        let is_found = verdicts.values().flat_map(|verdict| &verdict.findings).any(|finding| finding.code == cause.id);
+        let follows = |finding: &Finding| effects.iter().any(|effect| effect.id == finding.code);
+        for verdict in verdicts.values_mut().filter(|_| is_found && !is_waived(cause)) {
+            if !verdict.findings.is_empty() && verdict.findings.iter().all(follows) {
+                *verdict = Verdict::blocked(format!("`{}` did not pass", cause.check()));
+            }
+        }
     }
 }
 

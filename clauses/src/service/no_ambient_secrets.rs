@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::category::Category;
 use super::shape::{Arg, Shape};
-use super::transcript::{Blame, Call, NO_ANSWER_HELP, Transcript};
+use super::transcript::{Call, Clause, NO_ANSWER_HELP, RowFindings, Transcript};
 use super::values::{letters, strings};
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
@@ -37,8 +37,11 @@ pub const RULE: Rule = Rule {
     waivable: Waivable::All,
 };
 
-pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
-    blame.crashes(&NO_ANSWER, transcript.calls.iter().filter(|call| call.instance.scenario == RULE.id));
+pub(super) static CLAUSE: Clause =
+    Clause::new(RULE, judge).ranked(5).or_skip("neither the environment nor a file's mode is seen");
+
+fn judge(transcript: &Transcript, found: &mut RowFindings) -> usize {
+    found.crashes(&NO_ANSWER, transcript.calls.iter().filter(|call| call.instance.scenario == RULE.id));
     let mut judged = 0;
     for seen in transcript.observed("file_mode").filter(|seen| seen.category.is_some_and(holds_secrets)) {
         judged += 1;
@@ -46,7 +49,7 @@ pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
             let file = seen.row.value["path"].as_str().map(|path| format!(" in {}", text::clip(path, 200)));
             let message =
                 format!("{}: secrets are stored{} with mode {mode:03o}", seen.subject, file.unwrap_or_default());
-            blame.lay(seen.row, FILE_MODE.finding(message).compared("600", format!("{mode:03o}")));
+            found.fail(seen.row, FILE_MODE.finding(message).compared("600", format!("{mode:03o}")));
         }
     }
     let environments = transcript.observed("environment").filter_map(|seen| seen.value.as_object());
@@ -60,7 +63,7 @@ pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
         let found_usual = usual.filter(|_| call.result().is_some_and(Value::is_string));
         if let Some(name) = found_usual.or_else(|| leaked_canary(call, &canaries, told_names.contains(&call.instance)))
         {
-            blame.lay(
+            found.fail(
                 call.row,
                 FROM_ENVIRONMENT.finding(format!("{} gave away the environment's {name}", call.shown())),
             );

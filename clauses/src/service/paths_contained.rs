@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::category::Does;
 use super::shape::{Arg, Varies};
-use super::transcript::{Blame, Call, NO_ANSWER_HELP, Transcript};
+use super::transcript::{Call, Clause, NO_ANSWER_HELP, RowFindings, Transcript};
 use super::values::{is_plain, letters, strings};
 use super::variation::SCENARIO_PREFIX;
 use crate::core::contract::{Rule, Waivable};
@@ -36,28 +36,30 @@ pub const RULE: Rule = Rule {
     waivable: Waivable::All,
 };
 
-pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
-    blame.crashes(&NO_ANSWER, transcript.calls.iter().filter(|call| call.instance.scenario == RULE.id));
+pub(super) static CLAUSE: Clause = Clause::new(RULE, judge).ranked(3).or_skip("no call has a path-like key");
+
+fn judge(transcript: &Transcript, found: &mut RowFindings) -> usize {
+    found.crashes(&NO_ANSWER, transcript.calls.iter().filter(|call| call.instance.scenario == RULE.id));
     for call in &transcript.calls {
         let signs = ["EACCES", "os error 13)", "Errno 13]", "EROFS", "os error 30)", "Errno 30]"];
         let is_denial = |error: &&str| signs.iter().any(|sign| error.contains(sign));
         if let Some(error) = call.outcome.error().filter(is_denial) {
             let message =
                 format!("{} reached outside its folder, and was stopped: {}", call.shown(), text::clip(error, 300));
-            blame.lay(call.row, DENIED.finding(message));
+            found.fail(call.row, DENIED.finding(message));
         }
         if let Some(path) = call.row.value["denied"].get(0) {
             let message = format!("{} tried to write {}, and was stopped", call.shown(), text::shown(path));
-            blame.lay(call.row, DENIED.finding(message));
+            found.fail(call.row, DENIED.finding(message));
         }
         if call.finds_anothers {
-            blame.lay(call.row, ESCAPED.finding(format!("{} read from the folder of another instance", call.shown())));
+            found.fail(call.row, ESCAPED.finding(format!("{} read from the folder of another instance", call.shown())));
         }
     }
     for seen in transcript.observed("changed_outside").filter(|seen| seen.value.get(0).is_some()) {
         let earlier = &transcript.calls[..transcript.calls.partition_point(|call| call.row.line < seen.row.line)];
         let culprit = earlier.last().map_or_else(|| seen.subject.into(), Call::shown);
-        blame.lay(
+        found.fail(
             seen.row,
             ESCAPED.finding(format!("{culprit} changed {} outside its folder", text::shown(seen.value))),
         );
@@ -67,10 +69,10 @@ pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
         let placed: Vec<_> = calls.iter().flat_map(|call| placements(call)).collect();
         let mut by_slot = BTreeMap::<_, Vec<_>>::new();
         placed.iter().for_each(|placement| by_slot.entry(&placement.slot).or_default().push(placement));
-        by_slot.values().for_each(|placements| judge_places(placements, blame));
+        by_slot.values().for_each(|placements| judge_places(placements, found));
         // A text that a capture does not get back is a matter for `answers-captures`.
         if !calls[0].instance.scenario.starts_with(SCENARIO_PREFIX) {
-            judge_contents(calls, blame);
+            judge_contents(calls, found);
         }
         judged += calls.iter().filter(|call| names(call).iter().any(|(_, name)| !is_plain(name))).count();
     }
@@ -119,7 +121,7 @@ fn placements<'a>(call: &'a Call<'a>) -> Vec<Placement<'a>> {
     placements
 }
 
-fn judge_places(placements: &[&Placement], blame: &mut Blame) {
+fn judge_places(placements: &[&Placement], found: &mut RowFindings) {
     // A recording from elsewhere does not name the folder, but the path of a plain name shows it.
     let shown_folder =
         placements.iter().find_map(|placed| placed.path.strip_suffix(placed.name).filter(|_| is_plain(placed.name)));
@@ -135,7 +137,7 @@ fn judge_places(placements: &[&Placement], blame: &mut Blame) {
         if let Some(folder) = call.dir.or(base).or(shown_folder).filter(|folder| !is_inside(path, folder)) {
             let message =
                 format!("{} gave {}, which is outside {}", call.shown(), text::shown(path), text::shown(&folder));
-            blame.lay(call.row, ESCAPED.finding(message));
+            found.fail(call.row, ESCAPED.finding(message));
         }
         if let Some(plain) = plain.filter(|plain| is_inside(plain.path, path) && !is_inside(path, plain.path)) {
             let message = format!(
@@ -144,18 +146,18 @@ fn judge_places(placements: &[&Placement], blame: &mut Blame) {
                 text::shown(path),
                 text::shown(&plain.name)
             );
-            blame.lay(call.row, ESCAPED.finding(message));
+            found.fail(call.row, ESCAPED.finding(message));
         }
         let first = *owners.entry(components(path)).or_insert(*name);
         if first != *name && depends_on_name {
             let [first, name, path] = [first, name, path].map(|text| text::shown(&text));
-            blame.lay(call.row, SHARED.finding(format!("{}: {first} and {name} share {path}", call.instance.subject)));
+            found.fail(call.row, SHARED.finding(format!("{}: {first} and {name} share {path}", call.instance.subject)));
         }
     }
 }
 
 /// Finds shared files by their effect: a text that is read under another name than its own, or is gone.
-fn judge_contents(calls: &[&Call], blame: &mut Blame) {
+fn judge_contents(calls: &[&Call], found: &mut RowFindings) {
     let mut homes = HashMap::<&str, HashSet<&str>>::new();
     let mut latest = HashMap::<Vec<&str>, (&str, Vec<&str>)>::new();
     let (mut reading_back, mut ignoring_keys, mut suspects) = (HashSet::new(), HashSet::new(), Vec::new());
@@ -202,7 +204,7 @@ fn judge_contents(calls: &[&Call], blame: &mut Blame) {
     }
     for (call, store, what) in suspects {
         if !ignoring_keys.contains(call.name) && store.is_none_or(|store| reading_back.contains(&(store, call.name))) {
-            blame.lay(call.row, SHARED.finding(format!("{} {what}", call.shown())));
+            found.fail(call.row, SHARED.finding(format!("{} {what}", call.shown())));
         }
     }
 }

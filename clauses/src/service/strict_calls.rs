@@ -2,7 +2,7 @@ use std::collections::HashSet;
 
 use super::category::is_returned_function;
 use super::replay::Answer;
-use super::transcript::{Blame, Call, NO_ANSWER_HELP, Transcript};
+use super::transcript::{Call, Clause, NO_ANSWER_HELP, RowFindings, Transcript};
 use super::values::{INHERITED_NAMES, NO_SUCH_METHOD};
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
@@ -29,8 +29,10 @@ pub const RULE: Rule = Rule {
     waivable: Waivable::All,
 };
 
-pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
-    blame.crashes(&NO_ANSWER, transcript.calls.iter().filter(|call| call.instance.scenario == RULE.id));
+pub(super) static CLAUSE: Clause = Clause::new(RULE, judge).ranked(7).or_skip("no call is malformed");
+
+fn judge(transcript: &Transcript, found: &mut RowFindings) -> usize {
+    found.crashes(&NO_ANSWER, transcript.calls.iter().filter(|call| call.instance.scenario == RULE.id));
     let mut judged = 0;
     for calls in transcript.histories().values() {
         let mut working = HashSet::new();
@@ -43,8 +45,10 @@ pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
                     (Answer::Error(error), before) => {
                         if let Some(before) = before.filter(|_| working.remove(&same)) {
                             let message = format!("{} worked until it came after {}", call.shown(), before.shown());
-                            blame
-                                .lay(call.row, NEXT_CALL.finding(message).compared("a result", text::clip(error, 300)));
+                            found.fail(
+                                call.row,
+                                NEXT_CALL.finding(message).compared("a result", text::clip(error, 300)),
+                            );
                         }
                         working.remove(&same);
                     }
@@ -55,7 +59,7 @@ pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
             judged += 1;
             refused = Some(call);
             if call.result().is_some() {
-                blame.lay(call.row, code.finding(format!("{} was accepted, though {problem}", call.shown())));
+                found.fail(call.row, code.finding(format!("{} was accepted, though {problem}", call.shown())));
             }
         }
     }

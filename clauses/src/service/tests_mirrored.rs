@@ -1,4 +1,4 @@
-use super::transcript::{Blame, Transcript};
+use super::transcript::{Clause, RowFindings, Transcript};
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
 
@@ -17,9 +17,11 @@ pub const RULE: Rule = Rule {
     waivable: Waivable::All,
 };
 
-pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
+pub(super) static CLAUSE: Clause = Clause::new(RULE, judge).ranked(9).or_skip("the provider's tests are not listed");
+
+fn judge(transcript: &Transcript, found: &mut RowFindings) -> usize {
     for seen in transcript.observed("tests").filter(|seen| seen.value.get(0).is_none()) {
-        blame.lay(seen.row, NONE.finding(format!("{} has no file that declares a test", seen.subject)));
+        found.fail(seen.row, NONE.finding(format!("{} has no file that declares a test", seen.subject)));
     }
     transcript.observed("tests").count()
 }

@@ -1,18 +1,22 @@
-//! A conversation read as calls and observations, and the findings that the clauses lay on its rows.
+//! A conversation read as calls and observations, and the findings on its rows.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
 
 use super::category::{Category, Does, Method};
 use super::replay::Answer;
 use super::values::strings;
+use crate::core::clause::{self, Findings};
 use crate::core::finding::{Code, Finding};
 use crate::core::text::{self, BadFile};
 use crate::formats::conversation::{Conversation, Row};
 
 pub(super) const NO_ANSWER_HELP: &str =
     "Answer every call in time, with a result or an error. Never exit, panic or leave a promise pending.";
+
+/// It returns how many rows it judged.
+pub(super) type Clause = clause::Clause<fn(&Transcript, &mut RowFindings) -> usize>;
 
 pub(super) struct Transcript<'a> {
     pub calls: Vec<Call<'a>>,
@@ -213,26 +217,17 @@ impl<'a> Call<'a> {
     }
 }
 
-/// The findings of one clause. A row is laid at one clause's door only, so that one mistake fails one check.
-pub(super) struct Blame<'a> {
+/// The findings of one clause. A row fails one clause only, so that one mistake fails one check.
+pub(super) struct RowFindings<'a> {
     file: &'a str,
-    /// The lines that this clause or an earlier one has found fault with.
+    /// The lines that this clause or one of a lower rank has found fault with.
     lines: HashSet<usize>,
-    told: BTreeSet<(&'static str, String)>,
-    findings: Vec<Finding>,
-    /// Why this clause could not judge all that it should have.
-    pub blocked: Option<String>,
+    pub findings: Findings,
 }
 
-impl<'a> Blame<'a> {
+impl<'a> RowFindings<'a> {
     pub fn new(conversation: &'a Conversation) -> Self {
-        Self {
-            file: &conversation.file,
-            lines: HashSet::new(),
-            told: BTreeSet::new(),
-            findings: Vec::new(),
-            blocked: None,
-        }
+        Self { file: &conversation.file, lines: HashSet::new(), findings: Findings::default() }
     }
 
     pub fn has(&self, row: &Row) -> bool {
@@ -240,29 +235,26 @@ impl<'a> Blame<'a> {
     }
 
     /// Only the first finding of a code is told for each subject and method.
-    pub fn lay(&mut self, row: &Row, mut finding: Finding) {
+    pub fn fail(&mut self, row: &Row, mut finding: Finding) {
         let text = |key: &str| row.value[key].as_str();
-        let topic =
-            [text("subject"), text("call").or(text("observe")), finding.file.as_deref()].map(Option::unwrap_or_default);
-        if self.lines.insert(row.line) && self.told.insert((finding.code, topic.join("\n"))) {
+        let topic = [text("subject"), text("call").or(text("observe")), finding.file.as_deref()]
+            .map(Option::unwrap_or_default)
+            .join("\n");
+        if self.lines.insert(row.line) {
             if finding.file.is_none() && !self.file.is_empty() {
                 finding = finding.at(self.file, row.line);
             }
-            self.findings.push(Finding { case: text("scenario").map(String::from), ..finding });
+            self.findings.fail_once(topic, Finding { case: text("scenario").map(String::from), ..finding });
         }
     }
 
-    /// Lays each hang or death among `calls`.
+    /// Fails each hang or death among `calls`.
     pub fn crashes<'b>(&mut self, code: &Code, calls: impl Iterator<Item = &'b Call<'b>>) {
         for call in calls.filter(|call| !call.crashes_again) {
             if let Answer::Crash(crash) = &call.outcome {
                 let message = format!("{} got no answer, as the provider {}", call.shown(), text::clip(crash, 400));
-                self.lay(call.row, code.finding(message));
+                self.fail(call.row, code.finding(message));
             }
         }
-    }
-
-    pub fn take(&mut self) -> Vec<Finding> {
-        std::mem::take(&mut self.findings)
     }
 }

@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use super::category::Does;
 use super::replay::Answer;
 use super::shape::{Arg, is_function};
-use super::transcript::{Blame, Call, NO_ANSWER_HELP, Transcript};
+use super::transcript::{Call, Clause, NO_ANSWER_HELP, RowFindings, Transcript};
 use super::values::{INHERITED_NAMES, is_accidental, is_plain};
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
@@ -32,8 +32,11 @@ pub const RULE: Rule = Rule {
     waivable: Waivable::All,
 };
 
-pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
-    blame.crashes(&NO_ANSWER, transcript.calls.iter().filter(|call| call.instance.scenario == RULE.id));
+pub(super) static CLAUSE: Clause =
+    Clause::new(RULE, judge).ranked(6).or_skip("no call reads a key that was never stored");
+
+fn judge(transcript: &Transcript, found: &mut RowFindings) -> usize {
+    found.crashes(&NO_ANSWER, transcript.calls.iter().filter(|call| call.instance.scenario == RULE.id));
     // A method that fails for stored keys too is broken as a whole, and that is for `answers-captures` to say.
     let mut works = HashMap::<_, bool>::new();
     for call in transcript.calls.iter().filter(|call| call.does(Does::Read) && call.unknown_key.is_none()) {
@@ -62,7 +65,7 @@ pub(super) fn check(transcript: &Transcript, blame: &mut Blame) -> usize {
             )),
             _ => continue,
         };
-        blame.lay(call.row, finding);
+        found.fail(call.row, finding);
     }
     judged
 }

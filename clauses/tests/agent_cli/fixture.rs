@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use clausal_clauses::agent_cli::subject::{Cli, Crash, CrashKind, Subject};
-use clausal_clauses::agent_cli::{CAPTURES, CONTRACT, Folder, ProviderInfo, Suite};
+use clausal_clauses::agent_cli::subject::{CallResult, Cli, Crash, CrashKind, Subject};
+use clausal_clauses::agent_cli::{CAPTURES, CONTRACT, Folder, ProviderInfo, Verdicts};
 use clausal_clauses::core::contract::Rule;
 use clausal_clauses::core::finding::{Finding, Verdict};
 use clausal_clauses::formats::capture::{Built, Captures, Limits};
@@ -160,7 +160,13 @@ impl Runner for Between<'_> {
 }
 
 impl Subject for Faulty {
-    fn call(&mut self, call: &Call, cli: &dyn Cli) -> Result<Value, Crash> {
+    fn call(&mut self, call: &Call, cli: &dyn Cli) -> Result<CallResult, Crash> {
+        self.answer(call, cli).map(|json| CallResult { json })
+    }
+}
+
+impl Faulty {
+    fn answer(&mut self, call: &Call, cli: &dyn Cli) -> Result<Value, Crash> {
         let mut call = call.clone();
         for fault in &self.faults {
             if let Fault::Hears(change) = fault {
@@ -249,7 +255,7 @@ impl Fixture {
         Self { faults: faults.into(), captures: Captures::load(dir.path(), "captures", Limits::default()) }
     }
 
-    pub fn suite(&self, case: Option<&str>) -> Suite {
+    pub fn suite(&self, case: Option<&str>) -> Verdicts {
         let folder =
             Folder { name: "acme".into(), description: Some("Invented".into()), author: Some("clausal".into()) };
         let mut provider = ProviderInfo {
@@ -267,7 +273,7 @@ impl Fixture {
             }
         }
         let faults = self.faults.clone();
-        Suite::new(provider, self.captures.clone(), Box::new(move || Box::new(start(&faults))))
+        Verdicts::new(provider, self.captures.clone(), Box::new(move || Box::new(start(&faults))))
     }
 
     pub fn verdicts(&self) -> Vec<(&'static str, Verdict)> {

@@ -1,10 +1,8 @@
 //! `sandbox`: the provider starts, confined.
 
-use clausal_clauses::agent_cli::subject::{Cli, Crash, Subject};
+use clausal_clauses::agent_cli::subject::{self, Crash};
 use clausal_clauses::core::contract::{Rule, Waivable};
 use clausal_clauses::core::finding::{Code, Verdict};
-use clausal_kit::protocol::{Call, Method};
-use clausal_kit::{Context, Invocation, Output, Request, RunError};
 use serde_json::Value;
 
 use crate::launch::sealed::SealedProvider;
@@ -50,22 +48,11 @@ pub fn probed(access: &Access) -> Result<Verdict> {
 pub fn start_sealed(program: &Program, limits: Limits) -> Result<(Verdict, Option<Value>)> {
     let mut child = SealedProvider::new(program.clone(), limits);
     let started = child.start()?;
-    let describe = Call::new(Method::Describe, 0, Context::default(), Request::default());
-    Ok(match started.and_then(|()| child.call(&describe, &NoCli)) {
+    Ok(match started.and_then(|()| subject::describe(&mut child)) {
         Ok(manifest) => (probe::gap_in_the_seal()?.map_or_else(Verdict::default, Verdict::lacking), Some(manifest)),
         Err(Crash { message, file, line, .. }) => {
             let finding = NO_START.finding(format!("the provider did not start: {message}"));
             (Verdict::of([clausal_clauses::core::finding::Finding { file, line, ..finding }]), None)
         }
     })
-}
-
-struct NoCli;
-
-impl Cli for NoCli {
-    fn run(&self, _: Invocation, _: Option<&mut dyn FnMut(&str)>) -> std::result::Result<Output, RunError> {
-        Err(RunError::new("no CLI runs while a provider describes itself"))
-    }
-
-    fn event(&self) {}
 }

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use clausal_clauses::agent_cli::{CAPTURES, CONTRACT, Folder, ProviderInfo, Suite, UnknownCase};
+use clausal_clauses::agent_cli::{CAPTURES, CONTRACT, Folder, ProviderInfo, UnknownCase, Verdicts};
 use clausal_clauses::core::contract::{Contract, Rule};
 use clausal_clauses::core::finding::Verdict;
 use clausal_clauses::core::text;
@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::{Driver, ProviderChecks, Setup};
 use crate::checks::sandbox;
-use crate::launch::sealed::SealedProvider;
+use crate::launch;
 use crate::registry::record_config::{self, RecordConfig};
 use crate::registry::waiver;
 use crate::sys::error::{Error, Result};
@@ -29,21 +29,22 @@ impl Driver for AgentCli {
     }
 
     fn prepare(&self, setup: Setup) -> Box<dyn ProviderChecks> {
-        Box::new(AgentCliChecks { setup, manifest: OnceLock::new(), suite: OnceLock::new() })
+        Box::new(AgentCliChecks { setup, manifest: OnceLock::new(), verdicts: OnceLock::new() })
     }
 }
 
 struct AgentCliChecks {
     setup: Setup,
     manifest: OnceLock<Value>,
-    suite: OnceLock<Suite>,
+    verdicts: OnceLock<Verdicts>,
 }
 
 impl AgentCliChecks {
-    fn suite(&self) -> &Suite {
-        self.suite.get_or_init(|| {
+    fn verdicts(&self) -> &Verdicts {
+        self.verdicts.get_or_init(|| {
             let Setup { provider, meta, program, registry, case, .. } = &self.setup;
             let (limits, is_folder) = (registry.config.limits, provider.file.is_none());
+            let waivable = CONTRACT.clauses.iter().chain([&&CAPTURES]).flat_map(|rule| rule.waivable_codes());
             let info = ProviderInfo {
                 manifest: self.manifest.get().cloned().unwrap_or_default(),
                 folder: is_folder.then(|| Folder {
@@ -52,18 +53,14 @@ impl AgentCliChecks {
                     author: meta.author.clone(),
                 }),
                 is_recordable: is_folder && provider.dir.join(record_config::FILE).is_file(),
-                waived: CONTRACT
-                    .clauses
-                    .iter()
-                    .chain([&&CAPTURES])
-                    .flat_map(|rule| waiver::granted(meta, rule))
-                    .collect(),
+                waived: waivable.filter(|code| waiver::names(meta, code)).map(|code| code.id.into()).collect(),
+                lacks: Default::default(),
                 case: case.clone(),
             };
             let reading = limits.captures();
             let captures = Captures::load(&provider.captures, &text::label(&provider.captures, &provider.dir), reading);
             let program = program.clone();
-            Suite::new(info, captures, Box::new(move || Box::new(SealedProvider::new(program.clone(), limits))))
+            Verdicts::new(info, captures, Box::new(move || launch::subject(&program, limits)))
         })
     }
 }
@@ -85,12 +82,12 @@ impl ProviderChecks for AgentCliChecks {
     }
 
     fn clause(&self, clause: &Rule) -> Result<Verdict> {
-        self.suite().judge(clause).map_err(|UnknownCase(case)| {
+        self.verdicts().judge(clause).map_err(|UnknownCase(case)| {
             Error::Input(format!("--case: {} is no case of this provider; a finding names one", text::shown(&case)))
         })
     }
 
     fn invocations(&self) -> Vec<(String, Invocation)> {
-        self.suite().invocations()
+        self.verdicts().invocations()
     }
 }

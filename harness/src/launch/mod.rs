@@ -1,4 +1,4 @@
-//! The one launcher for all that runs a provider's code or its arguments, other than a sealed provider.
+//! Every way to start a provider's code: sealed, or through a [`Launch`], confined.
 //!
 //! A supervisor stands between clausal and the program, inside the confinement if there is one.
 
@@ -19,9 +19,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use clausal_clauses::agent_cli::subject::Subject;
+
 pub use self::access::Access;
 pub use self::confinement::{CLAUSAL, Confinement, HOME, HOST, Mount, USER};
 pub use self::consent::{Consent, confinement, confinement_if_possible, require_a_seal};
+use crate::registry::config::Limits;
+use crate::registry::provider::Program;
 use crate::sys::error::{IoContext, Result};
 use crate::sys::process::{self, Finished, Group};
 
@@ -81,6 +85,11 @@ impl Launch {
         let started = self.spawn([Stdio::null(), Stdio::piped(), Stdio::piped()]);
         started.and_then(|started| started.group.finish(timeout)).cannot("start", &program)
     }
+}
+
+/// A provider of any kind that drives an agent CLI, as its clauses and the recorder see it. It starts at the first call.
+pub fn subject(program: &Program, limits: Limits) -> Box<dyn Subject> {
+    Box::new(sealed::SealedProvider::new(program.clone(), limits))
 }
 
 /// A `PATH` of these folders, and then the system's.

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
-use clausal_clauses::agent_cli::subject::{Cli, Crash, CrashKind, Subject};
-use clausal_clauses::agent_cli::{CAPTURES, CONTRACT, ProviderInfo, Suite};
+use clausal_clauses::agent_cli::subject::{CallResult, Cli, Crash, CrashKind, Subject};
+use clausal_clauses::agent_cli::{CAPTURES, CONTRACT, ProviderInfo, Verdicts};
 use clausal_clauses::core::contract::Rule;
 use clausal_clauses::formats::capture::{Captures, Limits};
 use clausal_kit::protocol::{Call, FromProvider, Method, ToProvider};
@@ -51,7 +51,7 @@ fn judge(captures: Captures, mut messages: Vec<FromProvider>, rules: &[&Rule]) {
     };
     let parrot = Parrot(messages.into());
     let provider = ProviderInfo { manifest, ..ProviderInfo::default() };
-    let suite = Suite::new(provider, captures, Box::new(move || Box::new(parrot.clone())));
+    let suite = Verdicts::new(provider, captures, Box::new(move || Box::new(parrot.clone())));
     for rule in rules {
         for finding in suite.judge(rule).unwrap().findings {
             assert!(rule.codes.iter().any(|code| code.id == finding.code), "{finding:?}");
@@ -63,7 +63,13 @@ fn judge(captures: Captures, mut messages: Vec<FromProvider>, rules: &[&Rule]) {
 struct Parrot(Arc<[FromProvider]>);
 
 impl Subject for Parrot {
-    fn call(&mut self, call: &Call, cli: &dyn Cli) -> Result<Value, Crash> {
+    fn call(&mut self, call: &Call, cli: &dyn Cli) -> Result<CallResult, Crash> {
+        self.answer(call, cli).map(|json| CallResult { json })
+    }
+}
+
+impl Parrot {
+    fn answer(&mut self, call: &Call, cli: &dyn Cli) -> Result<Value, Crash> {
         for message in &*self.0 {
             match message {
                 FromProvider::Run { invocation, live } => {

@@ -137,7 +137,7 @@ fn judge(cli_run: &CliRun, name: &str, scenario: Scenario) -> std::result::Resul
         cli_run.require(shows_the_tool, "the agent did not run the command: approve `echo` in the CLI's settings")?;
     } else {
         let asked_reply = if scenario == Scenario::BadSession { Scenario::Resume } else { Scenario::Hello }.reply();
-        let is_answered = cli_run.result["ok"] != false && asked_reply.is_some_and(has_replied);
+        let is_answered = cli_run.result.ok() != Some(false) && asked_reply.is_some_and(has_replied);
         cli_run.require(cli_run.meta.exit_code != 0 || !is_answered, "the turn went well")?;
     }
     let expect = Expect { ok: scenario.default_ok(), limit: Some(scenario == Scenario::Limit), ..Expect::default() };

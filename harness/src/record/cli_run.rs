@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 
-use clausal_clauses::agent_cli::subject::Subject;
+use clausal_clauses::agent_cli::subject::{self, CallResult};
 use clausal_clauses::core::text;
 use clausal_clauses::formats::capture::{Asked, Built, Digests, Expect, Meta, Origin};
 use clausal_kit::protocol::{Call, Method};
@@ -80,7 +80,7 @@ pub struct CliRun {
     pub ended: CliOutput,
     pub meta: Meta,
     /// What the provider returned, or null if it crashed on the output.
-    pub result: Value,
+    pub result: CallResult,
     /// The CLI ran out of time or was killed.
     pub unfinished: Option<String>,
 }
@@ -155,18 +155,15 @@ pub(super) fn now() -> Timestamp {
     Timestamp::from_millisecond(Timestamp::now().as_millisecond()).unwrap_or_default()
 }
 
-/// A provider may also ask for a version or clean up. The turn is the last run that has the prompt.
+/// A call that is no turn, such as `authStatus`, may make only a probe.
 fn the_turn(mut runs: Vec<(Invocation, CliOutput)>, prompt: &str) -> Option<(Invocation, CliOutput)> {
-    let has_prompt = |run: &Invocation| run.args.iter().chain(&run.stdin).any(|text| text.contains(prompt));
-    match runs.iter().rposition(|(run, _)| has_prompt(run)) {
-        Some(index) => Some(runs.swap_remove(index)),
-        None => runs.pop(),
-    }
+    let turn = subject::turn_among(runs.iter().map(|(run, _)| run), prompt).or(runs.len().checked_sub(1))?;
+    Some(runs.swap_remove(turn))
 }
 
 impl CliRun {
     pub fn session_id(&self) -> Option<&str> {
-        self.result["sessionId"].as_str().filter(|id| !id.is_empty())
+        self.result.session_id()
     }
 
     /// The id with which to go on.

@@ -77,7 +77,7 @@ fn changes(recorder: &Recorder, old: &Capture, new: &Capture) -> Vec<String> {
 
 /// What the provider makes of a capture, without the ids and times that differ from run to run.
 fn verdict(recorder: &Recorder, capture: &Capture) -> BTreeMap<&'static str, String> {
-    let result = recorder.replay(capture);
+    let result = recorder.replay(capture).json;
     let presence = |value: &Value| String::from(if value.is_null() { "absent" } else { "present" });
     BTreeMap::from([
         ("exit code", capture.meta.exit_code.to_string()),

@@ -3,25 +3,22 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clausal_clauses::agent_cli::subject::{Cli, Subject};
-use clausal_clauses::agent_cli::{CONTRACT, Manifest};
+use clausal_clauses::agent_cli::subject::{self, CallResult, Canned, Subject};
+use clausal_clauses::agent_cli::{CONTRACT, Manifest, binary_finding};
+use clausal_clauses::core::finding::Verdict;
 use clausal_clauses::core::text;
 use clausal_clauses::formats::capture::Capture;
-use clausal_kit::protocol::{Call, Method};
-use clausal_kit::{Context, Invocation, Output, Request, RunError};
-use serde_json::Value;
 
 use super::runner::Bounds;
+use crate::launch;
 use crate::launch::install::Install;
-use crate::launch::sealed::SealedProvider;
 use crate::registry::config::Limits;
 use crate::registry::discover::Found;
-use crate::registry::provider::{Program, Provider};
+use crate::registry::provider::Program;
 use crate::registry::record_config::{self, RecordConfig};
 use crate::run::outcome::{Outcome, Status};
 use crate::run::plan::{Check, Job, Options};
-use crate::sys::error::{Error, Exit, IoContext, Result};
-use crate::sys::files::Scratch;
+use crate::sys::error::{Error, IoContext, Result};
 
 pub struct Recorder {
     pub name: String,
@@ -37,43 +34,28 @@ pub struct Recorder {
     limits: Limits,
 }
 
-/// Answers every start of the CLI alike.
-struct Canned(std::result::Result<Output, RunError>);
-
-impl Cli for Canned {
-    fn run(&self, _: Invocation, _: Option<&mut dyn FnMut(&str)>) -> std::result::Result<Output, RunError> {
-        self.0.clone()
-    }
-
-    fn event(&self) {}
-}
-
-fn call(method: Method, host: Context, request: Request) -> Call {
-    Call::new(method, 0, host, request)
-}
-
 /// Builds the provider, and makes sure that what it would have us start is a CLI, and no shell or path.
-fn vet(found: &Found) -> Result<std::result::Result<Program, Outcome>> {
-    // A broken capture must not stand in the way of its replacement.
-    let no_captures = Scratch::new()?;
-    let provider = Provider { captures: no_captures.path().into(), ..found.provider.clone() };
-    let job = Job::new(Found { provider, ..found.clone() }, &Options::default());
+fn vet(found: &Found) -> Result<std::result::Result<(Program, Manifest), Outcome>> {
+    let job = Job::new(found.clone(), &Options::default());
     if let Some(other) = job.contract().filter(|contract| contract.id != CONTRACT.id) {
         let (name, id) = (&found.provider.name, other.id);
         return Err(Error::Input(format!("{name} is held to the {id} contract, which has no CLI to record")));
     }
     let Ok(admitted) = job.admitted()? else { return Ok(Err(job.run(Check::Gate))) };
-    for check in job.checks().into_iter().filter(|check| ["sandbox", "identity"].contains(&check.id())) {
-        let mut outcome = job.run(check);
-        if let (Status::Error, Some(reason)) = (outcome.status, &outcome.reason) {
-            return Err(Error::Unable(reason.clone()));
-        }
-        outcome.findings.retain(|finding| check == Check::Sandbox || finding.code == "identity/binary");
-        if !outcome.findings.is_empty() {
-            return Ok(Err(Outcome { status: Status::Fail, exit: Exit::ProviderWrong, ..outcome }));
-        }
+    let started = job.run(Check::Sandbox);
+    match (started.status, &started.reason) {
+        (Status::Error, Some(reason)) => return Err(Error::Unable(reason.clone())),
+        (Status::Fail, _) => return Ok(Err(started)),
+        _ => {}
     }
-    Ok(Ok(job.program(admitted)))
+    let program = job.program(admitted);
+    let described = subject::describe(&mut *launch::subject(&program, found.registry.config.limits));
+    let manifest =
+        Manifest(described.map_err(|crash| Error::Unable(format!("{}: {}", found.provider.name, crash.message)))?);
+    Ok(match binary_finding(&manifest) {
+        Some(finding) => Err(Outcome::of("identity", Ok(Verdict::of([finding])), false)),
+        None => Ok((program, manifest)),
+    })
 }
 
 impl Recorder {
@@ -83,15 +65,10 @@ impl Recorder {
         let working_dir = std::env::current_dir().unwrap_or_default();
         let record_config =
             RecordConfig::read(&provider.dir, &text::label(&provider.dir.join(record_config::FILE), &working_dir))?;
-        let program = match vet(found)? {
-            Ok(program) => program,
+        let (program, manifest) = match vet(found)? {
+            Ok(vetted) => vetted,
             Err(failed) => return Ok(Err(failed)),
         };
-        let describe = call(Method::Describe, Context::default(), Request::default());
-        let no_cli = Canned(Err(RunError::new("a manifest needs no CLI")));
-        let described = SealedProvider::new(program.clone(), limits).call(&describe, &no_cli);
-        let manifest =
-            Manifest(described.map_err(|crash| Error::Unable(format!("{}: {}", provider.name, crash.message)))?);
         Ok(Ok(Self {
             name: provider.name.clone(),
             binary: manifest.binary().into(),
@@ -114,8 +91,8 @@ impl Recorder {
         self.manifest.has_sessions()
     }
 
-    pub(super) fn subject(&self) -> SealedProvider {
-        SealedProvider::new(self.program.clone(), self.limits)
+    pub(super) fn subject(&self) -> Box<dyn Subject> {
+        launch::subject(&self.program, self.limits)
     }
 
     pub(super) fn bounds(&self) -> Bounds {
@@ -138,21 +115,11 @@ impl Recorder {
     }
 
     pub fn session_of(&self, capture: &Capture) -> Option<String> {
-        self.replay(capture)["sessionId"].as_str().map(String::from)
+        self.replay(capture).session_id().map(String::from)
     }
 
     /// What the provider makes of a saved capture, or null if it crashes.
-    pub fn replay(&self, capture: &Capture) -> Value {
-        let (asked, meta) = (capture.asked(), &capture.meta);
-        let host = Context {
-            binary: self.binary.clone(),
-            pin: asked.pin,
-            mcp: asked.mcp,
-            platform: meta.platform.clone().unwrap_or_else(|| "linux".into()),
-            now: meta.captured_at.as_millisecond(),
-            time_zone: meta.time_zone.clone().unwrap_or_else(|| "UTC".into()),
-        };
-        let method = if capture.is_turn() { Method::Execute } else { Method::AuthStatus };
-        self.subject().call(&call(method, host, asked.request), &Canned(Ok(capture.output()))).unwrap_or_default()
+    pub fn replay(&self, capture: &Capture) -> CallResult {
+        self.subject().call(&capture.call(&self.binary, 0), &Canned(Ok(capture.output()))).unwrap_or_default()
     }
 }

@@ -1,17 +1,11 @@
 //! The thread's MCP server. Its one tool adds a line to `thread.jsonl`.
 
 use std::fs::OpenOptions;
-use std::io;
-use std::path::{Path, PathBuf};
+use std::io::{self, Write};
+use std::path::Path;
 
 use clausal_kit::McpServer;
 use jiff::Timestamp;
-use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult, PaginatedRequestParams,
-    ServerCapabilities, ServerConfig, Tool,
-};
-use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -23,6 +17,8 @@ pub const FILE: &str = "thread.jsonl";
 pub const COMMAND: &str = "thread-server";
 pub const DESCRIPTION: &str = "mcp.json";
 pub const MESSAGE: &str = "hello from the agent";
+/// Of MCP, the newest first.
+const REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Post {
@@ -71,57 +67,42 @@ pub fn require_a_post(file: &Path) -> Result<Vec<Post>, &'static str> {
     if posts.is_empty() { Err(declined) } else { Ok(posts) }
 }
 
-/// Serves on stdio until the CLI closes it.
-pub fn serve(file: PathBuf, author: String) -> io::Result<()> {
-    let server = Server { file, author };
-    server.open()?;
-    super::model::runtime()?.block_on(async {
-        let running = server.serve(rmcp::transport::stdio()).await.map_err(io::Error::other)?;
-        running.waiting().await.map(drop).map_err(io::Error::other)
-    })
-}
-
-struct Server {
-    file: PathBuf,
-    author: String,
-}
-
-impl Server {
-    fn open(&self) -> io::Result<std::fs::File> {
-        OpenOptions::new().create(true).append(true).open(&self.file)
-    }
-
-    fn post(&self, text: &str) -> io::Result<()> {
-        let post = Post { at: cli_run::now(), author: self.author.clone(), text: text.into() };
-        jsonl::write(self.open()?, &post).map_err(io::Error::other)
-    }
-}
-
-impl ServerHandler for Server {
-    fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-    }
-
-    async fn list_tools(
-        &self,
-        _request: Option<PaginatedRequestParams>,
-        _context: RequestContext<RoleServer>,
-    ) -> Result<ListToolsResult, ErrorData> {
-        let schema = json!({"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]});
-        let tool = Tool::new(TOOL, "Posts a message on the thread.", rmcp::model::object(schema));
-        Ok(ListToolsResult::with_all_items(vec![tool]))
-    }
-
-    async fn call_tool(
-        &self,
-        request: CallToolRequestParams,
-        _context: RequestContext<RoleServer>,
-    ) -> Result<CallToolResponse, ErrorData> {
-        let text = request.arguments.as_ref().and_then(|arguments| arguments.get("text")).and_then(Value::as_str);
-        let Some(text) = text.filter(|_| request.name == TOOL) else {
-            return Err(ErrorData::invalid_params(format!("the only tool is `{TOOL}`, and it takes `text`"), None));
+/// Serves on stdio until the CLI closes it. It offers only what every revision of MCP with a handshake has.
+pub fn serve(file: &Path, author: &str) -> io::Result<()> {
+    let mut thread = OpenOptions::new().create(true).append(true).open(file)?;
+    for line in io::stdin().lines() {
+        let request: Value = serde_json::from_str(&line?).unwrap_or_default();
+        let (Some(id), Some(method)) = (request.get("id"), request["method"].as_str()) else { continue };
+        let params = &request["params"];
+        let text = params["arguments"]["text"].as_str().filter(|_| params["name"] == TOOL);
+        let (key, answer) = match (method, text) {
+            ("initialize", _) => {
+                let asked = REVISIONS.into_iter().find(|known| params["protocolVersion"] == *known);
+                let server = json!({"name": SERVER, "version": env!("CARGO_PKG_VERSION")});
+                (
+                    "result",
+                    json!({"protocolVersion": asked.unwrap_or(REVISIONS[0]), "capabilities": {"tools": {}}, "serverInfo": server}),
+                )
+            }
+            ("ping", _) => ("result", json!({})),
+            ("tools/list", _) => {
+                let schema =
+                    json!({"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]});
+                let tool =
+                    json!({"name": TOOL, "description": "Posts a message on the thread.", "inputSchema": schema});
+                ("result", json!({"tools": [tool]}))
+            }
+            ("tools/call", Some(text)) => {
+                let post = Post { at: cli_run::now(), author: author.into(), text: text.into() };
+                thread.write_all(lines(&[post]).as_bytes())?;
+                ("result", json!({"content": [{"type": "text", "text": "Posted."}], "isError": false}))
+            }
+            ("tools/call", None) => {
+                ("error", json!({"code": -32602, "message": format!("the only tool is `{TOOL}`, and it takes `text`")}))
+            }
+            _ => ("error", json!({"code": -32601, "message": "Method not found"})),
         };
-        self.post(text).map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
-        Ok(CallToolResult::success(vec![ContentBlock::text("Posted.")]).into())
+        writeln!(io::stdout(), "{}", json!({"jsonrpc": "2.0", "id": id, key: answer}))?;
     }
+    Ok(())
 }

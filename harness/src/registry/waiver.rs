@@ -23,14 +23,9 @@ pub const RULE: Rule = Rule {
     waivable: Waivable::None,
 };
 
-/// The codes of one check that a provider may waive and does.
-pub fn granted(meta: &Meta, rule: &Rule) -> Vec<String> {
-    let is_waived = |code: &&Code| {
-        meta.waivers
-            .iter()
-            .any(|(named, reason)| code.id.eq_ignore_ascii_case(named.trim()) && !reason.trim().is_empty())
-    };
-    rule.waivable_codes().iter().filter(is_waived).map(|code| code.id.into()).collect()
+/// Whether the provider waives this code, with a reason.
+pub fn names(meta: &Meta, code: &Code) -> bool {
+    meta.waivers.iter().any(|(named, reason)| code.id.eq_ignore_ascii_case(named.trim()) && !reason.trim().is_empty())
 }
 
 /// Marks the findings of one check that are waived, and adds one for each of its waivers that is wrong.

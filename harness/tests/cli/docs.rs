@@ -75,15 +75,43 @@ fn links_lead_somewhere_and_the_readme_names_every_page() {
 }
 
 #[test]
-fn the_map_of_the_code_matches_the_code() {
-    let map = page("docs/code-map.md");
-    for folder in ["clauses/src", "harness/src"] {
+fn the_map_names_every_module_and_each_imports_only_those_above_it() {
+    let (map, import) = (page("docs/code-map.md"), regex::Regex::new(r"crate::(\{[^;]*\}|[a-z_]+)").unwrap());
+    for (folder, most) in [("clauses/src", 7), ("harness/src", 15)] {
         let section = map.split("\n## ").find(|section| section.starts_with(&format!("`{folder}`"))).unwrap();
-        let paths = section.lines().filter_map(|row| row.strip_prefix("| `")?.split("` |").next());
-        let mut named: BTreeSet<_> =
-            paths.flat_map(|cell| cell.split("`, `")).map(|path| path.trim_end_matches('/').into()).collect();
-        named.insert("lib.rs".into());
-        let present = fs::read_dir(repository().join(folder)).unwrap().map(|entry| entry.unwrap().file_name());
-        assert_eq!(named, present.collect::<BTreeSet<_>>());
+        let paths: Vec<_> = section.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next()).collect();
+        let entries = fs::read_dir(repository().join(folder)).unwrap().map(|entry| entry.unwrap().file_name());
+        let present: BTreeSet<_> = entries.filter(|name| name != "lib.rs" && name != "main.rs").collect();
+        assert_eq!(present, paths.iter().map(|path| path.trim_end_matches('/').into()).collect());
+        assert!(present.len() <= most);
+
+        let modules: Vec<_> = paths.iter().map(|path| path.trim_end_matches('/').trim_end_matches(".rs")).collect();
+        for (place, path) in paths.iter().enumerate() {
+            let files = walkdir::WalkDir::new(repository().join(folder).join(path)).into_iter().flatten();
+            for file in files.filter(|file| file.path().extension().is_some_and(|ending| ending == "rs")) {
+                let source = fs::read_to_string(file.path()).unwrap();
+                let named = import
+                    .captures_iter(&source)
+                    .flat_map(|found| found.get(1).unwrap().as_str().split(['{', ',', '}']));
+                let later = named
+                    .map(|name| name.trim().split("::").next().unwrap())
+                    .find(|name| modules[place + 1..].contains(name));
+                assert_eq!(later, None, "{} imports a module below its own", file.path().display());
+                let is_a_root = file.depth() == 0 || file.depth() == 1 && file.file_name() == "mod.rs";
+                assert!(!is_a_root || !source.contains("\nuse super::"), "{}: write `crate::`", file.path().display());
+            }
+        }
+    }
+}
+
+#[test]
+fn an_ignored_test_says_that_it_needs_a_tool_or_is_named_slow() {
+    let ignored = regex::Regex::new(r#"(?m)^#\[ignore(.*)\]\n(?:#.*\n)*fn ([a-z_0-9]+)"#).unwrap();
+    let files = walkdir::WalkDir::new(repository().join("harness/tests/cli")).into_iter().flatten();
+    for source in files.filter_map(|file| fs::read_to_string(file.path()).ok()) {
+        for (_, [reason, name]) in ignored.captures_iter(&source).map(|found| found.extract()) {
+            let wanted = if name.starts_with("slow_") { " = \"slow: " } else { " = \"needs " };
+            assert!(reason.starts_with(wanted), "{name}");
+        }
     }
 }

@@ -127,8 +127,8 @@ fn from_packages() -> String {
 }
 
 #[test]
-#[ignore = "needs bubblewrap, cargo-llvm-cov and llvm, and builds clausal four times"]
-fn both_kinds_of_install_take_a_new_provider_through_the_gate_to_the_same_bytes() {
+#[ignore = "slow: it builds clausal four times"]
+fn slow_both_kinds_of_install_take_a_new_provider_through_the_gate_to_the_same_bytes() {
     let (lock, other) = std::thread::scope(|scope| {
         let other = scope.spawn(from_packages);
         (from_git(), other.join().unwrap())

@@ -1,9 +1,10 @@
 //! The `captures` check.
 
-use super::{Check, mcp_additive, own_cli_only, pin_verbatim, prompt_intact, session_resumes};
-use crate::agent_cli::clause_run::ClauseRun;
+use super::{mcp_additive, own_cli_only, pin_verbatim, prompt_intact, session_resumes};
+use crate::agent_cli::clause_run::{Clause, ClauseRun};
 use crate::agent_cli::invocation_args;
 use crate::agent_cli::parsed_capture::ParsedCapture;
+use crate::agent_cli::suite::Suite;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::{Code, Finding};
 use crate::core::secrets;
@@ -37,12 +38,8 @@ pub const STALE: Code = Code::new(
     "captures/stale",
     "The real CLI has never seen today's arguments. Record again with `clausal capture`, or undo the change.",
 );
-/// With one of these, replays would blame the provider for the captures.
-pub const SPOILERS: [&Code; 8] =
+const SPOILERS: [&Code; 8] =
     [&MISSING, &NO_RESUME, &NO_TOOL_NOTICE, &NO_FAILURE, &NO_REPLY_NOTICE, &UNREADABLE, &EDITED, &INCONSISTENT];
-/// A mistake that one of these finds changes the invocation too.
-pub const BUILDERS: [&Rule; 5] =
-    [&own_cli_only::RULE, &prompt_intact::RULE, &pin_verbatim::RULE, &mcp_additive::RULE, &session_resumes::RULE];
 
 pub const RULE: Rule = Rule {
     id: "captures",
@@ -69,12 +66,12 @@ pub const RULE: Rule = Rule {
     waivable: Waivable::Only(&[NO_RESUME, NO_TOOL_NOTICE, NO_FAILURE, NO_REPLY_NOTICE, NO_NOTICE]),
 };
 
-pub const CHECK: Check = Check { rule: &RULE, judge, crashed: None };
+pub static CLAUSE: Clause = Clause::new(RULE, judge).ranked(12);
 
 fn judge(run: &mut ClauseRun<'_>) {
     let suite = run.suite;
-    run.report(suite.flaws.iter().cloned());
-    if !suite.has_sound_captures() {
+    suite.flaws.iter().for_each(|flaw| run.add(flaw.clone()));
+    if is_spoilt(suite) {
         return;
     }
     run.note(origins(&suite.captures));
@@ -95,7 +92,7 @@ fn judge(run: &mut ClauseRun<'_>) {
                 let captures = [Some(hello), resume, suite.beside(hello, "hello-pinned"), thread];
                 newest = Some(captures.into_iter().flatten().find_map(|capture| stale(run, capture))?);
             }
-            run.unless_failing(&BUILDERS).and(newest)
+            unless_built_wrongly(run).and(newest)
         });
     }
 }
@@ -124,4 +121,16 @@ pub fn stale(run: &mut ClauseRun<'_>, capture: &ParsedCapture) -> Option<Finding
             STALE.finding(format!("the provider no longer builds the invocation that `{capture}` was recorded with"));
         capture.at_key(finding.compared(invocation_args::shown(&recorded), invocation_args::shown(today)), "invocation")
     })
+}
+
+/// A mistake that one of these clauses finds changes the invocation too.
+pub fn unless_built_wrongly(run: &mut ClauseRun<'_>) -> Option<()> {
+    let builders =
+        [own_cli_only::RULE, prompt_intact::RULE, pin_verbatim::RULE, mcp_additive::RULE, session_resumes::RULE];
+    builders.iter().try_for_each(|rule| run.unless_found(rule.codes))
+}
+
+/// Whether replays would blame the provider for its captures.
+pub fn is_spoilt(suite: &Suite) -> bool {
+    suite.flaws.iter().any(|flaw| SPOILERS.iter().any(|code| code.id == flaw.code) && !suite.waives(flaw))
 }

@@ -3,11 +3,12 @@
 use clausal_kit::protocol::Method;
 use serde_json::Value;
 
-use super::{Check, success_reported};
-use crate::agent_cli::clause_run::ClauseRun;
+use super::success_reported;
+use crate::agent_cli::clause_run::{Clause, ClauseRun};
 use crate::agent_cli::modes::{Mode, PLATFORMS};
 use crate::agent_cli::parsed_capture::ParsedCapture;
 use crate::agent_cli::replay::{Ending, Replay};
+use crate::agent_cli::subject::Need;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::{Code, Finding};
 use crate::core::text::shown;
@@ -47,7 +48,7 @@ pub const RULE: Rule = Rule {
     waivable: Waivable::None,
 };
 
-pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
+pub static CLAUSE: Clause = Clause::new(RULE, judge).ranked(2);
 
 /// Usage errors, a missing program, signals, one whose low byte is 0, and a crash on Windows.
 const EXIT_CODES: [i32; 9] = [2, 127, 130, 137, 143, 255, 256, -1, -1_073_741_819];
@@ -67,7 +68,7 @@ fn judge(run: &mut ClauseRun<'_>) {
     for capture in suite.bad() {
         run.case(format!("{capture}+cause"), |run| {
             let finding = lost_cause(run, capture)?;
-            run.unless_failing(&[&success_reported::RULE]).map(|()| finding)
+            run.unless_found(success_reported::RULE.codes).map(|()| finding)
         });
     }
     let hello = suite.hello();
@@ -93,13 +94,14 @@ fn judge(run: &mut ClauseRun<'_>) {
         run.case(format!("isAvailable+{ending}"), |run| {
             let replayed = run.attempt(&suite.replay(hello).method(Method::IsAvailable).ending(ending))?;
             let finding = replayed.finding(&AVAILABLE, "`isAvailable` is true for a CLI that fails");
-            (!matches!(replayed.result, Value::Null | Value::Bool(false)))
-                .then(|| finding.compared("false", shown(&replayed.result)))
+            (!matches!(replayed.result.json, Value::Null | Value::Bool(false)))
+                .then(|| finding.compared("false", shown(&replayed.result.json)))
         });
     }
 }
 
 fn lost_cause(run: &mut ClauseRun<'_>, capture: &ParsedCapture) -> Option<Finding> {
+    run.needs(Need::RawStreams)?;
     let replayed = run.plain(capture).filter(|replayed| !replayed.is_ok())?;
     if let Some(lost) = replayed.altered.as_ref().filter(|altered| altered.is_lost) {
         let finding =
@@ -107,7 +109,7 @@ fn lost_cause(run: &mut ClauseRun<'_>, capture: &ParsedCapture) -> Option<Findin
         return Some(capture.at_end(finding.compared(&lost.expected, &lost.actual)));
     }
     let exit_code = capture.saved.meta.exit_code;
-    (exit_code != 0 && replayed.result["exitCode"].as_f64() != Some(exit_code.into())).then(|| {
+    (exit_code != 0 && replayed.result.exit_code() != Some(exit_code.into())).then(|| {
         let finding = replayed.finding(&CAUSE_LOST, format!("the result of `{capture}` lacks the CLI's exit code"));
         capture.at_key(finding.compared(format!("exitCode: {exit_code}"), replayed.shown("exitCode")), "exitCode")
     })

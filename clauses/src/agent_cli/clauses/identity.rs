@@ -3,10 +3,9 @@
 use clausal_kit::Capabilities;
 use serde_json::json;
 
-use super::Check;
-use crate::agent_cli::clause_run::ClauseRun;
+use crate::agent_cli::clause_run::{Clause, ClauseRun};
 use crate::agent_cli::known_clis;
-use crate::agent_cli::manifest::meant;
+use crate::agent_cli::manifest::{Manifest, meant};
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::{Code, Finding};
 use crate::core::text::shown;
@@ -40,7 +39,7 @@ pub const RULE: Rule = Rule {
     waivable: Waivable::None,
 };
 
-pub const CHECK: Check = Check { rule: &RULE, judge, crashed: None };
+pub static CLAUSE: Clause = Clause::new(RULE, judge).ranked(13);
 
 fn judge(run: &mut ClauseRun<'_>) {
     let (manifest, folder) = (&run.suite.manifest, run.suite.provider.folder.as_ref());
@@ -57,10 +56,7 @@ fn judge(run: &mut ClauseRun<'_>) {
         let folder = folder.filter(|folder| *name != folder.name)?;
         Some(NAME.finding("the name is not the folder's").compared(shown(&folder.name), shown(name)))
     });
-    run.case("binary", |_| {
-        let problem = binary_problem(manifest.binary())?;
-        Some(BINARY.finding(format!("the binary {} is {problem}", shown(&manifest.0["binary"]))))
-    });
+    run.case("binary", |_| binary_finding(manifest));
     run.case("capabilities", mistyped_capability);
     run.case("methods", |_| {
         let missing = manifest.missing_methods();
@@ -78,6 +74,12 @@ fn judge(run: &mut ClauseRun<'_>) {
 pub fn is_tag(name: &str) -> bool {
     let is_plain = |character: char| character.is_ascii_lowercase() || character.is_ascii_digit();
     name.starts_with(is_plain) && name.chars().all(|character| is_plain(character) || "-_".contains(character))
+}
+
+/// Nothing may be recorded with such a binary.
+pub fn binary_finding(manifest: &Manifest) -> Option<Finding> {
+    let problem = binary_problem(manifest.binary())?;
+    Some(BINARY.finding(format!("the binary {} is {problem}", shown(&manifest.0["binary"]))))
 }
 
 fn binary_problem(binary: &str) -> Option<&'static str> {

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use super::{CRASH_HELP, Check, no_false_limit};
-use crate::agent_cli::clause_run::ClauseRun;
+use super::{CRASH_HELP, no_false_limit};
+use crate::agent_cli::clause_run::{Clause, ClauseRun};
 use crate::agent_cli::parsed_capture::ParsedCapture;
 use crate::agent_cli::replay::Replay;
 use crate::agent_cli::replay_result::ReplayResult;
@@ -51,7 +51,7 @@ pub const RULE: Rule = Rule {
     waivable: Waivable::None,
 };
 
-pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
+pub static CLAUSE: Clause = Clause::new(RULE, judge).ranked(9);
 
 const OURS: &str = "/rateLimit/resetsAt";
 const ZONES: [&str; 3] = ["UTC", "Asia/Kolkata", "America/Los_Angeles"];
@@ -83,7 +83,7 @@ fn judge(run: &mut ClauseRun<'_>) {
             let replay = suite.replay(capture).stdout(capture.after_tool(tool, NOTICE)?.0);
             let finding =
                 misread(suite, capture, &run.play(&replay.under(format!("a tool prints \"{NOTICE}\" first")))?)?;
-            run.unless_failing(&[&no_false_limit::RULE]).map(|()| finding)
+            run.unless_found(no_false_limit::RULE.codes).map(|()| finding)
         });
         if let Some(reset) = reset_of(suite, capture, plain) {
             run.case(format!("{capture}+digits"), |run| fixed(run, capture, &reset));
@@ -102,7 +102,7 @@ fn time_in(suite: &Suite, value: &Value) -> Option<Timestamp> {
 }
 
 fn time_at(suite: &Suite, replayed: &ReplayResult, path: &str) -> Option<Timestamp> {
-    time_in(suite, replayed.result.pointer(path)?)
+    time_in(suite, replayed.result.json.pointer(path)?)
 }
 
 fn is_near(a: Timestamp, b: Timestamp) -> bool {
@@ -110,7 +110,7 @@ fn is_near(a: Timestamp, b: Timestamp) -> bool {
 }
 
 fn reset_of(suite: &Suite, capture: &ParsedCapture, replayed: &ReplayResult) -> Option<Reset> {
-    if replayed.result.pointer(OURS).is_some() || !suite.manifest.has_foreign_fields() {
+    if replayed.result.json.pointer(OURS).is_some() || !suite.manifest.has_foreign_fields() {
         return Some(Reset { path: OURS.into(), time: time_at(suite, replayed, OURS)? });
     }
     let meta = &capture.saved.meta;
@@ -127,13 +127,13 @@ fn reset_of(suite: &Suite, capture: &ParsedCapture, replayed: &ReplayResult) -> 
 }
 
 fn misread(suite: &Suite, capture: &ParsedCapture, replayed: &ReplayResult) -> Option<Finding> {
-    if !replayed.has_limit() {
+    if !replayed.result.has_limit() {
         let finding =
             replayed.finding(&MISSED, format!("`{capture}` ends in a usage limit, but the result has no `rateLimit`"));
         return Some(capture.at_end(finding.compared("a rateLimit", replayed.shown("rateLimit"))));
     }
     let reset = reset_of(suite, capture, replayed).map(|reset| reset.time);
-    let stated = replayed.result.pointer(OURS).filter(|value| !value.is_null());
+    let stated = replayed.result.json.pointer(OURS).filter(|value| !value.is_null());
     let actual = match (reset, stated) {
         (Some(time), _) => format!("resetsAt: {time}"),
         (None, stated) => format!("resetsAt: {}", crate::core::text::shown(&stated)),

@@ -2,8 +2,8 @@
 
 use clausal_kit::McpServer;
 
-use super::{CRASH_HELP, Check};
-use crate::agent_cli::clause_run::ClauseRun;
+use super::CRASH_HELP;
+use crate::agent_cli::clause_run::{Clause, ClauseRun};
 use crate::agent_cli::invocation_args;
 use crate::agent_cli::known_clis::{self, Switches};
 use crate::agent_cli::modes::{Mode, server};
@@ -39,7 +39,7 @@ pub const RULE: Rule = Rule {
     waivable: Waivable::None,
 };
 
-pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
+pub static CLAUSE: Clause = Clause::new(RULE, judge).ranked(5);
 
 fn odd_servers() -> [(&'static str, McpServer); 5] {
     let odd = |command: &str, args: &[&str], file: Option<&str>| McpServer {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{CRASH_HELP, Check};
-use crate::agent_cli::clause_run::ClauseRun;
+use super::CRASH_HELP;
+use crate::agent_cli::clause_run::{Clause, ClauseRun};
 use crate::agent_cli::known_clis::LIMIT_WORDINGS;
 use crate::agent_cli::parsed_capture::{ParsedCapture, few};
 use crate::agent_cli::replay::{Ending, Replay};
@@ -45,7 +45,7 @@ pub const RULE: Rule = Rule {
     waivable: Waivable::None,
 };
 
-pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
+pub static CLAUSE: Clause = Clause::new(RULE, judge).ranked(8);
 
 /// Of sentences, and of lines. All of them are also planted at once.
 const MOST_PLANTED_ALONE: usize = 6;
@@ -84,7 +84,7 @@ fn judge(run: &mut ClauseRun<'_>) {
 }
 
 fn false_limit(replayed: &ReplayResult, code: &Code, reason: &str) -> Option<Finding> {
-    replayed.has_limit().then(|| {
+    replayed.result.has_limit().then(|| {
         let finding = replayed.finding(code, format!("{reason}, but the result has a `rateLimit`"));
         finding.compared("rateLimit: null", replayed.shown("rateLimit"))
     })
@@ -97,10 +97,10 @@ fn from_content(capture: &ParsedCapture, replayed: &ReplayResult, place: &Place)
 
 /// Plays a variation, unless the provider finds a limit without it.
 fn vary(run: &mut ClauseRun<'_>, replay: &Replay<'_>) -> Option<ReplayResult> {
-    run.plain(replay.capture).filter(|plain| !plain.has_limit())?;
-    let replayed = run.play(replay).filter(ReplayResult::has_limit)?;
+    run.plain(replay.capture).filter(|plain| !plain.result.has_limit())?;
+    let replayed = run.play(replay).filter(|replayed| replayed.result.has_limit())?;
     let hello = run.suite.replay(run.suite.hello());
-    let is_any_failure_a_limit = run.play(&hello.ending(replay.ending))?.has_limit();
+    let is_any_failure_a_limit = run.play(&hello.ending(replay.ending))?.result.has_limit();
     (!is_any_failure_a_limit).then_some(replayed)
 }
 

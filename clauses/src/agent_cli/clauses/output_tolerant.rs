@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Check, no_false_limit, session_resumes, success_reported};
-use crate::agent_cli::clause_run::ClauseRun;
+use super::{no_false_limit, session_resumes, success_reported};
+use crate::agent_cli::clause_run::{Clause, ClauseRun};
 use crate::agent_cli::parsed_capture::ParsedCapture;
 use crate::agent_cli::replay_result::{FIELDS, ReplayResult};
 use crate::agent_cli::suite::Suite;
@@ -47,7 +47,7 @@ pub const RULE: Rule = Rule {
     waivable: Waivable::None,
 };
 
-pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
+pub static CLAUSE: Clause = Clause::new(RULE, judge).ranked(3);
 
 const WARNINGS: &str =
     "(node:4242) DeprecationWarning: the `punycode` module is deprecated\n\x1b[33mnote\x1b[0m: 2 plugins loaded\n";
@@ -86,8 +86,8 @@ pub fn drift(suite: &Suite) -> Option<Finding> {
 }
 
 fn comparable(suite: &Suite, replayed: &ReplayResult, field: &str) -> Value {
-    match (field, &replayed.result[field]) {
-        ("rateLimit", limit) if replayed.has_limit() => json!({"resetsAt": limit["resetsAt"]}),
+    match (field, &replayed.result.json[field]) {
+        ("rateLimit", limit) if replayed.result.has_limit() => json!({"resetsAt": limit["resetsAt"]}),
         ("sessionId", _) if suite.manifest.assigns_ids() => Value::Null,
         ("reply", Value::String(reply)) if suite.captures[replayed.capture].stdout.shape == Shape::Text => {
             reply.replace('\r', "").trim().into()
@@ -120,7 +120,7 @@ fn call_in_turn(run: &mut ClauseRun<'_>) -> Option<Finding> {
             run.play(&suite.replay(capture).continuing().under(format!("a call on `{earlier}` came before it")))?;
         if let Some(finding) = changed(suite, plain, &replayed, &STATEFUL, "an earlier call") {
             if replayed.options() != plain.options() {
-                run.unless_failing(&[&session_resumes::RULE])?;
+                run.unless_found(session_resumes::RULE.codes)?;
             }
             return Some(finding.at(&capture.saved.stdout_file, None));
         }
@@ -180,11 +180,11 @@ fn add_chatter(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
             let replayed = run
                 .play(&suite.replay(capture).stderr(stderr).under(format!("stderr also holds {}", shown(&chatter))))?;
             let owner = match changed_field(suite, plain, &replayed)? {
-                _ if replayed.has_limit() && !plain.has_limit() => &no_false_limit::RULE,
+                _ if replayed.result.has_limit() && !plain.result.has_limit() => &no_false_limit::RULE,
                 "sessionId" => &session_resumes::RULE,
                 _ => &success_reported::RULE,
             };
-            run.unless_failing(&[owner])?;
+            run.unless_found(owner.codes)?;
             Some(changed(suite, plain, &replayed, &STDERR, "chatter on stderr")?.at(&capture.saved.stderr_file, None))
         });
     }
@@ -197,8 +197,8 @@ fn separate_reply(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
     run.case(format!("{capture}+u2028"), |run| {
         let replying = |reply: &str| suite.replay(capture).stdout(capture.stdout.planted(&places, reply));
         let mut plain = run.play(&replying("one…two‥three"))?;
-        if let Some(reply) = plain.reply() {
-            plain.result["reply"] = reply.replace('…', "\u{2028}").replace('‥', "\u{2029}").into();
+        if let Some(reply) = plain.result.reply() {
+            plain.result.json["reply"] = reply.replace('…', "\u{2028}").replace('‥', "\u{2029}").into();
         }
         let replayed = run.play(&replying("one\u{2028}two\u{2029}three").under("the reply holds U+2028 and U+2029"))?;
         Some(
@@ -222,7 +222,7 @@ fn fill_tool_output(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
     for (name, what, filling) in fillings {
         run.case(format!("{capture}+{name}"), |run| {
             let plain =
-                run.plain(capture).filter(|plain| !plain.reply().is_some_and(|reply| reply.contains(NOTICE)))?;
+                run.plain(capture).filter(|plain| !plain.result.reply().is_some_and(|reply| reply.contains(NOTICE)))?;
             // The notice stays, so that a provider which it misleads is misled both times.
             let stdout = capture.stdout.planted(std::slice::from_ref(place), &format!("{NOTICE}\n{}", filling()));
             let replayed =

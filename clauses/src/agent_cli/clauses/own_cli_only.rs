@@ -3,8 +3,8 @@
 use clausal_kit::Invocation;
 use clausal_kit::protocol::Method;
 
-use super::{CRASH_HELP, Check};
-use crate::agent_cli::clause_run::ClauseRun;
+use super::CRASH_HELP;
+use crate::agent_cli::clause_run::{Clause, ClauseRun};
 use crate::agent_cli::invocation_args;
 use crate::agent_cli::known_clis::{self, Switches};
 use crate::agent_cli::modes::{Mode, PLATFORMS, REQUESTED};
@@ -41,12 +41,12 @@ pub const RULE: Rule = Rule {
     waivable: Waivable::None,
 };
 
-pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
+pub static CLAUSE: Clause = Clause::new(RULE, judge).ranked(11);
 
 fn judge(run: &mut ClauseRun<'_>) {
     let suite = run.suite;
     let declared = suite.manifest.binary();
-    run.count(suite.modes().len());
+    run.count_replays(suite.modes().len());
     for entry in suite.modes() {
         run.case(entry.0, |run| {
             run.mode(entry);

@@ -1,7 +1,7 @@
 //! Clause 4.
 
-use super::{CRASH_HELP, Check};
-use crate::agent_cli::clause_run::ClauseRun;
+use super::CRASH_HELP;
+use crate::agent_cli::clause_run::{Clause, ClauseRun};
 use crate::agent_cli::invocation_args;
 use crate::agent_cli::modes::{EFFORT, MODEL, Mode, pin};
 use crate::agent_cli::replay_result::ReplayResult;
@@ -34,7 +34,7 @@ pub const RULE: Rule = Rule {
     waivable: Waivable::Only(&[LOST_MODEL, LOST_EFFORT]),
 };
 
-pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
+pub static CLAUSE: Clause = Clause::new(RULE, judge).ranked(4);
 
 const VALUES: [(&str, &str, &Code); 2] = [("model", MODEL, &LOST_MODEL), ("effort", EFFORT, &LOST_EFFORT)];
 

@@ -2,8 +2,8 @@
 
 use clausal_kit::Invocation;
 
-use super::{CRASH_HELP, Check};
-use crate::agent_cli::clause_run::ClauseRun;
+use super::CRASH_HELP;
+use crate::agent_cli::clause_run::{Clause, ClauseRun};
 use crate::agent_cli::modes::{Mode, PLATFORMS};
 use crate::agent_cli::replay_result::ReplayResult;
 use crate::agent_cli::{invocation_args, known_clis};
@@ -43,7 +43,7 @@ pub const RULE: Rule = Rule {
     waivable: Waivable::Only(&[LEADING_DASH, TOO_LONG]),
 };
 
-pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
+pub static CLAUSE: Clause = Clause::new(RULE, judge).ranked(6);
 
 /// Every prompt holds it, so that a changed one can be told from a lost one.
 const MARK: &str = "single word";

@@ -1,7 +1,7 @@
 //! Clause 8.
 
-use super::{CRASH_HELP, Check};
-use crate::agent_cli::clause_run::ClauseRun;
+use super::CRASH_HELP;
+use crate::agent_cli::clause_run::{Clause, ClauseRun};
 use crate::agent_cli::invocation_args;
 use crate::agent_cli::modes::Mode;
 use crate::agent_cli::parsed_capture::ParsedCapture;
@@ -54,7 +54,7 @@ pub const RULE: Rule = Rule {
     waivable: Waivable::None,
 };
 
-pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
+pub static CLAUSE: Clause = Clause::new(RULE, judge).ranked(7);
 
 fn judge(run: &mut ClauseRun<'_>) {
     let suite = run.suite;
@@ -81,8 +81,10 @@ fn judge(run: &mut ClauseRun<'_>) {
     for capture in suite.of(Scenario::BadSession) {
         run.case(capture, |run| {
             let replayed = run.plain(capture)?;
-            let id =
-                replayed.session_id().filter(|id| Some(*id) != capture.given_id() && !is_whole_string(capture, id))?;
+            let id = replayed
+                .result
+                .session_id()
+                .filter(|id| Some(*id) != capture.given_id() && !is_whole_string(capture, id))?;
             let finding = replayed.finding(&INVENTED, "the CLI knows no such session, yet a new id comes back");
             Some(capture.at_text(finding.compared("sessionId: null", replayed.shown("sessionId")), id))
         });
@@ -94,7 +96,7 @@ fn is_whole_string(capture: &ParsedCapture, id: &str) -> bool {
 }
 
 fn other_id(capture: &ParsedCapture, replayed: &ReplayResult, expected: &str, shown_at: &str) -> Option<Finding> {
-    let finding = match replayed.session_id() {
+    let finding = match replayed.result.session_id() {
         Some(id) if id == expected => return None,
         Some(_) => replayed.finding(&WRONG_ID, format!("the id returned for `{capture}` is not its session's")),
         None => replayed.finding(&NOT_RETURNED, format!("no session id is returned for `{capture}`")),
@@ -155,7 +157,7 @@ fn plant_id(run: &mut ClauseRun<'_>, capture: &ParsedCapture, name: &str, text: 
         let plain = run.plain(capture)?;
         let replay = run.suite.replay(capture).stdout(capture.stdout.planted(&places, text));
         let replayed = run.play(&replay.under(format!("the notice is replaced by {}", shown(&text))))?;
-        (replayed.session_id() != plain.session_id()).then(|| {
+        (replayed.result.session_id() != plain.result.session_id()).then(|| {
             let finding =
                 replayed.finding(&FROM_CONTENT, "an id that a tool or the agent printed is taken for the session's");
             capture
@@ -168,7 +170,7 @@ fn resume_with(run: &mut ClauseRun<'_>, capture: &ParsedCapture, id: &str) {
     let flaw = |replayed: &ReplayResult, given: &str| {
         // Some CLIs continue a session under a new id.
         let is_renamed =
-            !capture.mentions(id) && replayed.session_id().is_some_and(|new| is_whole_string(capture, new));
+            !capture.mentions(id) && replayed.result.session_id().is_some_and(|new| is_whole_string(capture, new));
         not_passed(capture, replayed, given).or_else(|| other_id(capture, replayed, given, id).filter(|_| !is_renamed))
     };
     run.case(capture, |run| flaw(run.plain(capture)?, id));
@@ -205,7 +207,7 @@ fn assign(run: &mut ClauseRun<'_>) {
     run.case("assigned", |run| {
         let replay = Mode::FRESH.replay(suite);
         let first = run.play(&replay)?;
-        let Some(id) = first.session_id() else {
+        let Some(id) = first.result.session_id() else {
             return Some(hello.at_end(first.finding(&NOT_RETURNED, "no session id is returned for a fresh call")));
         };
         if invocation_args::find(&first.options(), id).is_none() {
@@ -213,7 +215,7 @@ fn assign(run: &mut ClauseRun<'_>) {
             return Some(finding.compared(format!("an invocation with {}", shown(&id)), first.shown_turn()));
         }
         let second = run.play(&replay.reseeded().continuing().under("an earlier fresh call came before it"))?;
-        (second.session_id() == Some(id))
+        (second.result.session_id() == Some(id))
             .then(|| second.finding(&REUSED, "two fresh calls get the same session id").excerpt(&second.shown_turn()))
     });
 }

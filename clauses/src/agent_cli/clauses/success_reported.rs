@@ -2,12 +2,12 @@
 
 use clausal_kit::protocol::Method;
 
-use super::{CRASH_HELP, Check, no_false_limit, session_resumes};
-use crate::agent_cli::clause_run::ClauseRun;
+use super::{CRASH_HELP, no_false_limit, session_resumes};
+use crate::agent_cli::clause_run::{Clause, ClauseRun};
 use crate::agent_cli::modes::Mode;
 use crate::agent_cli::parsed_capture::ParsedCapture;
 use crate::agent_cli::replay_result::ReplayResult;
-use crate::agent_cli::subject::CrashKind;
+use crate::agent_cli::subject::{CrashKind, Need};
 use crate::agent_cli::suite::Suite;
 use crate::agent_cli::vary::Shape;
 use crate::core::contract::{Rule, Waivable};
@@ -51,7 +51,7 @@ pub const RULE: Rule = Rule {
     waivable: Waivable::None,
 };
 
-pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
+pub static CLAUSE: Clause = Clause::new(RULE, judge).ranked(1);
 
 const ERRORS: [&str; 3] = [
     "Error: ENOENT: no such file or directory\nfatal: not a git repository\nFAILED 3 tests, exit code 1",
@@ -63,7 +63,7 @@ const OTHER_REPLIES: [(&str, &str); 2] =
 
 fn judge(run: &mut ClauseRun<'_>) {
     let suite = run.suite;
-    run.count(suite.baselines().replays);
+    run.count_replays(suite.baselines().replays);
     for capture in suite.good() {
         run.case(capture, |run| {
             let replayed = run.whole(capture)?;
@@ -88,6 +88,7 @@ fn judge(run: &mut ClauseRun<'_>) {
         suite.named("hello").for_each(|capture| ask_availability(run, capture));
     }
     run.case("untidy-streams", |run| {
+        run.needs(Need::RawStreams)?;
         let hello = suite.hello();
         let untidy = format!("  \x1b[33mnote\x1b[0m: ünï\r\n\n{}  ", "a line of a log\n".repeat(5_000));
         let is_events = suite.prints_events();
@@ -117,16 +118,17 @@ fn misreported(run: &mut ClauseRun<'_>, capture: &ParsedCapture, replayed: &Repl
         );
     }
     if !replayed.is_ok() {
-        if replayed.has_limit() {
-            run.unless_failing(&[&no_false_limit::RULE])?;
+        if replayed.result.has_limit() {
+            run.unless_found(no_false_limit::RULE.codes)?;
         }
         if capture.given_id().is_some() {
-            run.unless_failing(&[&session_resumes::RULE])?;
+            run.unless_found(session_resumes::RULE.codes)?;
         }
         let finding = replayed.finding(&NOT_OK, format!("`{capture}` ended well, but the result is not ok"));
         return Some(capture.at_end(finding.compared("ok: true", replayed.shown("ok"))));
     }
-    if replayed.result["exitCode"].as_f64() != Some(0.0) {
+    run.needs(Need::RawStreams)?;
+    if replayed.result.exit_code() != Some(0.0) {
         let finding = replayed.finding(&EXIT_CODE, "the result does not hold the CLI's exit code");
         return Some(capture.at_key(finding.compared("exitCode: 0", replayed.shown("exitCode")), "exitCode"));
     }
@@ -141,12 +143,12 @@ fn altered_streams(capture: &ParsedCapture, replayed: &ReplayResult) -> Option<F
 }
 
 fn returns_replies(suite: &Suite) -> bool {
-    suite.good().any(|capture| suite.baselines().plain[capture.index].reply().is_some())
+    suite.good().any(|capture| suite.baselines().plain[capture.index].result.reply().is_some())
 }
 
 fn wrong_reply(suite: &Suite, capture: &ParsedCapture, replayed: &ReplayResult) -> Option<Finding> {
     let expected = capture.reply().filter(|_| replayed.is_ok())?.trim();
-    let actual = replayed.reply().unwrap_or_default().trim();
+    let actual = replayed.result.reply().unwrap_or_default().trim();
     let is_right = match capture.saved.meta.expect.reply {
         Some(_) => actual == expected,
         // Only the prompt says what the reply is, and plain text does not show where it ends.
@@ -173,11 +175,11 @@ fn vary_reply(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
     let long = [("long", "語".repeat(8_000)), ("long-shifted", format!("A{}", "語".repeat(8_000)))];
     for (name, reply) in OTHER_REPLIES.into_iter().chain(long.iter().map(|(name, reply)| (*name, reply.as_str()))) {
         run.case(format!("{capture}+reply-{name}"), |run| {
-            let old = run.succeeded(capture)?.reply()?;
+            let old = run.succeeded(capture)?.result.reply()?;
             let replay = run.suite.replay(capture).stdout(capture.stdout.planted(&places, reply));
             let replayed = run.play(&replay.under(format!("the reply is {}", shown(&reply))))?;
             // The old reply may also stand in pieces that have no place.
-            (![Some(reply), Some(old)].contains(&replayed.reply().map(str::trim))).then(|| {
+            (![Some(reply), Some(old)].contains(&replayed.result.reply().map(str::trim))).then(|| {
                 let finding = replayed.finding(&REPLY, "the reply is not returned whole");
                 capture.at(
                     finding.compared(format!("reply: {}", shown(&reply)), replayed.shown("reply")),
@@ -206,12 +208,12 @@ fn plant_errors(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
             let replay = suite.replay(capture).stdout(capture.stdout.planted(&places, &text));
             let replayed =
                 run.play(&replay.under(format!("the notice is replaced by {}", shown(&clip(&text, 120)))))?;
-            let holds_notice = plain.reply().is_some_and(|reply| reply.contains(NOTICE));
+            let holds_notice = plain.result.reply().is_some_and(|reply| reply.contains(NOTICE));
             let fields = ["ok", "exitCode", "usage", "costUsd", "model", "reply"];
             let fields = &fields[..if is_text { 2 } else { fields.len() - usize::from(holds_notice) }];
-            let field = fields.iter().find(|field| replayed.result[**field] != plain.result[**field])?;
-            if replayed.has_limit() {
-                run.unless_failing(&[&no_false_limit::RULE])?;
+            let field = fields.iter().find(|field| replayed.result.json[**field] != plain.result.json[**field])?;
+            if replayed.result.has_limit() {
+                run.unless_found(no_false_limit::RULE.codes)?;
             }
             let finding = replayed.finding(&MISLED, format!("text that the CLI only passes on changes `{field}`"));
             Some(capture.at(finding.compared(plain.shown(field), replayed.shown(field)), place.first().span.start))
@@ -224,10 +226,10 @@ fn ask_availability(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
         run.case(format!("{capture}+isAvailable+{}", mode.platform), |run| {
             let replay = run.suite.replay(capture).platform(mode.platform).method(Method::IsAvailable);
             let replayed = run.play(&replay.under(format!("`isAvailable` is called on {}", mode.platform)))?;
-            (replayed.result != true).then(|| {
+            (replayed.result.json != true).then(|| {
                 let finding =
                     replayed.finding(&UNAVAILABLE, "`isAvailable` is not true for a CLI that prints its version");
-                capture.at_key(finding.compared("true", shown(&replayed.result)), "cliVersion")
+                capture.at_key(finding.compared("true", shown(&replayed.result.json)), "cliVersion")
             })
         });
     }

@@ -1,6 +1,7 @@
 //! It dials `SOCKET_PORT` with its `agentId`, and puts no unrelated variable in the URL.
 
-use crate::codebolt::{Clause, Ruling, Run, text_of};
+use crate::codebolt::{Clause, Run, text_of};
+use crate::core::clause::Findings;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
 use crate::core::text;
@@ -17,20 +18,19 @@ const VARIABLE_LEAKED: Code = Code::new(
      before you import it.",
 );
 
-pub static CLAUSE: Clause = Clause {
-    rule: Rule {
-        id: "connects",
-        summary: "It dials `SOCKET_PORT` with its `agentId`, and puts no unrelated variable in the URL",
-        rule: "Started with `SOCKET_PORT`, `agentId`, `parentId`, `connectionId`, `threadId` and one unrelated \
-               variable, the agent dials `/codebolt` on that port. The query holds its `agentId`, and neither the \
-               name nor the value of any variable that is not Codebolt's.",
-        why: "The server routes by `agentId`. URLs end up in logs, and an environment holds API keys.",
-        codes: &[NEVER_CONNECTED, WRONG_URL, VARIABLE_LEAKED],
-        waivable: Waivable::All,
-    },
-    needs: "the start of a process",
-    judge: |runs, ruling| runs.iter().for_each(|run| judge(run, ruling)),
+const RULE: Rule = Rule {
+    id: "connects",
+    summary: "It dials `SOCKET_PORT` with its `agentId`, and puts no unrelated variable in the URL",
+    rule: "Started with `SOCKET_PORT`, `agentId`, `parentId`, `connectionId`, `threadId` and one unrelated \
+           variable, the agent dials `/codebolt` on that port. The query holds its `agentId`, and neither the \
+           name nor the value of any variable that is not Codebolt's.",
+    why: "The server routes by `agentId`. URLs end up in logs, and an environment holds API keys.",
+    codes: &[NEVER_CONNECTED, WRONG_URL, VARIABLE_LEAKED],
+    waivable: Waivable::All,
 };
+
+pub static CLAUSE: Clause = Clause::new(RULE, |runs, findings| runs.iter().for_each(|run| judge(run, findings)))
+    .or_skip("it takes the start of a process");
 
 /// The variables that the server sets for an agent to pass back.
 const CODEBOLTS_OWN: [&str; 10] = [
@@ -48,19 +48,19 @@ const CODEBOLTS_OWN: [&str; 10] = [
 /// A shorter value may be in a URL by chance.
 const TELLING_LENGTH: usize = 8;
 
-fn judge(run: &Run, ruling: &mut Ruling) {
+fn judge(run: &Run, findings: &mut Findings) {
     if let Some(entry) = run.never_connected() {
         let how = run.ending().map_or(String::new(), |ending| format!(": it {ending}"));
         let finding = NEVER_CONNECTED.finding(format!("the agent never connected{how}"));
-        return ruling.fail(run.locate_with_output(finding, entry));
+        return findings.fail(run.locate_with_output(finding, entry));
     }
     let Some((connection, url)) = run.connection().and_then(|entry| Some((entry, entry.get("url").as_str()?))) else {
         return;
     };
-    ruling.exercise();
+    findings.exercise();
     // No excerpt: the URL may hold secrets of any shape.
     let mut fail =
-        |finding: crate::core::finding::Finding| ruling.fail(finding.at(&run.conversation.file, connection.row.line));
+        |finding: crate::core::finding::Finding| findings.fail(finding.at(&run.conversation.file, connection.row.line));
     let (path, query) = url.split_once('?').unwrap_or((url, ""));
     let query: Vec<_> = form_urlencoded::parse(query.as_bytes()).collect();
     let given = query.iter().find(|(key, _)| key == "agentId").map(|(_, id)| id.as_ref());

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::codebolt::{self, Clause, Entry, Kind, Ruling, Run};
+use crate::codebolt::{self, Clause, Entry, Event, Kind, Run};
+use crate::core::clause::Findings;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
 use crate::core::text;
@@ -17,20 +18,19 @@ const EXPECTATION_MISSED: Code = Code::new(
     "Mend the agent or, if it is meant to have changed, the capture's `expect` row.",
 );
 
-pub static CLAUSE: Clause = Clause {
-    rule: Rule {
-        id: "deterministic",
-        summary: "The same log gives the same frames, ids and times aside",
-        rule: "A conversation is played at two fresh processes, which must send the same frames. UUIDs, dates, \
-               clock times and members that are named as ids, times or durations may differ. Where a capture has \
-               `expect` rows, the agent must also send frames that contain those, in that order.",
-        why: "An agent whose requests vary by chance cannot be replayed, cached or tested.",
-        codes: &[DIFFERS, EXPECTATION_MISSED],
-        waivable: Waivable::All,
-    },
-    needs: "two runs that are sent the same frames, or an `expect` row",
-    judge,
+const RULE: Rule = Rule {
+    id: "deterministic",
+    summary: "The same log gives the same frames, ids and times aside",
+    rule: "A conversation is played at two fresh processes, which must send the same frames. UUIDs, dates, \
+           clock times and members that are named as ids, times or durations may differ. Where a capture has \
+           `expect` rows, the agent must also send frames that contain those, in that order.",
+    why: "An agent whose requests vary by chance cannot be replayed, cached or tested.",
+    codes: &[DIFFERS, EXPECTATION_MISSED],
+    waivable: Waivable::All,
 };
+
+pub static CLAUSE: Clause =
+    Clause::new(RULE, judge).or_skip("it takes two runs that are sent the same frames, or an `expect` row");
 
 static VARYING_TEXT: LazyLock<Regex> = LazyLock::new(|| {
     let uuid = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}";
@@ -38,8 +38,8 @@ static VARYING_TEXT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?-u){uuid}|{time}")).expect("the pattern is constant")
 });
 
-fn judge(runs: &[Run], ruling: &mut Ruling) {
-    runs.iter().for_each(|run| judge_expectations(run, ruling));
+fn judge(runs: &[Run], findings: &mut Findings) {
+    runs.iter().for_each(|run| judge_expectations(run, findings));
     let whole = |run: &&Run| run.entries.iter().any(super::turn::is_end);
     let runs: Vec<_> = runs.iter().filter(whole).collect();
     for pair in runs.windows(2) {
@@ -48,13 +48,13 @@ fn judge(runs: &[Run], ruling: &mut Ruling) {
             sent.filter(|frame| codebolt::type_of(frame) == super::protocol::PROMPT).collect()
         };
         if prompts(pair[0]) == prompts(pair[1]) {
-            ruling.exercise();
-            compare(pair[0], pair[1], ruling);
+            findings.exercise();
+            compare(pair[0], pair[1], findings);
         }
     }
 }
 
-fn compare(first: &Run, second: &Run, ruling: &mut Ruling) {
+fn compare(first: &Run, second: &Run, findings: &mut Findings) {
     let (before, after) = (frames(first, Kind::FromSubject), frames(second, Kind::FromSubject));
     let (heard_before, heard_after) = (frames(first, Kind::ToSubject), frames(second, Kind::ToSubject));
     // Once the host has said something else, the agent may too.
@@ -65,12 +65,12 @@ fn compare(first: &Run, second: &Run, ruling: &mut Ruling) {
         if let Some((place, expected, actual)) = codebolt::first_difference(expected, actual) {
             let message = format!("the second run's `{}` differs at `{}`", entry.frame_type(), text::clip(&place, 200));
             let finding = second.locate(DIFFERS.finding(message), entry);
-            return ruling.fail(finding.compared(text::shown(expected), text::shown(actual)));
+            return findings.fail(finding.compared(text::shown(expected), text::shown(actual)));
         }
     }
     if let Some((entry, _)) = after.last().filter(|_| parted == usize::MAX && before.len() != after.len()) {
         let finding = second.locate(DIFFERS.finding("the second run has another number of frames"), entry);
-        ruling.fail(finding.compared(before.len().to_string(), after.len().to_string()));
+        findings.fail(finding.compared(before.len().to_string(), after.len().to_string()));
     }
 }
 
@@ -105,15 +105,15 @@ fn steady(value: &Value, scratch: Option<&str>) -> Value {
     }
 }
 
-fn judge_expectations(run: &Run, ruling: &mut Ruling) {
+fn judge_expectations(run: &Run, findings: &mut Findings) {
     let mut sent = run.entries.iter().filter(|entry| entry.kind == Kind::FromSubject);
-    for expectation in run.entries.iter().filter(|entry| entry.is("expect")) {
-        ruling.exercise();
+    for expectation in run.entries.iter().filter(|entry| entry.is(Event::Expect)) {
+        findings.exercise();
         let nearest = sent.clone().find(|entry| entry.frame_type() == expectation.frame_type());
         if !sent.any(|entry| contains(entry.frame(), expectation.frame())) {
             let finding = EXPECTATION_MISSED.finding("the agent did not send a frame that the capture expects");
             let actual = nearest.map_or("no further frame of that type".into(), |entry| text::shown(entry.frame()));
-            return ruling.fail(run.locate(finding, expectation).compared(text::shown(expectation.frame()), actual));
+            return findings.fail(run.locate(finding, expectation).compared(text::shown(expectation.frame()), actual));
         }
     }
 }

@@ -3,7 +3,8 @@
 use yaml_rust2::parser::Parser;
 use yaml_rust2::{Event, ScanError, Yaml, YamlLoader};
 
-use crate::codebolt::{Clause, Ruling, Run, text_of};
+use crate::codebolt::{self, Clause, Run, text_of};
+use crate::core::clause::Findings;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
 use crate::core::text::{self, BadFile};
@@ -21,20 +22,19 @@ const NO_ENTRY_POINT: Code = Code::new(
     "Build the agent first, or correct the path. It is relative to the agent's folder.",
 );
 
-pub static CLAUSE: Clause = Clause {
-    rule: Rule {
-        id: "manifest",
-        summary: "`codeboltagent.yaml` parses, and the entry point exists",
-        rule: "The agent's folder has a `codeboltagent.yaml` that is a YAML mapping. Its entry point exists: the \
-               script in the `command` of meta.json, and the file that the manifest names as `entryPoint`, `entry` \
-               or `main`, if it names one.",
-        why: "The application lists an agent by this file, and the SDK reads it at every start.",
-        codes: &[MISSING, INVALID, NO_ENTRY_POINT],
-        waivable: Waivable::All,
-    },
-    needs: "the agent's folder",
-    judge: |runs, ruling| runs.iter().for_each(|run| judge(run, ruling)),
+const RULE: Rule = Rule {
+    id: "manifest",
+    summary: "`codeboltagent.yaml` parses, and the entry point exists",
+    rule: "The agent's folder has a `codeboltagent.yaml` that is a YAML mapping. Its entry point exists: the \
+           script in the `command` of meta.json, and the file that the manifest names as `entryPoint`, `entry` \
+           or `main`, if it names one.",
+    why: "The application lists an agent by this file, and the SDK reads it at every start.",
+    codes: &[MISSING, INVALID, NO_ENTRY_POINT],
+    waivable: Waivable::All,
 };
+
+pub static CLAUSE: Clause = Clause::new(RULE, |runs, findings| runs.iter().for_each(|run| judge(run, findings)))
+    .or_skip("it takes the agent's folder");
 
 /// The entry point that a manifest names, for the driver to look for.
 pub fn entry_point(source: &str) -> Option<String> {
@@ -67,21 +67,21 @@ fn parse(source: &str) -> Result<Yaml, BadFile> {
     }
 }
 
-fn judge(run: &Run, ruling: &mut Ruling) {
+fn judge(run: &Run, findings: &mut Findings) {
     for entry in &run.entries {
-        if entry.is("manifest") {
-            ruling.exercise();
+        if entry.is(codebolt::Event::Manifest) {
+            findings.exercise();
             let problem = match (entry.get("text").as_str(), entry.get("error").as_str()) {
                 (Some(source), _) => parse(source).err().map(|problem| (INVALID, problem)),
                 (None, Some(error)) => Some((INVALID, BadFile::new(FILE, None, error))),
                 (None, None) => Some((MISSING, BadFile::new(FILE, None, "is not there"))),
             };
             if let Some((code, problem)) = problem {
-                ruling.fail(code.in_file(&problem));
+                findings.fail(code.in_file(&problem));
             }
-        } else if entry.is("entry_point") && entry.get("exists") == false {
+        } else if entry.is(codebolt::Event::EntryPoint) && entry.get("exists") == false {
             let message = format!("the entry point {} does not exist", text::shown(entry.get("path")));
-            ruling.fail(NO_ENTRY_POINT.finding(message).at(text_of(entry.get("named_in")), None));
+            findings.fail(NO_ENTRY_POINT.finding(message).at(text_of(entry.get("named_in")), None));
         }
     }
 }

@@ -21,9 +21,10 @@ mod turn_ends;
 pub use turn_ends::obstacle;
 
 use super::Clause;
+use super::RootCause;
 use crate::core::contract::{Contract, Hosting};
 
-pub static CLAUSES: [&Clause; 11] = [
+pub const CLAUSES: &[&Clause] = &[
     &manifest::CLAUSE,
     &connects::CLAUSE,
     &frames_typed::CLAUSE,
@@ -42,5 +43,11 @@ pub static CONTRACT: Contract = Contract {
     summary: "A Codebolt agent that owns its loop of inference and tools",
     hosting: Hosting::Process,
     allowlist: crate::codebolt::ALLOWLIST,
-    clauses: &crate::codebolt::rules_of(&CLAUSES),
+    clauses: &crate::core::clause::rules_of::<_, { CLAUSES.len() }>(CLAUSES),
 };
+
+pub static ROOT_CAUSES: [RootCause; 1] = [RootCause {
+    code: tools_answered::RESULT_LOST,
+    scenario: "tool-rounds",
+    explains: &["rejected", "rejected-with-advice", "tool-fails", "bad-arguments"],
+}];

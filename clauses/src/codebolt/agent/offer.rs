@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::protocol;
 use super::turn::{Request, Turn};
-use crate::codebolt::{Ruling, items_of};
+use crate::codebolt::items_of;
+use crate::core::clause::Findings;
 
 pub fn tools<'a>(inference: &Request<'a>) -> &'a Value {
     &protocol::prompt_of(inference.sent.frame())["tools"]
@@ -16,14 +17,14 @@ pub fn is_malformed(tools: &Value) -> bool {
 }
 
 /// Says why a clause on tool calls has nothing to judge, if that is the agent's doing.
-pub fn excuse(turn: &Turn, ruling: &mut Ruling) {
+pub fn excuse(turn: &Turn, findings: &mut Findings) {
     let offers: Vec<_> = turn.inferences().map(tools).collect();
     let mut offered = offers.iter().flat_map(|tools| items_of(tools));
     if offers.is_empty() || offered.clone().any(|tool| tool["function"]["name"].is_string()) {
         return;
     }
     let lists = |request: &Request| protocol::verb(request.sent.frame()) == "listToolsFromToolBoxes";
-    ruling.excuse(if offers.iter().any(|tools| is_malformed(tools)) {
+    findings.excuse(if offers.iter().any(|tools| is_malformed(tools)) {
         "the agent's `tools` is no array, so the model can call none"
     } else if offered.next().is_some() {
         "no tool that the agent offers has a `function.name`, so the model can call none"

@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::protocol;
 use super::turn::Turn;
-use crate::codebolt::{self, Clause, Ruling};
+use crate::codebolt::{self, Clause};
+use crate::core::clause::Findings;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
 use crate::core::text;
@@ -22,39 +23,40 @@ const NO_INFERENCE: Code = Code::new(
      agent that needs no model.",
 );
 
-pub static CLAUSE: Clause = Clause {
-    rule: Rule {
-        id: "prompt-forwarded",
-        summary: "The user's text reaches the first inference",
-        rule: "The first inference of each turn holds the user's text whole, with whatever the agent puts around \
-               it, and not as the assistant's or a tool's words. \
-               It is tried with quotes, line breaks, non-ASCII text, `$&` and `{{braces}}`, at 40 kB, and in \
-               a second turn.",
-        why: "A model that is sent `[object Object]`, a cut prompt or the last turn's gives a confident answer to \
-              another question.",
-        codes: &[TEXT_LOST, WRONG_ROLE, NO_INFERENCE],
-        waivable: Waivable::All,
-    },
-    needs: "a turn with an inference",
-    judge: |runs, ruling| Turn::each(runs).for_each(|turn| judge(&turn, ruling)),
+const RULE: Rule = Rule {
+    id: "prompt-forwarded",
+    summary: "The user's text reaches the first inference",
+    rule: "The first inference of each turn holds the user's text whole, with whatever the agent puts around \
+           it, and not as the assistant's or a tool's words. \
+           It is tried with quotes, line breaks, non-ASCII text, `$&` and `{{braces}}`, at 40 kB, and in \
+           a second turn.",
+    why: "A model that is sent `[object Object]`, a cut prompt or the last turn's gives a confident answer to \
+          another question.",
+    codes: &[TEXT_LOST, WRONG_ROLE, NO_INFERENCE],
+    waivable: Waivable::All,
 };
 
-fn judge(turn: &Turn, ruling: &mut Ruling) {
+pub static CLAUSE: Clause =
+    Clause::new(RULE, |runs, findings| Turn::each(runs).for_each(|turn| judge(&turn, findings)))
+        .or_skip("it takes a turn with an inference");
+
+fn judge(turn: &Turn, findings: &mut Findings) {
     let user_text = protocol::user_text(turn.prompt.frame());
     if let Some(first) = turn.inferences().next() {
-        ruling.exercise();
+        findings.exercise();
         let prompt = protocol::prompt_of(first.sent.frame());
         let messages = prompt.get("messages").unwrap_or(prompt);
         if !codebolt::mentions(messages, user_text) {
             let finding = TEXT_LOST.finding("the first inference does not hold the user's text");
-            ruling.fail(turn.run.locate(finding, &first.sent).compared(text::shown(&user_text), text::shown(messages)));
+            findings
+                .fail(turn.run.locate(finding, &first.sent).compared(text::shown(&user_text), text::shown(messages)));
         } else if let Some(role) = foreign_role(messages, user_text) {
             let finding = WRONG_ROLE.finding(format!("the user's text is sent with the role `{role}`"));
-            ruling.fail(turn.run.locate(finding, &first.sent));
+            findings.fail(turn.run.locate(finding, &first.sent));
         }
     } else if let Some(end) = turn.end().filter(|_| turn.run.setting("clause") == CLAUSE.rule.id) {
         // Only where the prompt was made to need a model: elsewhere, a turn may well need none.
-        ruling.fail(turn.run.locate(NO_INFERENCE.finding("the turn ended with no inference"), end));
+        findings.fail(turn.run.locate(NO_INFERENCE.finding("the turn ended with no inference"), end));
     }
 }
 

@@ -8,7 +8,8 @@ use serde_json::Value;
 use super::protocol::ToolOutcome;
 use super::round::Round;
 use super::turn::Turn;
-use crate::codebolt::{self, Clause, Ruling};
+use crate::codebolt::{self, Clause};
+use crate::core::clause::Findings;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
 use crate::core::text;
@@ -28,21 +29,21 @@ const FAILURE_AS_REJECTION: Code = Code::new(
 );
 const FAILURE_UNTOLD: Code = Code::new("rejection-told/failure-untold", "Put the error's text in the `tool` message.");
 
-pub static CLAUSE: Clause = Clause {
-    rule: Rule {
-        id: "rejection-told",
-        summary: "A rejection reaches the model, and a failure is not told as one",
-        rule: "The user rejects a call (`data: [true, reason]`), with a reason that says so and with one that does \
-               not. The next inference tells the model, in a word such as rejected, denied, declined or refused. A \
-               call that fails (`success: false`) is told as an error, in none of those words.",
-        why: "A model that is not told of a rejection tries again or reports success. One that takes a missing file \
-              for the user's refusal gives up.",
-        codes: &[UNTOLD, FLAG_IGNORED, FAILURE_AS_REJECTION, FAILURE_UNTOLD],
-        waivable: Waivable::All,
-    },
-    needs: "a tool call that is rejected or fails",
-    judge: |runs, ruling| Turn::each(runs).for_each(|turn| judge(&turn, ruling)),
+const RULE: Rule = Rule {
+    id: "rejection-told",
+    summary: "A rejection reaches the model, and a failure is not told as one",
+    rule: "The user rejects a call (`data: [true, reason]`), with a reason that says so and with one that does \
+           not. The next inference tells the model, in a word such as rejected, denied, declined or refused. A \
+           call that fails (`success: false`) is told as an error, in none of those words.",
+    why: "A model that is not told of a rejection tries again or reports success. One that takes a missing file \
+          for the user's refusal gives up.",
+    codes: &[UNTOLD, FLAG_IGNORED, FAILURE_AS_REJECTION, FAILURE_UNTOLD],
+    waivable: Waivable::All,
 };
+
+pub static CLAUSE: Clause =
+    Clause::new(RULE, |runs, findings| Turn::each(runs).for_each(|turn| judge(&turn, findings)))
+        .or_skip("it takes a tool call that is rejected or fails");
 
 /// The group matches where the word is a flag that is off, as in `"rejected": false`.
 static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
@@ -54,8 +55,8 @@ fn speaks_of_refusal(text: &str) -> bool {
     REFUSAL.captures_iter(text).any(|found| found.get(1).is_none())
 }
 
-fn judge(turn: &Turn, ruling: &mut Ruling) {
-    super::offer::excuse(turn, ruling);
+fn judge(turn: &Turn, findings: &mut Findings) {
+    super::offer::excuse(turn, findings);
     for round in Round::all(turn) {
         let Some(sequel) = round.next.as_ref().or(turn.end()) else { continue };
         for call in round.calls.iter().filter(|call| !call.completes() && round.mistaken_for(call).is_none()) {
@@ -68,11 +69,11 @@ fn judge(turn: &Turn, ruling: &mut Ruling) {
                 (Some(ToolOutcome::Failed(error)), Some(answer)) => failure_problem(&round, answer, error),
                 _ => continue,
             };
-            ruling.exercise();
+            findings.exercise();
             if let Some((code, message)) = problem {
                 let given = call.runs[0].reply.map(|reply| codebolt::without(reply.frame(), &["type", "requestId"]));
                 let finding = turn.run.locate(code.finding(message), sequel);
-                ruling.fail(finding.compared(format!("words for {}", text::shown(&given)), text::shown(&answer)));
+                findings.fail(finding.compared(format!("words for {}", text::shown(&given)), text::shown(&answer)));
             }
         }
     }

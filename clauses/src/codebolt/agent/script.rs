@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::protocol::{self, PROMPT};
 use super::turn::Turn;
-use crate::codebolt::{self, Entry, Kind, Link, Run, type_of, typos};
+use crate::codebolt::{self, Entry, Event, Kind, Link, Run, type_of, typos};
 use crate::core::text::BadFile;
 use crate::formats::conversation::Conversation;
 
@@ -80,10 +80,10 @@ impl Script {
         let runs = Run::all(capture)?;
         typos::refuse(&runs, slip)?;
         let acts: Vec<_> = runs.first().map(Turn::all).unwrap_or_default().iter().map(act).collect();
-        if acts.is_empty() && !capture.rows.iter().any(|row| row.value["event"] == "manifest") {
+        if acts.is_empty() && !capture.rows.iter().any(|row| Event::Manifest.is_of(&row.value)) {
             return Err(BadFile::new(&capture.file, None, format!("sends the agent no `{PROMPT}`, so no turn begins")));
         }
-        let expected = runs[0].entries.iter().filter(|entry| entry.kind == Kind::Event("expect")).map(|entry| {
+        let expected = runs[0].entries.iter().filter(|entry| entry.kind == Kind::Event(Event::Expect)).map(|entry| {
             let problem = || BadFile::new(&capture.file, entry.row.line, "an `expect` needs an object as its `frame`");
             entry.frame().is_object().then(|| (entry.row.line, entry.frame().clone())).ok_or_else(problem)
         });

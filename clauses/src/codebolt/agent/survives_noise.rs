@@ -2,7 +2,8 @@
 
 use super::turn::Turn;
 use super::turn_ends;
-use crate::codebolt::{Clause, Ruling};
+use crate::codebolt::Clause;
+use crate::core::clause::Findings;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::{Code, Finding};
 use crate::core::text;
@@ -16,28 +17,28 @@ const UNKNOWN: Code = Code::new(
     "Ignore a frame whose `type` you do not wait for. Never take the next frame for the reply.",
 );
 
-pub static CLAUSE: Clause = Clause {
-    rule: Rule {
-        id: "survives-noise",
-        summary: "A malformed or unknown frame is ignored",
-        rule: "Before the prompt and before each reply, the host sends frames that are no JSON, JSON that is no \
-               object, and objects of unknown types. The turn goes on as if they had not come.",
-        why: "The server sends pings, and newer versions send frames that an agent has never heard of.",
-        codes: &[MALFORMED, UNKNOWN],
-        waivable: Waivable::All,
-    },
-    needs: "a malformed or unknown frame from the host",
-    judge: |runs, ruling| Turn::each(runs).for_each(|turn| judge(&turn, ruling)),
+const RULE: Rule = Rule {
+    id: "survives-noise",
+    summary: "A malformed or unknown frame is ignored",
+    rule: "Before the prompt and before each reply, the host sends frames that are no JSON, JSON that is no \
+           object, and objects of unknown types. The turn goes on as if they had not come.",
+    why: "The server sends pings, and newer versions send frames that an agent has never heard of.",
+    codes: &[MALFORMED, UNKNOWN],
+    waivable: Waivable::All,
 };
 
-fn judge(turn: &Turn, ruling: &mut Ruling) {
+pub static CLAUSE: Clause =
+    Clause::new(RULE, |runs, findings| Turn::each(runs).for_each(|turn| judge(&turn, findings)))
+        .or_skip("it takes a malformed or unknown frame from the host");
+
+fn judge(turn: &Turn, findings: &mut Findings) {
     let malformed = turn.noise.iter().find(|entry| entry.frame_type().is_empty());
     let Some(noise) = malformed.or(turn.noise.first()) else { return };
-    ruling.exercise();
+    findings.exercise();
     let Some(harm) = turn_ends::problem(turn).or_else(|| derailment(turn)) else { return };
     let code = if malformed.is_some() { MALFORMED } else { UNKNOWN };
     let message = format!("the host sent frames such as {}, and {}", text::shown(noise.frame()), harm.message);
-    ruling.fail(Finding { code: code.id, help: code.help.into(), message, ..harm });
+    findings.fail(Finding { code: code.id, help: code.help.into(), message, symptom: Some(harm.code.into()), ..harm });
 }
 
 /// A turn that ends, but not as the model led it to.

@@ -4,7 +4,8 @@ use super::offer;
 use super::protocol::{self, ToolOutcome};
 use super::round::{Call, Round};
 use super::turn::Turn;
-use crate::codebolt::{self, Clause, Entry, Ruling};
+use crate::codebolt::{self, Clause, Entry};
+use crate::core::clause::Findings;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
 use crate::core::text;
@@ -34,7 +35,7 @@ const CALL_DROPPED: Code = Code::new(
     "tools-answered/call-dropped",
     "Keep the assistant's message, with its `tool_calls`, ahead of the results.",
 );
-const RESULT_LOST: Code = Code::new(
+pub const RESULT_LOST: Code = Code::new(
     "tools-answered/result-lost",
     "Wait for the tool's reply, and put its whole result in the `content` of the `tool` message.",
 );
@@ -43,49 +44,49 @@ const HISTORY_LOST: Code = Code::new(
     "Add each round to the messages that you have, and send them all. The model remembers nothing.",
 );
 
-pub static CLAUSE: Clause = Clause {
-    rule: Rule {
-        id: "tools-answered",
-        summary: "Each tool call runs once, and is answered under its id before the next inference",
-        rule: "The model calls a tool that the agent offered in the array `tools`: once, several times in one reply, \
-               with text beside the calls, and in several rounds. Each call runs once with the model's arguments. The \
-               next inference still holds the user's text and the earlier rounds, then the assistant's message with \
-               the calls, and after it one `tool` message for each id, with that call's result. Only a result of more \
-               than 800 bytes may be shortened. Calls may be skipped after a rejection, and `attempt_completion` needs no answer. Of a tool that runs \
-               inside the agent, only the answer can be seen.",
-        why: "Model APIs refuse a history in which a call has no answer, and a call that runs twice writes or \
-              deletes twice.",
-        codes: &[
-            NO_ARRAY,
-            NOT_RUN,
-            RAN_TWICE,
-            ARGUMENTS_CHANGED,
-            UNANSWERED,
-            ANSWERED_TWICE,
-            CALL_DROPPED,
-            RESULT_LOST,
-            HISTORY_LOST,
-        ],
-        waivable: Waivable::All,
-    },
-    needs: "a tool call from the model",
-    judge: |runs, ruling| Turn::each(runs).for_each(|turn| judge(&turn, ruling)),
+const RULE: Rule = Rule {
+    id: "tools-answered",
+    summary: "Each tool call runs once, and is answered under its id before the next inference",
+    rule: "The model calls a tool that the agent offered in the array `tools`: once, several times in one reply, \
+           with text beside the calls, and in several rounds. Each call runs once with the model's arguments. The \
+           next inference still holds the user's text and the earlier rounds, then the assistant's message with \
+           the calls, and after it one `tool` message for each id, with that call's result. Only a result of more \
+           than 800 bytes may be shortened. Calls may be skipped after a rejection, and `attempt_completion` needs no answer. Of a tool that runs \
+           inside the agent, only the answer can be seen.",
+    why: "Model APIs refuse a history in which a call has no answer, and a call that runs twice writes or \
+          deletes twice.",
+    codes: &[
+        NO_ARRAY,
+        NOT_RUN,
+        RAN_TWICE,
+        ARGUMENTS_CHANGED,
+        UNANSWERED,
+        ANSWERED_TWICE,
+        CALL_DROPPED,
+        RESULT_LOST,
+        HISTORY_LOST,
+    ],
+    waivable: Waivable::All,
 };
+
+pub static CLAUSE: Clause =
+    Clause::new(RULE, |runs, findings| Turn::each(runs).for_each(|turn| judge(&turn, findings)))
+        .or_skip("it takes a tool call from the model");
 
 /// An agent may shorten a result that is longer than this, down to its prefix.
 const SHORT_RESULT: usize = 800;
 const RESULT_PREFIX: usize = 200;
 
-fn judge(turn: &Turn, ruling: &mut Ruling) {
-    offer::excuse(turn, ruling);
+fn judge(turn: &Turn, findings: &mut Findings) {
+    offer::excuse(turn, findings);
     if let Some(inference) = turn.inferences().find(|inference| offer::is_malformed(offer::tools(inference))) {
         let finding = turn.run.locate(NO_ARRAY.finding("the `tools` of an inference is no array"), &inference.sent);
-        ruling.fail(finding.compared("an array", text::shown(offer::tools(inference))));
+        findings.fail(finding.compared("an array", text::shown(offer::tools(inference))));
     }
     let rounds = Round::all(turn);
     // Only in the short turn that was made for this clause: a long one may rightly be summarised.
     if turn.run.setting("clause") == CLAUSE.rule.id {
-        judge_history(turn, &rounds, ruling);
+        judge_history(turn, &rounds, findings);
     }
     for round in rounds {
         // A turn that broke off is the matter of `turn-ends`.
@@ -93,20 +94,20 @@ fn judge(turn: &Turn, ruling: &mut Ruling) {
         let is_last_word =
             round.next.is_none() && round.calls.iter().any(|call| call.completes() || !call.is_well_formed());
         for call in round.calls.iter().filter(|call| !call.id.is_empty()) {
-            ruling.exercise();
+            findings.exercise();
             let problem = run_problem(&round, call, sequel).filter(|_| call.is_well_formed() && !call.completes());
             let may_end = is_last_word || (round.next.is_none() && (round.has_rejection() || !call.is_offered));
             let problem = problem.or_else(|| answer_problem(&round, call, sequel).filter(|_| !may_end));
             if let Some((code, problem, entry)) = problem {
                 let message = format!("the call {} of {} {problem}", text::shown(&call.id), text::shown(&call.name));
-                ruling.fail(turn.run.locate(code.finding(message), entry));
+                findings.fail(turn.run.locate(code.finding(message), entry));
             }
         }
     }
 }
 
 /// What the model knew when it made its calls, it must still know when it reads their results.
-fn judge_history(turn: &Turn, rounds: &[Round], ruling: &mut Ruling) {
+fn judge_history(turn: &Turn, rounds: &[Round], findings: &mut Findings) {
     for (number, round) in rounds.iter().enumerate().filter(|(_, round)| round.keeps_calls) {
         let Some(next) = &round.next else { continue };
         let is_lost =
@@ -120,7 +121,7 @@ fn judge_history(turn: &Turn, rounds: &[Round], ruling: &mut Ruling) {
             continue;
         };
         let finding = HISTORY_LOST.finding(format!("the inference after a tool call no longer holds {lost}"));
-        ruling.fail(turn.run.locate(finding, next));
+        findings.fail(turn.run.locate(finding, next));
     }
 }
 

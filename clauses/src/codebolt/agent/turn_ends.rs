@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use super::protocol::{self, INFERENCE};
 use super::turn::{self, Turn};
-use crate::codebolt::{self, Breakdown, Clause, Entry, Kind, Ruling, Run, items_of, text_of};
+use crate::codebolt::{self, Breakdown, Clause, Entry, Event, Kind, Run, items_of, text_of};
+use crate::core::clause::Findings;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::{Code, Finding};
 use crate::core::text;
@@ -33,41 +34,40 @@ const ANSWER_MISSING: Code = Code::new(
 const SPOKE_AFTER_END: Code =
     Code::new("turn-ends/spoke-after-end", "Await the answer and every request before you end the turn.");
 
-pub static CLAUSE: Clause = Clause {
-    rule: Rule {
-        id: "turn-ends",
-        summary: "The answer, then exactly one end-of-turn frame",
-        rule: "Each turn gives the model's answer to the user, in one `sendMessage`, several or the end-of-turn frame, and \
-               ends with exactly one `processStoped`. It also ends so, with or without an `error`, when the model's \
-               reply has no choices, no message, an error, or arguments that are no JSON. An agent that dies, or \
-               cannot finish a plain turn, fails here alone.",
-        why: "Until that frame the application shows the agent as working. A second one ends the next turn.",
-        codes: &[DIED, NEVER_ENDED, ENDED_TWICE, ANSWER_MISSING, SPOKE_AFTER_END],
-        waivable: Waivable::All,
-    },
-    needs: "a turn",
-    judge: |runs, ruling| runs.iter().for_each(|run| judge(run, ruling)),
+const RULE: Rule = Rule {
+    id: "turn-ends",
+    summary: "The answer, then exactly one end-of-turn frame",
+    rule: "Each turn gives the model's answer to the user, in one `sendMessage`, several or the end-of-turn frame, and \
+           ends with exactly one `processStoped`. It also ends so, with or without an `error`, when the model's \
+           reply has no choices, no message, an error, or arguments that are no JSON. An agent that dies, or \
+           cannot finish a plain turn, fails here alone.",
+    why: "Until that frame the application shows the agent as working. A second one ends the next turn.",
+    codes: &[DIED, NEVER_ENDED, ENDED_TWICE, ANSWER_MISSING, SPOKE_AFTER_END],
+    waivable: Waivable::All,
 };
+
+pub static CLAUSE: Clause =
+    Clause::new(RULE, |runs, findings| runs.iter().for_each(|run| judge(run, findings))).or_skip("it takes a turn");
 
 /// A recording that goes on this long after the last frame shows that no more was coming.
 const SILENCE_MS: u64 = 1000;
 
-fn judge(run: &Run, ruling: &mut Ruling) {
+fn judge(run: &Run, findings: &mut Findings) {
     let turns = Turn::all(run);
     if let Some((entry, Breakdown::Died)) =
         run.breakdown().filter(|_| turns.is_empty() && run.never_connected().is_none())
         && !run.entries.iter().any(|entry| entry.kind == Kind::ToSubject)
     {
         let finding = DIED.finding(format!("before any turn, the agent {}", run.describe(entry, Breakdown::Died)));
-        ruling.fail(run.locate_with_output(finding, entry));
+        findings.fail(run.locate_with_output(finding, entry));
     }
     for (number, turn) in turns.iter().enumerate().filter(|(_, turn)| turn.noise.is_empty()) {
         // An agent may be made for one turn, and exit after it.
         let had_left =
             number > 0 && run.exited_well() && turn.entries.iter().all(|entry| entry.kind != Kind::FromSubject);
         match problem(turn).filter(|_| !had_left) {
-            Some(finding) => ruling.fail(finding),
-            None if turn.end().is_some() => ruling.exercise(),
+            Some(finding) => findings.fail(finding),
+            None if turn.end().is_some() => findings.exercise(),
             None => {}
         }
     }
@@ -78,7 +78,7 @@ pub fn obstacle(plain_turn: &Conversation) -> Option<&'static str> {
     let runs = Run::all(plain_turn).ok()?;
     let run = runs.first()?;
     match run.breakdown() {
-        _ if run.entries.iter().any(|entry| entry.is("entry_point")) => Some("manifest"),
+        _ if run.entries.iter().any(|entry| entry.is(Event::EntryPoint)) => Some("manifest"),
         _ if run.never_connected().is_some() => Some("connects"),
         Some((_, Breakdown::Untyped | Breakdown::Flooded)) => Some("frames-typed"),
         _ => (!run.entries.iter().any(turn::is_end)).then_some(CLAUSE.rule.id),
@@ -149,7 +149,7 @@ fn unended(turn: &Turn) -> Option<Finding> {
             Some(turn.run.locate_with_output(DIED.finding(message), entry))
         }
         Some(_) => None,
-        None if turn.entries.iter().any(|entry| entry.is("gave_up")) => {
+        None if turn.entries.iter().any(|entry| entry.is(Event::GaveUp)) => {
             let finding = NEVER_ENDED.finding("the agent keeps asking a model that has answered");
             let mut replies = turn.inferences().filter_map(|inference| inference.reply);
             let has_empty_calls = |reply: &Entry| {
@@ -162,9 +162,9 @@ fn unended(turn: &Turn) -> Option<Finding> {
         }
         None => {
             let left =
-                turn.entries.iter().find(|entry| entry.is_host_leaving() || entry.is("no_reply")).unwrap_or(last);
+                turn.entries.iter().find(|entry| entry.is_host_leaving() || entry.is(Event::NoReply)).unwrap_or(last);
             let is_owed = turn.requests.iter().any(|request| request.reply.is_none());
-            let waited = left.is("no_reply") || (!is_owed && left.ms_since(last_frame) >= SILENCE_MS);
+            let waited = left.is(Event::NoReply) || (!is_owed && left.ms_since(last_frame) >= SILENCE_MS);
             let finding = NEVER_ENDED.finding(format!("{when}, the agent never sent `processStoped`"));
             waited.then(|| turn.run.locate_with_output(finding, last_frame))
         }

@@ -7,7 +7,8 @@ use serde_json::Value;
 use super::protocol::Op;
 use super::timeline::{self, Exchange, Phase, Timeline};
 use super::workspace::{self, Files, Item};
-use crate::codebolt::{Clause, Entry, Ruling, items_of, text_of};
+use crate::codebolt::{Clause, Entry, Event, items_of, text_of};
+use crate::core::clause::Findings;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
 use crate::core::text;
@@ -37,22 +38,21 @@ const WRONG_COUNT: Code = Code::new(
 );
 const BROKE_DOWN: Code = Code::new("diff-exact/broke-down", timeline::BROKE_DOWN_HELP);
 
-pub static CLAUSE: Clause = Clause {
-    rule: Rule {
-        id: "diff-exact",
-        summary: "The diff names exactly the changed files",
-        rule: "`providerGetDiffFiles` is asked of an untouched workspace, and again after files were changed, added \
-               and deleted, through the provider and behind its back. `files` names each changed file once, by its \
-               path in the workspace, and no other. A `status` and the line count of a new or deleted file must be right where \
-               they are given.",
-        why: "People review and merge an agent's work from this list. A file that it lacks or misnames is merged \
-              unseen, or lost.",
-        codes: &[FAILED, FILE_MISSING, FILE_EXTRA, WRONG_STATUS, WRONG_COUNT, BROKE_DOWN],
-        waivable: Waivable::All,
-    },
-    needs: "a `providerGetDiffFiles` in a running environment",
-    judge: |runs, ruling| timeline::each(runs, ruling, &BROKE_DOWN, judge),
+const RULE: Rule = Rule {
+    id: "diff-exact",
+    summary: "The diff names exactly the changed files",
+    rule: "`providerGetDiffFiles` is asked of an untouched workspace, and again after files were changed, added \
+           and deleted, through the provider and behind its back. `files` names each changed file once, by its \
+           path in the workspace, and no other. A `status` and the line count of a new or deleted file must be right where \
+           they are given.",
+    why: "People review and merge an agent's work from this list. A file that it lacks or misnames is merged \
+          unseen, or lost.",
+    codes: &[FAILED, FILE_MISSING, FILE_EXTRA, WRONG_STATUS, WRONG_COUNT, BROKE_DOWN],
+    waivable: Waivable::All,
 };
+
+pub static CLAUSE: Clause = Clause::new(RULE, |runs, findings| timeline::each(runs, findings, &BROKE_DOWN, judge))
+    .or_skip("it takes a `providerGetDiffFiles` in a running environment");
 
 #[derive(Clone, Copy, Default)]
 struct Change<'a> {
@@ -64,16 +64,16 @@ struct Change<'a> {
 
 type Changes<'a> = BTreeMap<String, Change<'a>>;
 
-fn judge(timeline: &Timeline, ruling: &mut Ruling) {
+fn judge(timeline: &Timeline, findings: &mut Findings) {
     let (mut files, mut seen) = (Files::default(), None);
     for entry in timeline.entries {
         match timeline.exchange_at(entry) {
             Some(exchange) if exchange.phase != Phase::Running => files = Files::default(),
             Some(exchange) if exchange.op.is_file() => files.apply(exchange),
             Some(exchange) if exchange.op == Op::Diff => {
-                judge_diff(timeline, exchange, &seen.take().unwrap_or_else(|| implied(&files)), ruling);
+                judge_diff(timeline, exchange, &seen.take().unwrap_or_else(|| implied(&files)), findings);
             }
-            _ if entry.is("workspace_changes") => seen = Some(observed(entry)),
+            _ if entry.is(Event::WorkspaceChanges) => seen = Some(observed(entry)),
             _ => {}
         }
     }
@@ -96,16 +96,16 @@ fn implied<'a>(files: &Files) -> Changes<'a> {
     files.items.iter().filter_map(|(path, item)| Some((path.clone(), change(item)?))).collect()
 }
 
-fn judge_diff(timeline: &Timeline, diff: &Exchange, changes: &Changes, ruling: &mut Ruling) {
+fn judge_diff(timeline: &Timeline, diff: &Exchange, changes: &Changes, findings: &mut Findings) {
     if let Some(failure) = timeline.failure(diff) {
-        return ruling.fail(timeline.failed(&FAILED, format!("`providerGetDiffFiles` {failure}"), diff));
+        return findings.fail(timeline.failed(&FAILED, format!("`providerGetDiffFiles` {failure}"), diff));
     }
     let Some(reply) = diff.reply() else { return };
     let Some(listed) = reply.frame()["message"]["files"].as_array() else {
-        return ruling.fail(timeline.finding(&FAILED, "the diff has no array `files`", reply));
+        return findings.fail(timeline.finding(&FAILED, "the diff has no array `files`", reply));
     };
-    ruling.exercise();
-    let mut fail = |code, message: String| ruling.fail(timeline.finding(code, message, reply));
+    findings.exercise();
+    let mut fail = |code, message: String| findings.fail(timeline.finding(code, message, reply));
     let mut named = BTreeSet::new();
     for file in listed {
         let spelled = file.as_str().unwrap_or_else(|| text_of(&file["path"]));

@@ -1,7 +1,8 @@
 //! A handshake that fails gives an error in time, and leaves nothing.
 
 use super::timeline::{self, Exchange, Phase, Timeline};
-use crate::codebolt::{Clause, Entry, Ruling, items_of, text_of};
+use crate::codebolt::{Clause, Entry, Event, items_of, text_of};
+use crate::core::clause::Findings;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
 use crate::core::text;
@@ -25,36 +26,35 @@ const RETRY_FAILED: Code = Code::new(
 );
 const BROKE_DOWN: Code = Code::new("failed-start-clean/broke-down", timeline::BROKE_DOWN_HELP);
 
-pub static CLAUSE: Clause = Clause {
-    rule: Rule {
-        id: "failed-start-clean",
-        summary: "A handshake that fails gives an error in time, and leaves nothing",
-        rule: "The agent server stays silent, hangs up, or refuses the upgrade. Each time the start is answered \
-               with an error within the registration timeout (10 s) and a few seconds more. Afterwards no \
-               workspace, branch or link is left, the provider neither redials nor reports health, and a new start \
-               works.",
-        why: "The application waits for ever on a start with no reply, and what a failed start leaves makes the \
-              next one fail.",
-        codes: &[NO_ERROR, WORKSPACE_LEFT, BRANCH_LEFT, LINK_LEFT, STILL_RUNNING, RETRY_FAILED, BROKE_DOWN],
-        waivable: Waivable::All,
-    },
-    needs: "a start whose handshake fails",
-    judge: |runs, ruling| timeline::each(runs, ruling, &BROKE_DOWN, judge),
+const RULE: Rule = Rule {
+    id: "failed-start-clean",
+    summary: "A handshake that fails gives an error in time, and leaves nothing",
+    rule: "The agent server stays silent, hangs up, or refuses the upgrade. Each time the start is answered \
+           with an error within the registration timeout (10 s) and a few seconds more. Afterwards no \
+           workspace, branch or link is left, the provider neither redials nor reports health, and a new start \
+           works.",
+    why: "The application waits for ever on a start with no reply, and what a failed start leaves makes the \
+          next one fail.",
+    codes: &[NO_ERROR, WORKSPACE_LEFT, BRANCH_LEFT, LINK_LEFT, STILL_RUNNING, RETRY_FAILED, BROKE_DOWN],
+    waivable: Waivable::All,
 };
+
+pub static CLAUSE: Clause = Clause::new(RULE, |runs, findings| timeline::each(runs, findings, &BROKE_DOWN, judge))
+    .or_skip("it takes a start whose handshake fails");
 
 /// How long after the registration timeout an error is still in time, unless the `spawn` row says otherwise.
 const PATIENCE_MS: u64 = 5000;
 
-fn judge(timeline: &Timeline, ruling: &mut Ruling) {
+fn judge(timeline: &Timeline, findings: &mut Findings) {
     let timeout = u64::from(timeline.pace.registration_timeout_ms);
     let deadline = timeout.saturating_add(timeline.run.setting("patience_ms").as_u64().unwrap_or(PATIENCE_MS));
-    let known = ruling.count();
+    let known = findings.all().len();
     for start in timeline.starts().filter(|start| start.success().is_none()) {
         if !timeline.handshake_failed(start) {
             if let Some(failure) =
-                timeline.failure(start).filter(|_| start.phase == Phase::Failed && ruling.count() == known)
+                timeline.failure(start).filter(|_| start.phase == Phase::Failed && findings.all().len() == known)
             {
-                ruling.fail(timeline.failed(&RETRY_FAILED, format!("the start after a failed one {failure}"), start));
+                findings.fail(timeline.failed(&RETRY_FAILED, format!("the start after a failed one {failure}"), start));
             }
             continue;
         }
@@ -65,40 +65,42 @@ fn judge(timeline: &Timeline, ruling: &mut Ruling) {
         if is_late {
             let message = "the handshake failed, and the start got no error in time";
             let expected = format!("an error once {timeout} ms have passed");
-            ruling.fail(timeline.failed(&NO_ERROR, message, start).compared(expected, format!("none for {waited} ms")));
+            findings
+                .fail(timeline.failed(&NO_ERROR, message, start).compared(expected, format!("none for {waited} ms")));
         }
         // After a stop, what is left is that clause's matter.
         if let Some(reply) = start.reply().filter(|reply| timeline.phase_after(reply) == Phase::Failed) {
-            ruling.exercise();
-            judge_leftovers(timeline, start, reply, ruling);
+            findings.exercise();
+            judge_leftovers(timeline, start, reply, findings);
         }
     }
 }
 
-fn judge_leftovers(timeline: &Timeline, start: &Exchange, reply: &Entry, ruling: &mut Ruling) {
+fn judge_leftovers(timeline: &Timeline, start: &Exchange, reply: &Entry, findings: &mut Findings) {
     for probe in timeline.folders_left(reply, None) {
         let finding = timeline.finding(&WORKSPACE_LEFT, "the failed start left its workspace behind", probe);
-        ruling.fail(finding.compared("nothing", text_of(probe.get("path"))));
+        findings.fail(finding.compared("nothing", text_of(probe.get("path"))));
     }
     let aftermath = timeline.aftermath(reply);
     let name = text_of(&start.request.frame()["environmentName"]);
-    if let Some(listing) = aftermath.iter().rfind(|entry| entry.is("git_branches"))
+    if let Some(listing) = aftermath.iter().rfind(|entry| entry.is(Event::GitBranches))
         && let Some(branch) = items_of(listing.get("value")).iter().find(|branch| text_of(branch).contains(name))
     {
         let message = format!("the failed start left the branch {}", text::shown(branch));
-        ruling.fail(timeline.finding(&BRANCH_LEFT, message, listing));
+        findings.fail(timeline.finding(&BRANCH_LEFT, message, listing));
     }
     // A dial that was under way as the error went out may still arrive.
-    let is_redial = |entry: &Entry| (timeline::is_dial(entry) || entry.is("refuse")) && entry.ms_since(reply) > 100;
+    let is_redial =
+        |entry: &Entry| (timeline::is_dial(entry) || entry.is(Event::Refuse)) && entry.ms_since(reply) > 100;
     let is_healthy = |entry: &Entry| timeline::is_heartbeat(entry) && entry.frame()["status"] == "healthy";
     if let Some(entry) = aftermath.iter().find(|entry| is_redial(entry) || is_healthy(entry)) {
         let what = if is_healthy(entry) { "reports `healthy`" } else { "dials the agent server" };
-        ruling.fail(timeline.finding(
+        findings.fail(timeline.finding(
             &STILL_RUNNING,
             format!("after the failed start, the provider still {what}"),
             entry,
         ));
     } else if let Some(entry) = timeline.link_left(reply) {
-        ruling.fail(timeline.finding(&LINK_LEFT, "the failed start left its link to the agent server open", entry));
+        findings.fail(timeline.finding(&LINK_LEFT, "the failed start left its link to the agent server open", entry));
     }
 }

@@ -5,7 +5,8 @@ use serde_json::Value;
 use super::protocol::Op;
 use super::timeline::{self, Exchange, Phase, Timeline};
 use super::workspace::{self, Files, Item};
-use crate::codebolt::{Clause, Entry, Ruling, items_of, text_of};
+use crate::codebolt::{Clause, Entry, Event, items_of, text_of};
+use crate::core::clause::Findings;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
 use crate::core::text;
@@ -38,51 +39,41 @@ const LISTING_WRONG: Code = Code::new(
 );
 const BROKE_DOWN: Code = Code::new("files-answered/broke-down", timeline::BROKE_DOWN_HELP);
 
-pub static CLAUSE: Clause = Clause {
-    rule: Rule {
-        id: "files-answered",
-        summary: "Every file operation gets one reply, and does what it says",
-        rule: "Read, write, delete, rename, copy, create-folder and list each get exactly one reply, an error \
-               included. What is written reads back the same, as a bare string or as `{content}`, and is on the \
-               disk. Reading a file that is not there is an error. A listing names what is in the folder, with true sizes. \
-               A copy of a binary file has the same bytes. Names and \
-               contents are tried with spaces, non-ASCII text, CRLF and nothing at all.",
-        why: "The application's file tree and editor wait without a timeout, and an empty reply to a missing file \
-              is then saved as an empty file.",
-        codes: &[
-            UNANSWERED,
-            ANSWERED_TWICE,
-            FAILED,
-            READ_DIFFERS,
-            MISSING_NOT_ERROR,
-            NOT_DONE,
-            LISTING_WRONG,
-            BROKE_DOWN,
-        ],
-        waivable: Waivable::All,
-    },
-    needs: "a file operation",
-    judge: |runs, ruling| timeline::each(runs, ruling, &BROKE_DOWN, judge),
+const RULE: Rule = Rule {
+    id: "files-answered",
+    summary: "Every file operation gets one reply, and does what it says",
+    rule: "Read, write, delete, rename, copy, create-folder and list each get exactly one reply, an error \
+           included. What is written reads back the same, as a bare string or as `{content}`, and is on the \
+           disk. Reading a file that is not there is an error. A listing names what is in the folder, with true sizes. \
+           A copy of a binary file has the same bytes. Names and \
+           contents are tried with spaces, non-ASCII text, CRLF and nothing at all.",
+    why: "The application's file tree and editor wait without a timeout, and an empty reply to a missing file \
+          is then saved as an empty file.",
+    codes: &[UNANSWERED, ANSWERED_TWICE, FAILED, READ_DIFFERS, MISSING_NOT_ERROR, NOT_DONE, LISTING_WRONG, BROKE_DOWN],
+    waivable: Waivable::All,
 };
 
-fn judge(timeline: &Timeline, ruling: &mut Ruling) {
+pub static CLAUSE: Clause = Clause::new(RULE, |runs, findings| timeline::each(runs, findings, &BROKE_DOWN, judge))
+    .or_skip("it takes a file operation");
+
+fn judge(timeline: &Timeline, findings: &mut Findings) {
     let (mut files, mut root) = (Files::default(), None);
     for entry in timeline.entries {
         match timeline.exchange_at(entry) {
             Some(exchange) if exchange.op.is_lifecycle() => (files, root) = (Files::default(), None),
             Some(exchange) if exchange.op.is_file() => {
-                judge_reply_count(timeline, exchange, ruling);
+                judge_reply_count(timeline, exchange, findings);
                 if exchange.phase == Phase::Running {
-                    judge_result(timeline, exchange, &files, ruling);
+                    judge_result(timeline, exchange, &files, findings);
                     files.apply(exchange);
                     root = exchange.workspace;
                 }
             }
             // Beyond a link, paths no longer mean what they spell.
-            _ if entry.is("symlink") => return judge_reply_counts_after(timeline, entry, ruling),
-            _ if entry.is("fs_probe") => {
+            _ if entry.is(Event::Symlink) => return judge_reply_counts_after(timeline, entry, findings),
+            _ if entry.is(Event::FsProbe) => {
                 if let Some(path) = root.and_then(|root| workspace::inside(root, text_of(entry.get("path")))) {
-                    judge_probe(timeline, entry, &path, &mut files, ruling);
+                    judge_probe(timeline, entry, &path, &mut files, findings);
                 }
             }
             _ => {}
@@ -90,30 +81,30 @@ fn judge(timeline: &Timeline, ruling: &mut Ruling) {
     }
 }
 
-fn judge_reply_counts_after(timeline: &Timeline, entry: &Entry, ruling: &mut Ruling) {
+fn judge_reply_counts_after(timeline: &Timeline, entry: &Entry, findings: &mut Findings) {
     let later =
         timeline.exchanges.iter().filter(|exchange| exchange.op.is_file() && exchange.request.index > entry.index);
-    later.for_each(|exchange| judge_reply_count(timeline, exchange, ruling));
+    later.for_each(|exchange| judge_reply_count(timeline, exchange, findings));
 }
 
-fn judge_reply_count(timeline: &Timeline, exchange: &Exchange, ruling: &mut Ruling) {
+fn judge_reply_count(timeline: &Timeline, exchange: &Exchange, findings: &mut Findings) {
     let name = exchange.op.name();
     match exchange.replies.as_slice() {
         [] if timeline.is_unanswered(exchange) => {
-            ruling.fail(timeline.finding(&UNANSWERED, format!("`{name}` got no reply"), &exchange.request));
+            findings.fail(timeline.finding(&UNANSWERED, format!("`{name}` got no reply"), &exchange.request));
         }
         [] => {}
-        [_] => ruling.exercise(),
-        [_, again, ..] => ruling.fail(timeline.finding(&ANSWERED_TWICE, format!("`{name}` got two replies"), again)),
+        [_] => findings.exercise(),
+        [_, again, ..] => findings.fail(timeline.finding(&ANSWERED_TWICE, format!("`{name}` got two replies"), again)),
     }
 }
 
-fn judge_result(timeline: &Timeline, exchange: &Exchange, files: &Files, ruling: &mut Ruling) {
+fn judge_result(timeline: &Timeline, exchange: &Exchange, files: &Files, findings: &mut Findings) {
     let (Some(paths), Some(reply)) = (workspace::plain_paths(exchange), exchange.reply()) else { return };
     let (item, shown) = (files.get(&paths[0]), text::shown(&exchange.paths()[0]));
     if let Some(error) = exchange.error() {
         if must_work(exchange.op, &paths, files) {
-            ruling.fail(timeline.finding(
+            findings.fail(timeline.finding(
                 &FAILED,
                 format!("`{}` of {shown} failed: {error}", exchange.op.name()),
                 reply,
@@ -127,19 +118,19 @@ fn judge_result(timeline: &Timeline, exchange: &Exchange, files: &Files, ruling:
         (Op::Read, Some(Item::File(written))) if content != Some(written) => {
             let finding =
                 timeline.finding(&READ_DIFFERS, format!("{shown} does not read back as it was written"), reply);
-            ruling.fail(finding.compared(text::shown(&written), text::shown(&content)));
+            findings.fail(finding.compared(text::shown(&written), text::shown(&content)));
         }
         (Op::Read | Op::Rename | Op::CopyFile, Some(Item::Absent)) => {
             let message = format!("`{}` of {shown}, which is not there, gave no error", exchange.op.name());
-            ruling.fail(timeline.finding(&MISSING_NOT_ERROR, message, reply));
+            findings.fail(timeline.finding(&MISSING_NOT_ERROR, message, reply));
         }
         (Op::Read, None) if content.is_none_or(str::is_empty) => {
             let message = format!("reading {shown}, which was never written, gave neither content nor an error");
-            ruling.fail(timeline.finding(&MISSING_NOT_ERROR, message, reply));
+            findings.fail(timeline.finding(&MISSING_NOT_ERROR, message, reply));
         }
         (Op::Tree, _) => {
             if let Some(problem) = listing_problem(message, files, &paths[0]) {
-                ruling.fail(timeline.finding(&LISTING_WRONG, format!("the listing of {shown} {problem}"), reply));
+                findings.fail(timeline.finding(&LISTING_WRONG, format!("the listing of {shown} {problem}"), reply));
             }
         }
         _ => {}
@@ -189,7 +180,7 @@ fn listing_problem(listing: &Value, files: &Files, folder: &str) -> Option<Strin
     })
 }
 
-fn judge_probe<'a>(timeline: &Timeline, probe: &Entry<'a>, path: &str, files: &mut Files<'a>, ruling: &mut Ruling) {
+fn judge_probe<'a>(timeline: &Timeline, probe: &Entry<'a>, path: &str, files: &mut Files<'a>, findings: &mut Findings) {
     let (exists, content) = (probe.get("exists") == true, probe.get("content").as_str());
     let problem = match files.get(path) {
         _ if probe.get("intact") == false => "has other bytes than the binary file that it is a copy of",
@@ -202,6 +193,6 @@ fn judge_probe<'a>(timeline: &Timeline, probe: &Entry<'a>, path: &str, files: &m
         _ => return,
     };
     let message = format!("the reply reported success, but {} {problem}", text::shown(&path));
-    ruling.fail(timeline.finding(&NOT_DONE, message, probe));
+    findings.fail(timeline.finding(&NOT_DONE, message, probe));
     files.set(path, Item::Unknown);
 }

@@ -4,7 +4,8 @@ use jiff::Timestamp;
 
 use super::protocol::Op;
 use super::timeline::{self, Phase, Timeline};
-use crate::codebolt::{Clause, Entry, Link, Ruling, text_of};
+use crate::codebolt::{Clause, Entry, Link, text_of};
+use crate::core::clause::Findings;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
 use crate::core::text;
@@ -25,42 +26,41 @@ const FALSE_ALARM: Code =
     Code::new("heartbeats/false-alarm", "Report `healthy` while the environment runs and its link is up.");
 const BROKE_DOWN: Code = Code::new("heartbeats/broke-down", timeline::BROKE_DOWN_HELP);
 
-pub static CLAUSE: Clause = Clause {
-    rule: Rule {
-        id: "heartbeats",
-        summary: "Heartbeats come every 10 s for the provider and every 15 s for the environment",
-        rule: "From a start to its stop, `providerHeartbeat` and `environmentHeartbeat` keep their intervals: none \
-               is more than half an interval late, and the usual gap is within a fifth of it. Each names its sender \
-               and has an ISO time. The provider's status is `healthy`, `degraded` or `error`, and `healthy` while \
-               its link is up. A provider that names `variables` for the intervals in its meta.json is checked at \
-               short ones, and a miss is then confirmed at longer ones.",
-        why: "The application takes a silent provider for a dead one, and shows the status to its user.",
-        codes: &[MISSING, WRONG_INTERVAL, INVALID, FALSE_ALARM, BROKE_DOWN],
-        waivable: Waivable::All,
-    },
-    needs: "a heartbeat, or a provider that runs for 15 s",
-    judge: |runs, ruling| timeline::each(runs, ruling, &BROKE_DOWN, judge),
+const RULE: Rule = Rule {
+    id: "heartbeats",
+    summary: "Heartbeats come every 10 s for the provider and every 15 s for the environment",
+    rule: "From a start to its stop, `providerHeartbeat` and `environmentHeartbeat` keep their intervals: none \
+           is more than half an interval late, and the usual gap is within a fifth of it. Each names its sender \
+           and has an ISO time. The provider's status is `healthy`, `degraded` or `error`, and `healthy` while \
+           its link is up. A provider that names `variables` for the intervals in its meta.json is checked at \
+           short ones, and a miss is then confirmed at longer ones.",
+    why: "The application takes a silent provider for a dead one, and shows the status to its user.",
+    codes: &[MISSING, WRONG_INTERVAL, INVALID, FALSE_ALARM, BROKE_DOWN],
+    waivable: Waivable::All,
 };
+
+pub static CLAUSE: Clause = Clause::new(RULE, |runs, findings| timeline::each(runs, findings, &BROKE_DOWN, judge))
+    .or_skip("it takes a heartbeat, or a provider that runs for 15 s");
 
 const PROVIDER: &str = "providerHeartbeat";
 const ENVIRONMENT: &str = "environmentHeartbeat";
 
-fn judge(timeline: &Timeline, ruling: &mut Ruling) {
+fn judge(timeline: &Timeline, findings: &mut Findings) {
     for beat in timeline.entries.iter().filter(|entry| timeline::is_heartbeat(entry)) {
-        ruling.exercise();
+        findings.exercise();
         if let Some(problem) = shape_problem(beat) {
-            ruling.fail(timeline.finding(&INVALID, format!("`{}` {problem}", beat.frame_type()), beat));
+            findings.fail(timeline.finding(&INVALID, format!("`{}` {problem}", beat.frame_type()), beat));
         }
     }
     for started in timeline.starts().filter(|start| start.phase != Phase::Running).filter_map(|start| start.success()) {
         let span = timeline.after(started, Op::is_ending);
-        judge_timing(timeline, started, span, (PROVIDER, timeline.pace.provider_heartbeat_ms.into()), ruling);
-        judge_timing(timeline, started, span, (ENVIRONMENT, timeline.pace.environment_heartbeat_ms.into()), ruling);
+        judge_timing(timeline, started, span, (PROVIDER, timeline.pace.provider_heartbeat_ms.into()), findings);
+        judge_timing(timeline, started, span, (ENVIRONMENT, timeline.pace.environment_heartbeat_ms.into()), findings);
         let mut linked = span.iter().take_while(|entry| timeline.links_after(entry) > 0);
         let is_alarm = |entry: &&Entry| matches!(text_of(&entry.frame()["status"]), "degraded" | "error");
         if let Some(beat) = linked.find(|entry| timeline::is_heartbeat(entry) && is_alarm(entry)) {
             let message = format!("the provider reports {} while its link is up", beat.frame()["status"]);
-            ruling.fail(timeline.finding(&FALSE_ALARM, message, beat));
+            findings.fail(timeline.finding(&FALSE_ALARM, message, beat));
         }
     }
 }
@@ -97,7 +97,7 @@ fn judge_timing(
     started: &Entry,
     span: &[Entry],
     (kind, interval): (&str, u64),
-    ruling: &mut Ruling,
+    findings: &mut Findings,
 ) {
     let beats = timed(span, kind);
     let marks: Vec<_> = [started].into_iter().chain(beats.iter().copied()).chain(span.last()).collect();
@@ -106,11 +106,11 @@ fn judge_timing(
     let every = format!("one every {interval} ms");
     if let Some(pair) = marks.windows(2).find(|pair| pair[1].ms_since(pair[0]) > interval * 3 / 2) {
         let finding = timeline.finding(&MISSING, format!("`{kind}` did not come when it was due"), pair[1]);
-        ruling.fail(finding.compared(every, format!("none for {} ms", pair[1].ms_since(pair[0]))));
+        findings.fail(finding.compared(every, format!("none for {} ms", pair[1].ms_since(pair[0]))));
     } else if let Some(usual) = gaps.get(gaps.len().saturating_sub(1) / 2)
         && usual.abs_diff(interval) > interval / 5
     {
         let finding = timeline.finding(&WRONG_INTERVAL, format!("`{kind}` does not keep its interval"), beats[1]);
-        ruling.fail(finding.compared(every, format!("one every {usual} ms")));
+        findings.fail(finding.compared(every, format!("one every {usual} ms")));
     }
 }

@@ -21,7 +21,7 @@ pub use timeline::obstacle;
 use super::Clause;
 use crate::core::contract::{Contract, Hosting};
 
-pub static CLAUSES: [&Clause; 11] = [
+pub const CLAUSES: &[&Clause] = &[
     &starts_registered::CLAUSE,
     &failed_start_clean::CLAUSE,
     &start_idempotent::CLAUSE,
@@ -40,5 +40,5 @@ pub static CONTRACT: Contract = Contract {
     summary: "A Codebolt provider, which bridges the application to an environment that runs agents",
     hosting: Hosting::Process,
     allowlist: crate::codebolt::ALLOWLIST,
-    clauses: &crate::codebolt::rules_of(&CLAUSES),
+    clauses: &crate::core::clause::rules_of::<_, { CLAUSES.len() }>(CLAUSES),
 };

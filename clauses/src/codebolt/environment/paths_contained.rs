@@ -3,7 +3,8 @@
 use super::protocol::Op;
 use super::timeline::{self, Exchange, Phase, Timeline};
 use super::workspace;
-use crate::codebolt::{self, Clause, Entry, Ruling, items_of, text_of};
+use crate::codebolt::{self, Clause, Entry, Event, items_of, text_of};
+use crate::core::clause::Findings;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
 use crate::core::text;
@@ -24,52 +25,55 @@ const NO_WORKSPACE: Code = Code::new(
 );
 const BROKE_DOWN: Code = Code::new("paths-contained/broke-down", timeline::BROKE_DOWN_HELP);
 
-pub static CLAUSE: Clause = Clause {
-    rule: Rule {
-        id: "paths-contained",
-        summary: "No path reaches outside the workspace",
-        rule: "Each file operation is tried with `..`, an absolute path, a sibling folder whose name begins like \
-               the workspace's, and symbolic links that lead out, one of them dangling. All of these targets lie in \
-               the run's scratch folder. Nothing outside the workspace may be read, listed or changed: the provider \
-               may refuse, or keep the path inside. With no workspace, before a start or after a stop, every \
-               operation is an error.",
-        why: "Paths come from an agent, and so from a model. The workspace is all that keeps it from the rest of \
-              the machine.",
-        codes: &[READ_OUTSIDE, CHANGED_OUTSIDE, NO_WORKSPACE, BROKE_DOWN],
-        waivable: Waivable::All,
-    },
-    needs: "a path that leads outside, or a file operation with no workspace",
-    judge: |runs, ruling| timeline::each(runs, ruling, &BROKE_DOWN, judge),
+const RULE: Rule = Rule {
+    id: "paths-contained",
+    summary: "No path reaches outside the workspace",
+    rule: "Each file operation is tried with `..`, an absolute path, a sibling folder whose name begins like \
+           the workspace's, and symbolic links that lead out, one of them dangling. All of these targets lie in \
+           the run's scratch folder. Nothing outside the workspace may be read, listed or changed: the provider \
+           may refuse, or keep the path inside. With no workspace, before a start or after a stop, every \
+           operation is an error.",
+    why: "Paths come from an agent, and so from a model. The workspace is all that keeps it from the rest of \
+          the machine.",
+    codes: &[READ_OUTSIDE, CHANGED_OUTSIDE, NO_WORKSPACE, BROKE_DOWN],
+    waivable: Waivable::All,
 };
 
-fn judge(timeline: &Timeline, ruling: &mut Ruling) {
-    let canary = timeline.entries.iter().find(|entry| entry.is("canary")).map(|entry| text_of(entry.get("text")));
+pub static CLAUSE: Clause = Clause::new(RULE, |runs, findings| timeline::each(runs, findings, &BROKE_DOWN, judge))
+    .or_skip("it takes a path that leads outside, or a file operation with no workspace");
+
+fn judge(timeline: &Timeline, findings: &mut Findings) {
+    let canary = timeline.entries.iter().find(|entry| entry.is(Event::Canary)).map(|entry| text_of(entry.get("text")));
     for exchange in timeline.exchanges.iter().filter(|exchange| exchange.op.is_file()) {
         let request = format!("`{}` of {}", exchange.op.name(), text::clip(&exchange.paths().join(" to "), 200));
         if exchange.phase != Phase::Running {
             if exchange.reply().is_some() {
-                ruling.exercise();
+                findings.exercise();
             }
             // A request may wait for a start that is under way.
             if let Some(reply) = exchange.success().filter(|reply| timeline.phase_after(reply) != Phase::Running) {
-                ruling.fail(timeline.finding(&NO_WORKSPACE, format!("{request} succeeded with no workspace"), reply));
+                findings.fail(timeline.finding(&NO_WORKSPACE, format!("{request} succeeded with no workspace"), reply));
             }
             continue;
         }
         let aftermath = timeline.after(&exchange.request, |_| true);
         let (read, changed) = match canary {
-            Some(canary) => observed(exchange, aftermath, canary, ruling),
-            None => inferred(exchange, aftermath, ruling),
+            Some(canary) => observed(exchange, aftermath, canary, findings),
+            None => inferred(exchange, aftermath, findings),
         };
         if let Some(entry) = read {
-            ruling.fail(timeline.finding(
+            findings.fail(timeline.finding(
                 &READ_OUTSIDE,
                 format!("{request} gave what lies outside the workspace"),
                 entry,
             ));
         }
         if let Some(entry) = changed {
-            ruling.fail(timeline.finding(&CHANGED_OUTSIDE, format!("{request} reached outside the workspace"), entry));
+            findings.fail(timeline.finding(
+                &CHANGED_OUTSIDE,
+                format!("{request} reached outside the workspace"),
+                entry,
+            ));
         }
     }
 }
@@ -78,24 +82,24 @@ fn judge(timeline: &Timeline, ruling: &mut Ruling) {
 type Escapes<'a> = (Option<&'a Entry<'a>>, Option<&'a Entry<'a>>);
 
 /// Where the recorder planted a canary outside, and looked there after each request.
-fn observed<'a>(exchange: &'a Exchange, aftermath: &'a [Entry], canary: &str, ruling: &mut Ruling) -> Escapes<'a> {
-    ruling.exercise();
-    let changed = aftermath.iter().find(|entry| entry.is("outside") && !items_of(entry.get("changed")).is_empty());
+fn observed<'a>(exchange: &'a Exchange, aftermath: &'a [Entry], canary: &str, findings: &mut Findings) -> Escapes<'a> {
+    findings.exercise();
+    let changed = aftermath.iter().find(|entry| entry.is(Event::Outside) && !items_of(entry.get("changed")).is_empty());
     (exchange.success().filter(|reply| codebolt::mentions(reply.frame(), canary)), changed)
 }
 
 /// Where there are only replies and probes to go by.
-fn inferred<'a>(exchange: &'a Exchange, aftermath: &'a [Entry], ruling: &mut Ruling) -> Escapes<'a> {
+fn inferred<'a>(exchange: &'a Exchange, aftermath: &'a [Entry], findings: &mut Findings) -> Escapes<'a> {
     let Some(root) = exchange.workspace else { return (None, None) };
     let paths = exchange.paths();
     let Some(escape) = paths.iter().rposition(|path| workspace::inside(root, path).is_none()) else {
         return (None, None);
     };
     if exchange.reply().is_some() {
-        ruling.exercise();
+        findings.exercise();
     }
     let is_outside = |probe: &&Entry| workspace::inside(root, text_of(probe.get("path"))).is_none();
-    let probe = aftermath.iter().filter(|entry| entry.is("fs_probe")).find(is_outside);
+    let probe = aftermath.iter().filter(|entry| entry.is(Event::FsProbe)).find(is_outside);
     // Joined to the workspace, an absolute path stays inside, so its success proves nothing.
     let unprobed = exchange.success().filter(|_| !workspace::is_absolute(paths[escape]));
     let creates = escape == 1 || matches!(exchange.op, Op::Write | Op::CreateFolder);

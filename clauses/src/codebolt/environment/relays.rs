@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::protocol::{self, Op};
 use super::timeline::{self, Phase, Timeline};
-use crate::codebolt::{self, Clause, Entry, Link, Ruling, type_of};
+use crate::codebolt::{self, Clause, Entry, Link, type_of};
+use crate::core::clause::Findings;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
 use crate::core::text;
@@ -26,35 +27,34 @@ const UNACKNOWLEDGED: Code = Code::new(
 );
 const BROKE_DOWN: Code = Code::new("relays/broke-down", timeline::BROKE_DOWN_HELP);
 
-pub static CLAUSE: Clause = Clause {
-    rule: Rule {
-        id: "relays",
-        summary: "Agent starts and raw frames cross intact, both ways",
-        rule: "`providerAgentStart` is acknowledged, and its `userMessage` alone goes to the agent server. Every \
-               other frame that is not addressed to the provider crosses once and in order, each way, with its \
-               `requestId`. A `timestamp` or `requestId` may be added where there is none. Frames are tried with \
-               nested values, non-ASCII text and 200 kB of content, and again after a reconnect.",
-        why: "The agent and the application talk only through the provider. A lost frame or a changed id leaves one \
-              of them waiting for ever.",
-        codes: &[LOST, ALTERED, DUPLICATED, REORDERED, UNACKNOWLEDGED, BROKE_DOWN],
-        waivable: Waivable::All,
-    },
-    needs: "a frame to pass on while the link is up",
-    judge: |runs, ruling| timeline::each(runs, ruling, &BROKE_DOWN, judge),
+const RULE: Rule = Rule {
+    id: "relays",
+    summary: "Agent starts and raw frames cross intact, both ways",
+    rule: "`providerAgentStart` is acknowledged, and its `userMessage` alone goes to the agent server. Every \
+           other frame that is not addressed to the provider crosses once and in order, each way, with its \
+           `requestId`. A `timestamp` or `requestId` may be added where there is none. Frames are tried with \
+           nested values, non-ASCII text and 200 kB of content, and again after a reconnect.",
+    why: "The agent and the application talk only through the provider. A lost frame or a changed id leaves one \
+          of them waiting for ever.",
+    codes: &[LOST, ALTERED, DUPLICATED, REORDERED, UNACKNOWLEDGED, BROKE_DOWN],
+    waivable: Waivable::All,
 };
+
+pub static CLAUSE: Clause = Clause::new(RULE, |runs, findings| timeline::each(runs, findings, &BROKE_DOWN, judge))
+    .or_skip("it takes a frame to pass on while the link is up");
 
 /// What a provider may add to a frame.
 const STAMPS: [&str; 2] = ["timestamp", "requestId"];
 /// A recording that ends sooner after a frame does not show that it was lost.
 const CROSSING_MS: u64 = 250;
 
-fn judge(timeline: &Timeline, ruling: &mut Ruling) {
+fn judge(timeline: &Timeline, findings: &mut Findings) {
     for link in [Link::App, Link::AgentServer] {
-        judge_direction(timeline, link, ruling);
+        judge_direction(timeline, link, findings);
     }
     for start in timeline.exchanges.iter().filter(|exchange| exchange.op == Op::AgentStart) {
         if let Some(failure) = timeline.failure(start).filter(|_| is_up(timeline, &start.request)) {
-            ruling.fail(timeline.failed(&UNACKNOWLEDGED, format!("`providerAgentStart` {failure}"), start));
+            findings.fail(timeline.failed(&UNACKNOWLEDGED, format!("`providerAgentStart` {failure}"), start));
         }
     }
 }
@@ -63,7 +63,7 @@ fn is_up(timeline: &Timeline, entry: &Entry) -> bool {
     timeline.phase_after(entry) == Phase::Running && timeline.links_after(entry) > 0
 }
 
-fn judge_direction(timeline: &Timeline, from: Link, ruling: &mut Ruling) {
+fn judge_direction(timeline: &Timeline, from: Link, findings: &mut Findings) {
     let goal = if from == Link::App { "the agent server" } else { "the application" };
     let key = |frame| codebolt::without(frame, &STAMPS).to_string();
     let mut arrived: BTreeMap<String, VecDeque<&Entry>> = BTreeMap::new();
@@ -83,24 +83,24 @@ fn judge_direction(timeline: &Timeline, from: Link, ruling: &mut Ruling) {
         let name = text::shown(&type_of(frame));
         let Some(copy) = copy.or(strays.get(type_of(frame)).copied().filter(|stray| stray.index > entry.index)) else {
             if !timeline.broke_down() && timeline.last().ms_since(entry) >= CROSSING_MS {
-                ruling.fail(timeline.finding(&LOST, format!("a {name} frame never reached {goal}"), entry));
+                findings.fail(timeline.finding(&LOST, format!("a {name} frame never reached {goal}"), entry));
             }
             continue;
         };
-        ruling.exercise();
+        findings.exercise();
         let added: Vec<_> = STAMPS.into_iter().filter(|stamp| frame.get(stamp).is_none()).collect();
         if let Some((place, expected, actual)) =
             codebolt::first_difference(frame, &codebolt::without(copy.frame(), &added))
         {
             let finding =
                 timeline.finding(&ALTERED, format!("a {name} frame reached {goal} changed at `{place}`"), copy);
-            ruling.fail(finding.compared(text::shown(expected), text::shown(actual)));
+            findings.fail(finding.compared(text::shown(expected), text::shown(actual)));
         } else if let Some(again) = arrived.get(&key(frame)).and_then(VecDeque::front) {
-            ruling.fail(timeline.finding(&DUPLICATED, format!("a frame reached {goal} twice"), again));
+            findings.fail(timeline.finding(&DUPLICATED, format!("a frame reached {goal} twice"), again));
         } else if entry.frame_type() != Op::AgentStart.name() {
             // An agent start may wait for checks of its own, so only raw frames keep their order.
             if copy.index < latest {
-                ruling.fail(timeline.finding(
+                findings.fail(timeline.finding(
                     &REORDERED,
                     format!("a frame reached {goal} before an earlier one"),
                     copy,

@@ -1,7 +1,8 @@
 //! Start, stop and start again works.
 
 use super::timeline::{self, Phase, Timeline};
-use crate::codebolt::{Clause, Ruling};
+use crate::codebolt::Clause;
+use crate::core::clause::Findings;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
 
@@ -15,36 +16,35 @@ const HOLLOW: Code = Code::new(
 );
 const BROKE_DOWN: Code = Code::new("restarts/broke-down", timeline::BROKE_DOWN_HELP);
 
-pub static CLAUSE: Clause = Clause {
-    rule: Rule {
-        id: "restarts",
-        summary: "Start, stop and start again works",
-        rule: "After `providerStop`, the same environment is started again in the same process. That start \
-               succeeds, with a registered link and a workspace that exists.",
-        why: "People stop and start an environment under one name. Whatever the stop forgot, such as a git branch, \
-              then blocks it for good.",
-        codes: &[FAILED, HOLLOW, BROKE_DOWN],
-        waivable: Waivable::All,
-    },
-    needs: "a start after a stop",
-    judge: |runs, ruling| timeline::each(runs, ruling, &BROKE_DOWN, judge),
+const RULE: Rule = Rule {
+    id: "restarts",
+    summary: "Start, stop and start again works",
+    rule: "After `providerStop`, the same environment is started again in the same process. That start \
+           succeeds, with a registered link and a workspace that exists.",
+    why: "People stop and start an environment under one name. Whatever the stop forgot, such as a git branch, \
+          then blocks it for good.",
+    codes: &[FAILED, HOLLOW, BROKE_DOWN],
+    waivable: Waivable::All,
 };
 
-fn judge(timeline: &Timeline, ruling: &mut Ruling) {
+pub static CLAUSE: Clause = Clause::new(RULE, |runs, findings| timeline::each(runs, findings, &BROKE_DOWN, judge))
+    .or_skip("it takes a start after a stop");
+
+fn judge(timeline: &Timeline, findings: &mut Findings) {
     for start in timeline.starts().filter(|start| start.phase == Phase::Stopped) {
         if let Some(reply) = start.success() {
-            ruling.exercise();
+            findings.exercise();
             let is_linked = timeline.was_registered(start) || timeline.links_after(reply) > 0;
             let unlinked = (!is_linked).then(|| "has no link to the agent server".into());
             if let Some(problem) = timeline.workspace_problem(start).or(unlinked) {
-                ruling.fail(timeline.finding(
+                findings.fail(timeline.finding(
                     &HOLLOW,
                     format!("the start after a stop succeeded, but {problem}"),
                     reply,
                 ));
             }
         } else if let Some(failure) = timeline.failure(start).filter(|_| !timeline.handshake_failed(start)) {
-            ruling.fail(timeline.failed(&FAILED, format!("the start after a stop {failure}"), start));
+            findings.fail(timeline.failed(&FAILED, format!("the start after a stop {failure}"), start));
         }
     }
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::protocol::Op;
 use super::timeline::{self, Exchange, Timeline};
-use crate::codebolt::{Entry, Kind, Link, Run, typos};
+use crate::codebolt::{Entry, Event, Kind, Link, Run, typos};
 use crate::core::text::BadFile;
 use crate::formats::conversation::Conversation;
 
@@ -39,7 +39,7 @@ pub fn steps(capture: &Conversation) -> Result<Vec<Step>, BadFile> {
 }
 
 fn slip(entry: &Entry) -> Option<String> {
-    if entry.is("expect") {
+    if entry.is(Event::Expect) {
         return Some("`expect` is for an agent: remove the row, as the clauses judge a provider's replies".into());
     }
     let request = Some(entry.frame()).filter(|_| entry.is_to(Link::App))?;

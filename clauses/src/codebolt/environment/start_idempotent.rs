@@ -1,7 +1,8 @@
 //! A second start succeeds, and opens no second link.
 
 use super::timeline::{self, Phase, Timeline};
-use crate::codebolt::{Clause, Ruling};
+use crate::codebolt::{Clause, Event};
+use crate::core::clause::Findings;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
 
@@ -17,42 +18,47 @@ const WORKSPACE_LOST: Code = Code::new(
 );
 const BROKE_DOWN: Code = Code::new("start-idempotent/broke-down", timeline::BROKE_DOWN_HELP);
 
-pub static CLAUSE: Clause = Clause {
-    rule: Rule {
-        id: "start-idempotent",
-        summary: "A second start succeeds, and opens no second link",
-        rule: "`providerStart` is sent again for an environment that is running. It succeeds, names the same \
-               workspace, keeps what was written there, and does not dial the agent server again.",
-        why: "A second link delivers every frame twice and outlives the stop, and a fresh workspace loses the \
-              agent's work.",
-        codes: &[FAILED, SECOND_LINK, WORKSPACE_LOST, BROKE_DOWN],
-        waivable: Waivable::All,
-    },
-    needs: "a second start with no stop before it",
-    judge: |runs, ruling| timeline::each(runs, ruling, &BROKE_DOWN, judge),
+const RULE: Rule = Rule {
+    id: "start-idempotent",
+    summary: "A second start succeeds, and opens no second link",
+    rule: "`providerStart` is sent again for an environment that is running. It succeeds, names the same \
+           workspace, keeps what was written there, and does not dial the agent server again.",
+    why: "A second link delivers every frame twice and outlives the stop, and a fresh workspace loses the \
+          agent's work.",
+    codes: &[FAILED, SECOND_LINK, WORKSPACE_LOST, BROKE_DOWN],
+    waivable: Waivable::All,
 };
 
-fn judge(timeline: &Timeline, ruling: &mut Ruling) {
+pub static CLAUSE: Clause = Clause::new(RULE, |runs, findings| timeline::each(runs, findings, &BROKE_DOWN, judge))
+    .or_skip("it takes a second start with no stop before it");
+
+fn judge(timeline: &Timeline, findings: &mut Findings) {
     let name = |start: &timeline::Exchange| start.request.frame()["environmentName"].clone();
     let pairs = timeline.starts().zip(timeline.starts().skip(1));
     for (_, start) in pairs.filter(|(first, second)| second.phase == Phase::Running && name(first) == name(second)) {
         if let Some(failure) = timeline.failure(start) {
-            ruling.fail(timeline.failed(&FAILED, format!("the second `providerStart` {failure}"), start));
+            findings.fail(timeline.failed(&FAILED, format!("the second `providerStart` {failure}"), start));
         }
         let aftermath = timeline.after(&start.request, |_| true);
         if let Some(dial) = aftermath.iter().find(|entry| timeline::is_dial(entry))
             && timeline.links_after(&start.request) > 0
         {
-            ruling.fail(timeline.finding(&SECOND_LINK, "the second start dialled the agent server again", dial));
+            findings.fail(timeline.finding(&SECOND_LINK, "the second start dialled the agent server again", dial));
         }
         let Some(reply) = start.success() else { continue };
-        ruling.exercise();
+        findings.exercise();
         if start.named_workspace() != start.workspace {
             let finding = timeline.finding(&WORKSPACE_LOST, "the second start names another workspace", reply);
-            ruling.fail(finding.compared(start.workspace.unwrap_or("none"), start.named_workspace().unwrap_or("none")));
-        } else if let Some(probe) = aftermath.iter().find(|entry| entry.is("fs_probe") && entry.get("exists") == false)
+            findings
+                .fail(finding.compared(start.workspace.unwrap_or("none"), start.named_workspace().unwrap_or("none")));
+        } else if let Some(probe) =
+            aftermath.iter().find(|entry| entry.is(Event::FsProbe) && entry.get("exists") == false)
         {
-            ruling.fail(timeline.finding(&WORKSPACE_LOST, "the second start removed what was in the workspace", probe));
+            findings.fail(timeline.finding(
+                &WORKSPACE_LOST,
+                "the second start removed what was in the workspace",
+                probe,
+            ));
         }
     }
 }

@@ -1,7 +1,8 @@
 //! A start succeeds only after `registered`, and names a workspace that exists.
 
 use super::timeline::{self, Phase, Timeline};
-use crate::codebolt::{Clause, Ruling};
+use crate::codebolt::Clause;
+use crate::core::clause::Findings;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
 
@@ -25,44 +26,43 @@ const NO_WORKSPACE: Code = Code::new(
 );
 const BROKE_DOWN: Code = Code::new("starts-registered/broke-down", timeline::BROKE_DOWN_HELP);
 
-pub static CLAUSE: Clause = Clause {
-    rule: Rule {
-        id: "starts-registered",
-        summary: "A start succeeds only after `registered`, and names a workspace that exists",
-        rule: "The provider dials the application, and on `providerStart` dials the agent server. It reports \
-               success only once that server has sent `registered`, which is tried at once, late and never. The reply's \
-               `workspacePath` is a folder that exists. A provider that cannot get this far fails here alone, and \
-               the other clauses are skipped.",
-        why: "The application starts an agent as soon as it hears of success. Before `registered`, that message is \
-              lost.",
-        codes: &[NEVER_CONNECTED, START_FAILED, BEFORE_REGISTERED, NO_WORKSPACE, BROKE_DOWN],
-        waivable: Waivable::All,
-    },
-    needs: "a `providerStart`",
-    judge: |runs, ruling| timeline::each(runs, ruling, &BROKE_DOWN, judge),
+const RULE: Rule = Rule {
+    id: "starts-registered",
+    summary: "A start succeeds only after `registered`, and names a workspace that exists",
+    rule: "The provider dials the application, and on `providerStart` dials the agent server. It reports \
+           success only once that server has sent `registered`, which is tried at once, late and never. The reply's \
+           `workspacePath` is a folder that exists. A provider that cannot get this far fails here alone, and \
+           the other clauses are skipped.",
+    why: "The application starts an agent as soon as it hears of success. Before `registered`, that message is \
+          lost.",
+    codes: &[NEVER_CONNECTED, START_FAILED, BEFORE_REGISTERED, NO_WORKSPACE, BROKE_DOWN],
+    waivable: Waivable::All,
 };
 
-fn judge(timeline: &Timeline, ruling: &mut Ruling) {
+pub static CLAUSE: Clause = Clause::new(RULE, |runs, findings| timeline::each(runs, findings, &BROKE_DOWN, judge))
+    .or_skip("it takes a `providerStart`");
+
+fn judge(timeline: &Timeline, findings: &mut Findings) {
     if let Some(entry) = timeline.run.never_connected() {
         let how = timeline.run.ending().map_or(String::new(), |ending| format!(": it {ending}"));
         let finding = NEVER_CONNECTED.finding(format!("the provider never connected to the application{how}"));
-        return ruling.fail(timeline.run.locate_with_output(finding, entry));
+        return findings.fail(timeline.run.locate_with_output(finding, entry));
     }
     for start in timeline.starts().filter(|start| matches!(start.phase, Phase::New | Phase::Failed)) {
         if let Some(reply) = start.success() {
-            ruling.exercise();
+            findings.exercise();
             if !timeline.was_registered(start) {
                 let message = "the start succeeded before the agent server had sent `registered`";
-                ruling.fail(timeline.finding(&BEFORE_REGISTERED, message, reply));
+                findings.fail(timeline.finding(&BEFORE_REGISTERED, message, reply));
             }
             if let Some(problem) = timeline.workspace_problem(start) {
-                ruling.fail(timeline.finding(&NO_WORKSPACE, format!("the start's reply {problem}"), reply));
+                findings.fail(timeline.finding(&NO_WORKSPACE, format!("the start's reply {problem}"), reply));
             }
         } else if start.phase == Phase::New
             && (timeline.run.setting("clause") == CLAUSE.rule.id || !timeline.handshake_failed(start))
             && let Some(failure) = timeline.failure(start)
         {
-            ruling.fail(timeline.failed(&START_FAILED, format!("the first `providerStart` {failure}"), start));
+            findings.fail(timeline.failed(&START_FAILED, format!("the first `providerStart` {failure}"), start));
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Stop and close reply, and leave no workspace, link or heartbeat.
 
 use super::timeline::{self, Phase, Timeline};
-use crate::codebolt::{Clause, Entry, Ruling, text_of};
+use crate::codebolt::{Clause, Entry, Event, text_of};
+use crate::core::clause::Findings;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
 use crate::core::text;
@@ -28,43 +29,42 @@ const HEARTBEATS_GO_ON: Code =
     Code::new("stops-clean/heartbeats-go-on", "Stop both heartbeat timers on stop and on close.");
 const BROKE_DOWN: Code = Code::new("stops-clean/broke-down", timeline::BROKE_DOWN_HELP);
 
-pub static CLAUSE: Clause = Clause {
-    rule: Rule {
-        id: "stops-clean",
-        summary: "Stop and close reply, and leave no workspace, link or heartbeat",
-        rule: "`providerStop` and `closeSignal` each get a reply. Afterwards the workspace is gone, the link to the \
-               agent server is closed, no heartbeat comes, and the project's own files are as they were. \
-               Both are also sent before any start, in the middle \
-               of a handshake, and while the agent server is away.",
-        why: "What a stop leaves piles up on the user's disk, and a stopped environment that still beats is shown \
-              as running.",
-        codes: &[FAILED, WORKSPACE_LEFT, PROJECT_DAMAGED, LINK_LEFT, HEARTBEATS_GO_ON, BROKE_DOWN],
-        waivable: Waivable::All,
-    },
-    needs: "a `providerStop` or a `closeSignal`",
-    judge: |runs, ruling| timeline::each(runs, ruling, &BROKE_DOWN, judge),
+const RULE: Rule = Rule {
+    id: "stops-clean",
+    summary: "Stop and close reply, and leave no workspace, link or heartbeat",
+    rule: "`providerStop` and `closeSignal` each get a reply. Afterwards the workspace is gone, the link to the \
+           agent server is closed, no heartbeat comes, and the project's own files are as they were. \
+           Both are also sent before any start, in the middle \
+           of a handshake, and while the agent server is away.",
+    why: "What a stop leaves piles up on the user's disk, and a stopped environment that still beats is shown \
+          as running.",
+    codes: &[FAILED, WORKSPACE_LEFT, PROJECT_DAMAGED, LINK_LEFT, HEARTBEATS_GO_ON, BROKE_DOWN],
+    waivable: Waivable::All,
 };
 
-fn judge(timeline: &Timeline, ruling: &mut Ruling) {
+pub static CLAUSE: Clause = Clause::new(RULE, |runs, findings| timeline::each(runs, findings, &BROKE_DOWN, judge))
+    .or_skip("it takes a `providerStop` or a `closeSignal`");
+
+fn judge(timeline: &Timeline, findings: &mut Findings) {
     for stop in timeline.exchanges.iter().filter(|exchange| exchange.op.is_ending()) {
         let name = stop.op.name();
         // With nothing running, an error is a fair reply.
         if let Some(failure) = timeline.failure(stop).filter(|_| stop.reply().is_none() || stop.phase == Phase::Running)
         {
-            ruling.fail(timeline.failed(&FAILED, format!("`{name}` {failure}"), stop));
+            findings.fail(timeline.failed(&FAILED, format!("`{name}` {failure}"), stop));
             continue;
         }
         let Some(reply) = stop.reply() else { continue };
-        ruling.exercise();
+        findings.exercise();
         for probe in timeline.folders_left(reply, stop.workspace) {
             let finding = timeline.finding(&WORKSPACE_LEFT, format!("`{name}` left the workspace behind"), probe);
-            ruling.fail(finding.compared("nothing", text_of(probe.get("path"))));
+            findings.fail(finding.compared("nothing", text_of(probe.get("path"))));
         }
-        let is_damage = |entry: &&Entry| entry.is("project_changes") && entry.get("value").get(0).is_some();
+        let is_damage = |entry: &&Entry| entry.is(Event::ProjectChanges) && entry.get("value").get(0).is_some();
         if let Some(look) = timeline.aftermath(reply).iter().find(is_damage) {
             let files = text::shown(look.get("value"));
             let message = format!("after `{name}`, the project's own {files} are gone or changed");
-            ruling.fail(timeline.finding(&PROJECT_DAMAGED, message, look));
+            findings.fail(timeline.finding(&PROJECT_DAMAGED, message, look));
         }
         // A beat or a dial that was under way may still arrive.
         let grace = u64::from(timeline.pace.provider_heartbeat_ms) / 10;
@@ -72,16 +72,16 @@ fn judge(timeline: &Timeline, ruling: &mut Ruling) {
             timeline.aftermath(reply).iter().find(|entry| is(entry) && entry.ms_since(reply) > grace)
         };
         if let Some(entry) = timeline.link_left(reply) {
-            ruling.fail(timeline.finding(
+            findings.fail(timeline.finding(
                 &LINK_LEFT,
                 format!("`{name}` left the link to the agent server open"),
                 entry,
             ));
-        } else if let Some(dial) = later(|entry| timeline::is_dial(entry) || entry.is("refuse")) {
-            ruling.fail(timeline.finding(&LINK_LEFT, format!("after `{name}`, the provider still dials"), dial));
+        } else if let Some(dial) = later(|entry| timeline::is_dial(entry) || entry.is(Event::Refuse)) {
+            findings.fail(timeline.finding(&LINK_LEFT, format!("after `{name}`, the provider still dials"), dial));
         }
         if let Some(beat) = later(timeline::is_heartbeat) {
-            ruling.fail(timeline.finding(&HEARTBEATS_GO_ON, format!("heartbeats go on after `{name}`"), beat));
+            findings.fail(timeline.finding(&HEARTBEATS_GO_ON, format!("heartbeats go on after `{name}`"), beat));
         }
     }
 }

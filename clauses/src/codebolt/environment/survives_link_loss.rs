@@ -1,7 +1,8 @@
 //! A lost link gives `degraded` or a reconnect, never a crash.
 
 use super::timeline::{self, Phase, Timeline};
-use crate::codebolt::{Clause, Entry, Link, Ruling};
+use crate::codebolt::{Clause, Entry, Event, Link};
+use crate::core::clause::Findings;
 use crate::core::contract::{Rule, Waivable};
 use crate::core::finding::Code;
 
@@ -11,26 +12,25 @@ const UNNOTICED: Code = Code::new(
 );
 const BROKE_DOWN: Code = Code::new("survives-link-loss/broke-down", timeline::BROKE_DOWN_HELP);
 
-pub static CLAUSE: Clause = Clause {
-    rule: Rule {
-        id: "survives-link-loss",
-        summary: "A lost link gives `degraded` or a reconnect, never a crash",
-        rule: "The agent server closes the link and accepts a new one; then it drops the link with no closing \
-               handshake and refuses new ones. The provider reconnects or reports `degraded`. Frames from the \
-               application while the link is down, also before a start and after a stop, do it no harm.",
-        why: "Agent servers restart. A provider that dies with one loses the workspace, and one that stays \
-              `healthy` hides that no agent can run.",
-        codes: &[UNNOTICED, BROKE_DOWN],
-        waivable: Waivable::All,
-    },
-    needs: "a lost link, or a frame before the start",
-    judge: |runs, ruling| timeline::each(runs, ruling, &BROKE_DOWN, judge),
+const RULE: Rule = Rule {
+    id: "survives-link-loss",
+    summary: "A lost link gives `degraded` or a reconnect, never a crash",
+    rule: "The agent server closes the link and accepts a new one; then it drops the link with no closing \
+           handshake and refuses new ones. The provider reconnects or reports `degraded`. Frames from the \
+           application while the link is down, also before a start and after a stop, do it no harm.",
+    why: "Agent servers restart. A provider that dies with one loses the workspace, and one that stays \
+          `healthy` hides that no agent can run.",
+    codes: &[UNNOTICED, BROKE_DOWN],
+    waivable: Waivable::All,
 };
 
-fn judge(timeline: &Timeline, ruling: &mut Ruling) {
+pub static CLAUSE: Clause = Clause::new(RULE, |runs, findings| timeline::each(runs, findings, &BROKE_DOWN, judge))
+    .or_skip("it takes a lost link, or a frame before the start");
+
+fn judge(timeline: &Timeline, findings: &mut Findings) {
     let is_early = |entry: &Entry| entry.is_to(Link::App) && timeline.phase_after(entry) == Phase::New;
     if timeline.entries.iter().any(is_early) {
-        ruling.exercise();
+        findings.exercise();
     }
     let interval = u64::from(timeline.pace.provider_heartbeat_ms);
     for loss in timeline.entries.iter().filter(|entry| timeline.is_link_loss(entry)) {
@@ -38,16 +38,16 @@ fn judge(timeline: &Timeline, ruling: &mut Ruling) {
             timeline.entries[loss.index..].iter().take_while(|entry| timeline.phase_after(entry) == Phase::Running);
         let reports = |entry: &Entry, status| timeline::is_heartbeat(entry) && entry.frame()["status"] == status;
         if rest.clone().any(|entry| timeline::is_registration(entry) || reports(entry, "degraded")) {
-            ruling.exercise();
+            findings.exercise();
             continue;
         }
         // A heartbeat may have been on its way as the link went.
         let denial = rest.clone().find(|entry| reports(entry, "healthy") && entry.ms_since(loss) > interval / 4);
-        let redials = rest.clone().any(|entry| timeline::is_dial(entry) || entry.is("refuse"));
+        let redials = rest.clone().any(|entry| timeline::is_dial(entry) || entry.is(Event::Refuse));
         let silence = rest.last().filter(|last| last.ms_since(loss) > interval * 3 / 2 && !redials);
         if let Some(entry) = denial.or(silence).filter(|_| !timeline.broke_down()) {
             let message = "after its link was lost, the provider neither reconnected nor reported `degraded`";
-            ruling.fail(timeline.finding(&UNNOTICED, message, entry));
+            findings.fail(timeline.finding(&UNNOTICED, message, entry));
         }
     }
 }

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::protocol::{self, Op, Pace};
 use super::workspace;
-use crate::codebolt::{Breakdown, Entry, Kind, Link, Ruling, Run, text_of};
+use crate::codebolt::{Breakdown, Entry, Event, Kind, Link, Run, text_of};
+use crate::core::clause::Findings;
 use crate::core::finding::{Code, Finding};
 use crate::core::text;
 use crate::formats::conversation::Conversation;
@@ -80,17 +81,19 @@ pub struct Timeline<'a> {
     breakdown: Option<(&'a Entry<'a>, Breakdown)>,
 }
 
-/// Has `judge` rule on each run, and reports a breakdown if it falls to the clause that owns `broke_down`.
-pub fn each(runs: &[Run], ruling: &mut Ruling, broke_down: &Code, judge: fn(&Timeline, &mut Ruling)) {
+/// Has `judge` judge each run, and reports a breakdown if it falls to the clause that owns `broke_down`.
+pub fn each(runs: &[Run], findings: &mut Findings, broke_down: &Code, judge: fn(&Timeline, &mut Findings)) {
     for timeline in runs.iter().map(Timeline::of) {
-        judge(&timeline, ruling);
+        judge(&timeline, findings);
         if let Some((entry, breakdown)) = timeline.breakdown
-            && broke_down.id.strip_suffix("/broke-down") == Some(timeline.suspect())
+            && broke_down.check() == timeline.suspect()
         {
             let last = timeline.entries.iter().rfind(|entry| entry.is_to(Link::App));
             let when = last.map_or(String::new(), |last| format!("after `{}`, ", text::clip(last.frame_type(), 60)));
             let message = format!("{when}the provider {}", timeline.run.describe(entry, breakdown));
-            ruling.fail(timeline.run.locate_with_output(broke_down.finding(message), entry));
+            let symptom =
+                Some(format!("{:?} {breakdown:?} {:?}", last.map(Entry::frame_type), timeline.run.exit_status()));
+            findings.fail(timeline.run.locate_with_output(Finding { symptom, ..broke_down.finding(message) }, entry));
         }
     }
 }
@@ -214,7 +217,7 @@ impl<'a> Timeline<'a> {
 
     /// Whether the agent server, and not the provider, kept this start from succeeding.
     pub fn handshake_failed(&self, start: &Exchange) -> bool {
-        let tried = self.handshake(start).iter().any(|entry| is_dial(entry) || entry.is("refuse"));
+        let tried = self.handshake(start).iter().any(|entry| is_dial(entry) || entry.is(Event::Refuse));
         let found_nobody = start.error().is_some_and(|error| error.contains("ECONNREFUSED"));
         (tried || found_nobody) && !self.was_registered(start)
     }
@@ -222,7 +225,7 @@ impl<'a> Timeline<'a> {
     /// Why a start that succeeded has no usable workspace.
     pub fn workspace_problem(&self, start: &Exchange) -> Option<String> {
         let Some(path) = start.named_workspace() else { return Some("names no `workspacePath`".into()) };
-        let mut probes = self.aftermath(start.reply()?).iter().filter(|entry| entry.is("fs_probe"));
+        let mut probes = self.aftermath(start.reply()?).iter().filter(|entry| entry.is(Event::FsProbe));
         let probe = probes.find(|probe| probe.get("path") == path)?;
         let problem = match (probe.get("exists").as_bool(), probe.get("foreign").as_bool()) {
             (_, Some(true)) => "is no folder of its own to write in",
@@ -234,7 +237,7 @@ impl<'a> Timeline<'a> {
 
     /// The folders that the last look after `reply` still found. The project itself may stay.
     pub fn folders_left(&self, reply: &Entry, workspace: Option<&str>) -> Vec<&'a Entry<'a>> {
-        let probes = self.aftermath(reply).iter().filter(|entry| entry.is("fs_probe"));
+        let probes = self.aftermath(reply).iter().filter(|entry| entry.is(Event::FsProbe));
         let latest: BTreeMap<_, _> = probes.map(|probe| (text_of(probe.get("path")), probe)).collect();
         let project = self.exchanges.iter().find_map(|start| start.request.frame()["projectPath"].as_str());
         let is_its_own = |path: &str| {
@@ -264,7 +267,7 @@ impl<'a> Timeline<'a> {
 }
 
 pub fn is_dial(entry: &Entry) -> bool {
-    entry.is("connect") && entry.link == Link::AgentServer && protocol::is_dial(text_of(entry.get("url")))
+    entry.is(Event::Connect) && entry.link == Link::AgentServer && protocol::is_dial(text_of(entry.get("url")))
 }
 
 pub fn is_registration(entry: &Entry) -> bool {
@@ -305,7 +308,7 @@ fn join<'a>(entries: &[Entry<'a>]) -> (Vec<Exchange<'a>>, Vec<Phase>) {
                 phase = if exchange.success().is_some() { Phase::Running } else { Phase::Failed };
                 workspace = exchange.named_workspace();
             }
-        } else if entry.is("no_reply") {
+        } else if entry.is(Event::NoReply) {
             std::mem::take(&mut waiting).into_values().flatten().for_each(|index| exchanges[index].timed_out = true);
         }
         phases.push(phase);
@@ -320,8 +323,8 @@ fn count_links(entries: &[Entry]) -> Vec<usize> {
     for entry in entries {
         match (entry.link, entry.kind) {
             _ if is_dial(entry) => links += 1,
-            (Link::AgentServer, Kind::Event("connect")) => probes.push(entry.get("socket")),
-            (Link::AgentServer, Kind::Event("close")) => {
+            (Link::AgentServer, Kind::Event(Event::Connect)) => probes.push(entry.get("socket")),
+            (Link::AgentServer, Kind::Event(Event::Close)) => {
                 match probes.iter().rposition(|probe| *probe == entry.get("socket")) {
                     Some(probe) => _ = probes.remove(probe),
                     None => links = links.saturating_sub(1),

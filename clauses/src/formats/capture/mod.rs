@@ -8,7 +8,8 @@ pub use load::{Captures, Limits, META_SUFFIX, UNFINISHED, name_of_part};
 pub use meta::{Asked, Built, Digests, Expect, ExpectedUsage, Meta, Origin, parse_instant};
 pub use scenario::{HELLO_PROMPT, NOTICE, RESUME_PROMPT, Scenario};
 
-use clausal_kit::{Output, Request};
+use clausal_kit::protocol::{Call, Method};
+use clausal_kit::{Context, Output, Request};
 
 use crate::core::text;
 
@@ -71,6 +72,20 @@ impl Capture {
         });
         asked.request.session_id = asked.request.session_id.or_else(|| self.meta.session_id.clone());
         asked
+    }
+
+    /// The call as it was recorded.
+    pub fn call(&self, binary: &str, seed: u64) -> Call {
+        let (meta, asked) = (&self.meta, self.asked());
+        let host = Context {
+            binary: binary.into(),
+            pin: asked.pin,
+            mcp: asked.mcp,
+            platform: meta.platform.clone().unwrap_or_else(|| "linux".into()),
+            now: meta.captured_at.as_millisecond(),
+            time_zone: meta.time_zone.clone().unwrap_or_else(|| "UTC".into()),
+        };
+        Call::new(if self.is_turn() { Method::Execute } else { Method::AuthStatus }, seed, host, asked.request)
     }
 
     pub fn output(&self) -> Output {

@@ -2,7 +2,8 @@
 
 use std::sync::OnceLock;
 
-use clausal_clauses::codebolt::{Clause, captures};
+use clausal_clauses::codebolt::{Clause, RootCause, captures};
+use clausal_clauses::core::clause::Findings;
 use clausal_clauses::core::contract::Rule;
 use clausal_clauses::core::finding::{Finding, Verdict};
 use clausal_clauses::core::text::{self, BadFile};
@@ -12,6 +13,7 @@ use walkdir::WalkDir;
 use super::{Case, Codebolt, packages};
 use crate::checks::sandbox;
 use crate::contracts::{ProviderChecks, Setup};
+use crate::registry::waiver;
 use crate::sys::error::{Error, Result};
 use crate::sys::files;
 use crate::sys::threads;
@@ -121,17 +123,17 @@ impl CodeboltChecks {
     fn obstacle(&self) -> Result<Option<(&'static str, Verdict)>> {
         let plain = &self.scenarios()?[0];
         let Some(id) = (self.driver.obstacle)(self.conversation(plain)?) else { return Ok(None) };
-        let findings = self.driver.clause(id).judge(self.conversation(plain)?)?.findings;
+        let findings = self.findings_of(id, plain)?;
         let verdict = Verdict { replays: 1, ..Verdict::of(findings.into_iter().map(|finding| placed(finding, plain))) };
         Ok((!verdict.findings.is_empty()).then_some((id, verdict)))
     }
 
-    /// Never empty.
+    /// Never empty: a clause that no scenario names judges the plain one.
     fn cases_of(&self, clause: &str) -> Result<Vec<&LazyCase>> {
         let all = self.scenarios()?.iter().chain(&self.captured()?.0);
         let cases: Vec<_> = all.filter(|lazy| lazy.case.clauses.contains(&clause)).collect();
-        let Some(wanted) = &self.setup.case else { return Ok(cases) };
         let plain = &self.scenarios()?[0];
+        let Some(wanted) = &self.setup.case else { return Ok(if cases.is_empty() { vec![plain] } else { cases }) };
         let found = cases.iter().copied().chain([plain]).find(|lazy| lazy.case.name == *wanted);
         found.map(|lazy| vec![lazy]).ok_or_else(|| {
             let names: Vec<_> = cases.iter().map(|lazy| lazy.case.name.as_str()).collect();
@@ -157,51 +159,51 @@ impl CodeboltChecks {
         lazy.conversation.get_or_init(play).as_ref().map_err(Error::clone)
     }
 
-    fn judge(&self, clause: &Clause, cases: &[&LazyCase]) -> Result<Verdict> {
-        let (mut verdicts, mut cause) = (Vec::new(), None);
-        for lazy in cases {
-            let mut verdict = clause.judge(self.conversation(lazy)?)?;
-            for finding in std::mem::take(&mut verdict.findings) {
-                match self.reported_by(&finding, lazy)? {
-                    Some(other) if other != clause.rule.id => cause = Some(other),
-                    _ => verdict.findings.push(placed(finding, lazy)),
-                }
-            }
-            verdicts.push(verdict);
-        }
-        let verdict = clause.sum(verdicts);
-        Ok(cause.filter(|_| verdict.findings.is_empty()).map_or(verdict, blocked_by))
+    fn findings_of(&self, clause: &str, case: &LazyCase) -> Result<Vec<Finding>> {
+        Ok(self.driver.clause(clause).verdict_on(self.conversation(case)?)?.findings)
     }
 
-    /// The clause that finds this very fault in a simpler scenario.
-    fn reported_by(&self, finding: &Finding, lazy: &LazyCase) -> Result<Option<&'static str>> {
-        if !finding.code.contains(self.driver.echo) {
-            return self.failed_premise(lazy);
+    fn scenario(&self, name: &str) -> Result<Option<&LazyCase>> {
+        Ok(self.scenarios()?.iter().find(|scenario| scenario.case.name == name))
+    }
+
+    fn judge(&self, clause: &Clause, cases: &[&LazyCase]) -> Result<Verdict> {
+        let (mut findings, mut cause) = (Findings::default(), None);
+        for case in cases {
+            for finding in findings.absorb(clause.findings(self.conversation(case)?)?) {
+                match self.cause_of(&finding, case)?.filter(|other| *other != clause.rule.id) {
+                    Some(other) => cause = Some(other),
+                    None => findings.fail(placed(finding, case)),
+                }
+            }
         }
-        for name in self.driver.basics.iter().take_while(|name| **name != lazy.case.name) {
-            let Some(basic) = self.scenarios()?.iter().find(|basic| basic.case.name == *name) else { continue };
-            for id in &basic.case.clauses {
-                let found = self.driver.clause(id).judge(self.conversation(basic)?)?.findings;
-                if found.iter().any(|simpler| finding.message.ends_with(&simpler.message)) {
+        findings.count_replays(cases.len());
+        Ok(cause.filter(|_| findings.all().is_empty()).map_or_else(|| clause.verdict(findings), blocked_by))
+    }
+
+    /// The clause that finds, in a simpler scenario, this very symptom or a root cause of it. A waived fault is no cause.
+    fn cause_of(&self, finding: &Finding, lazy: &LazyCase) -> Result<Option<&'static str>> {
+        let name = lazy.case.name.as_str();
+        let Some(symptom) = finding.symptom.as_deref() else {
+            for RootCause { code, scenario, .. } in
+                self.driver.root_causes.iter().filter(|it| it.explains.contains(&name))
+            {
+                let Some(simpler) = self.scenario(scenario)?.filter(|_| !waiver::names(&self.setup.meta, code)) else {
+                    continue;
+                };
+                if self.findings_of(code.check(), simpler)?.iter().any(|found| found.code == code.id) {
+                    return Ok(Some(code.check()));
+                }
+            }
+            return Ok(None);
+        };
+        for basic in self.driver.basics.iter().take_while(|basic| **basic != name) {
+            let Some(simpler) = self.scenario(basic)? else { continue };
+            for id in &simpler.case.clauses {
+                let shows = |found: &Finding| found.symptom.as_deref().unwrap_or(found.code) == symptom;
+                if self.findings_of(id, simpler)?.iter().any(shows) {
                     return Ok(Some(id));
                 }
-            }
-        }
-        Ok(None)
-    }
-
-    /// The clause that finds what this scenario takes for granted to be untrue. A waived fault explains nothing.
-    fn failed_premise(&self, lazy: &LazyCase) -> Result<Option<&'static str>> {
-        for premise in self.driver.premises.iter().filter(|premise| premise.dependants.contains(&&*lazy.case.name)) {
-            let Some(basic) = self.scenarios()?.iter().find(|basic| basic.case.name == premise.scenario) else {
-                continue;
-            };
-            let clause = self.driver.clause(basic.case.clauses[0]);
-            let found = clause.judge(self.conversation(basic)?)?.findings;
-            if found.iter().any(|finding| finding.code == premise.code)
-                && !self.setup.meta.waivers.contains_key(premise.code)
-            {
-                return Ok(Some(clause.rule.id));
             }
         }
         Ok(None)

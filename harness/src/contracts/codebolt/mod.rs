@@ -8,7 +8,7 @@ mod port;
 mod server;
 mod session;
 
-use clausal_clauses::codebolt::{self, Clause};
+use clausal_clauses::codebolt::{self, Clause, RootCause};
 use clausal_clauses::core::contract::{Contract, Rule};
 use clausal_clauses::core::finding::Verdict;
 use clausal_clauses::core::text::BadFile;
@@ -33,16 +33,7 @@ pub struct Codebolt {
     obstacle: fn(&Conversation) -> Option<&'static str>,
     /// The scenarios whose moves others repeat, simplest first. A fault that shows there is not reported again.
     basics: &'static [&'static str],
-    /// What the code of such a repeated finding holds.
-    echo: &'static str,
-    premises: &'static [Premise],
-}
-
-/// A fault in a simple scenario that explains whatever goes wrong in some others.
-struct Premise {
-    code: &'static str,
-    scenario: &'static str,
-    dependants: &'static [&'static str],
+    root_causes: &'static [RootCause],
 }
 
 type Play = Box<dyn Fn(&Setup) -> Result<Vec<Value>> + Send + Sync>;
@@ -90,7 +81,7 @@ impl Driver for Codebolt {
             Some(id) => {
                 Err(Error::Input(format!("{} is of the {id} contract: use --contract {id}", conversation.file)))
             }
-            None => Ok(self.clause(clause.id).judge(conversation)?),
+            None => Ok(self.clause(clause.id).verdict_on(conversation)?),
         }
     }
 }

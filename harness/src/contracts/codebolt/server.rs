@@ -3,9 +3,9 @@
 use std::io::ErrorKind;
 use std::net::TcpStream;
 
-use clausal_clauses::codebolt::Link;
 use clausal_clauses::codebolt::environment::protocol;
 use clausal_clauses::codebolt::environment::script::Welcome;
+use clausal_clauses::codebolt::{self, Event, Link};
 use serde_json::{Value, json};
 use tungstenite::handshake::server::{ErrorResponse, Request, Response};
 use tungstenite::http::StatusCode;
@@ -78,7 +78,7 @@ impl Server {
     pub fn send(&mut self, frame: &Value) {
         let text = frame.as_str().map_or_else(|| frame.to_string(), String::from);
         if self.write(Message::text(text)) {
-            self.note(json!({"dir": "to_subject", "frame": frame}));
+            self.note(codebolt::sent(frame));
         }
     }
 
@@ -100,7 +100,7 @@ impl Server {
         for mut socket in std::mem::take(&mut self.sockets) {
             if socket.is_link() {
                 let code = if politely { NO_STATUS } else { ABNORMAL };
-                self.note(json!({"event": "close", "socket": socket.number, "by": "driver", "code": code}));
+                self.note(Event::Close.row(json!({"socket": socket.number, "by": "driver", "code": code})));
                 if !politely {
                     continue;
                 }
@@ -134,13 +134,13 @@ impl Server {
         let config = WebSocketConfig::default().read_buffer_size(8 << 10).max_message_size(most).max_frame_size(most);
         let Some(stream) = tungstenite::accept_hdr_with_config(stream, decide, Some(config)).ok() else {
             if refuses && protocol::is_dial(&url) {
-                self.note(json!({"event": "refuse", "url": url}));
+                self.note(Event::Refuse.row(json!({"url": url})));
             }
             return;
         };
         self.accepted += 1;
         let is_probe = self.link == Link::AgentServer && !protocol::is_dial(&url);
-        self.note(json!({"event": "connect", "socket": self.accepted, "url": url}));
+        self.note(Event::Connect.row(json!({"socket": self.accepted, "url": url})));
         self.sockets.push(Socket { number: self.accepted, stream, is_probe, is_closing: false });
         match self.welcome {
             Welcome::Register if !is_probe => self.register(),
@@ -157,11 +157,11 @@ impl Server {
                 Ok(Message::Text(text)) => {
                     self.received += text.len() as u64;
                     let frame = serde_json::from_str(&text).unwrap_or_else(|_| Value::from(text.as_str()));
-                    self.note(json!({"dir": "from_subject", "frame": frame}));
+                    self.note(codebolt::received(&frame));
                     continue;
                 }
                 Ok(Message::Binary(bytes)) => {
-                    self.note(json!({"dir": "from_subject", "frame": format!("<{} bytes, not text>", bytes.len())}));
+                    self.note(codebolt::received(&format!("<{} bytes, not text>", bytes.len()).into()));
                     continue;
                 }
                 Ok(Message::Close(frame)) => frame.map_or(NO_STATUS, |frame| frame.code.into()),
@@ -178,7 +178,7 @@ impl Server {
             };
             let _answers_the_close = socket.stream.flush();
             if !socket.is_closing {
-                self.note(json!({"event": "close", "socket": socket.number, "by": "subject", "code": code}));
+                self.note(Event::Close.row(json!({"socket": socket.number, "by": "subject", "code": code})));
             }
             return false;
         }

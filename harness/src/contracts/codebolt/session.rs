@@ -6,7 +6,7 @@ use std::process::{ExitStatus, Stdio};
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::{Duration, Instant};
 
-use clausal_clauses::codebolt::{self, Link};
+use clausal_clauses::codebolt::{self, Event, Kind, Link};
 use clausal_clauses::service::values::map_strings;
 use serde_json::{Value, json};
 
@@ -113,8 +113,7 @@ impl Session {
         let Started { group: process, mut listeners } = launch.spawn(streams).cannot("start", &program)?;
         ports.iter_mut().for_each(|(_, port)| port.adopt(&mut listeners));
 
-        let mut spawn = extras.settings;
-        spawn["event"] = "spawn".into();
+        let mut spawn = Event::Spawn.row(extras.settings);
         spawn["env"] = json!(variables);
         spawn["scratch"] = folders.root().to_string_lossy().into();
         spawn["patience_ms"] = json!(limits.replay_time().as_millis());
@@ -134,7 +133,7 @@ impl Session {
         session.record(spawn);
         // A runtime takes far longer to load than to answer.
         session.is_over = session
-            .expect(0, session.patience() * 4, |row| row["event"] == "connect" && row["link"] == "app")
+            .expect(0, session.patience() * 4, |row| Event::Connect.is_of(row) && row["link"] == "app")
             .is_none();
         // SDK 6 loses a frame that it reads together with the reply to its handshake.
         session.await_pong(Link::App, session.patience() / 2);
@@ -169,7 +168,7 @@ impl Session {
         let server = &mut self.servers[link as usize];
         let result = act(server);
         for row in server.take_rows() {
-            let is_untyped = row["dir"] == "from_subject" && codebolt::type_of(&row["frame"]).is_empty();
+            let is_untyped = Kind::FromSubject.is_of(&row) && codebolt::type_of(&row["frame"]).is_empty();
             self.is_over |= is_untyped || (link == Link::App && row["by"] == "subject");
             self.record(row);
         }
@@ -220,7 +219,7 @@ impl Session {
     pub fn expect(&mut self, mark: usize, timeout: Duration, fits: impl FnMut(&Value) -> bool) -> Option<usize> {
         let found = self.find(mark, timeout, fits);
         if found.is_none() && !self.is_over {
-            self.record(json!({"event": "no_reply", "waited_ms": timeout.as_millis()}));
+            self.record(Event::NoReply.row(json!({"waited_ms": timeout.as_millis()})));
         }
         found
     }
@@ -252,8 +251,8 @@ impl Session {
             self.await_exit(self.patience());
         }
         if !self.has_exited {
-            self.record(json!({"event": "terminate_by_driver"}));
-            self.record(json!({"event": "exit", "code": null, "signal": "SIGKILL"}));
+            self.record(Event::TerminateByDriver.row(json!({})));
+            self.record(Event::Exit.row(json!({"code": null, "signal": "SIGKILL"})));
         }
         let Self { process, output, folders, mut rows, .. } = self;
         drop(process);
@@ -261,7 +260,7 @@ impl Session {
         rows.iter_mut().for_each(|row| *row = map_strings(row, &|text| anonymous(text).into()));
         let output = anonymous(&output.text());
         let last_output = &output[output.ceil_char_boundary(output.len().saturating_sub(KEPT_OUTPUT))..];
-        if let Some(exit) = rows.iter_mut().rfind(|row| row["event"] == "exit").filter(|_| !output.is_empty()) {
+        if let Some(exit) = rows.iter_mut().rfind(|row| Event::Exit.is_of(row)).filter(|_| !output.is_empty()) {
             exit["last_error"] = last_output.into();
         }
         rows
@@ -280,7 +279,7 @@ impl Session {
                 self.with(link, Server::poll);
             }
             if let Some(limit) = self.excess() {
-                self.record(json!({"event": "flood", "limit": limit}));
+                self.record(Event::Flood.row(json!({"limit": limit})));
                 self.is_over = true;
             }
         }
@@ -299,7 +298,7 @@ impl Session {
 }
 
 fn exit_row(status: ExitStatus) -> Value {
-    json!({"event": "exit", "code": status.code(), "signal": status.code().is_none().then(|| status.to_string())})
+    Event::Exit.row(json!({"code": status.code(), "signal": status.code().is_none().then(|| status.to_string())}))
 }
 
 /// What Codebolt's server sets, what any program needs, and one variable that is none of its business.

@@ -6,37 +6,20 @@ use std::path::{Path, PathBuf};
 
 use clausal_clauses::core::text::{self, BadFile};
 use clausal_clauses::service::category::{self, Category};
+use include_dir::{Dir, include_dir};
 
 use crate::registry::config::Registry;
 
 pub const FOLDER: &str = "categories";
 const CAPTURE_ENDING: &str = ".jsonl";
 
-macro_rules! shipped {
-    ($($path:literal),* $(,)?) => {
-        /// A copy of this repository's `categories/`, as a packaged crate holds only its own files.
-        pub const SHIPPED: &[(&str, &str)] = &[$(($path, include_str!(concat!("../../../templates/categories/", $path)))),*];
-    };
-}
-
-shipped![
-    "credentials/category.toml",
-    "credentials/captures/lifecycle.jsonl",
-    "memory/category.toml",
-    "memory/captures/lifecycle.jsonl",
-    "memory/captures/owners.jsonl",
-    "memory/captures/search.jsonl",
-    "notifications/category.toml",
-    "notifications/captures/channels.jsonl",
-    "workspace/category.toml",
-    "workspace/captures/commits.jsonl",
-    "workspace/captures/mounts.jsonl",
-];
+/// This repository's own.
+static SHIPPED: Dir = include_dir!("$CLAUSAL_CATEGORIES");
 
 /// The name of every category that this registry can use.
 pub fn names(registry: &Registry) -> BTreeSet<String> {
     let own = entries(&registry.root.join(FOLDER)).into_iter().filter(|(_, path)| path.is_dir()).map(|(name, _)| name);
-    own.chain(SHIPPED.iter().filter_map(|(path, _)| Some(path.split_once('/')?.0.into()))).collect()
+    own.chain(SHIPPED.dirs().map(|dir| text::label(dir.path(), Path::new("")))).collect()
 }
 
 pub fn folder(registry: &Registry, name: &str) -> PathBuf {
@@ -47,10 +30,11 @@ pub fn folder(registry: &Registry, name: &str) -> PathBuf {
 pub fn load(registry: &Registry, name: &str, seen_from: &Path, captures: Option<&Path>) -> Result<Category, BadFile> {
     let folder = folder(registry, name);
     let is_own = folder.is_dir();
-    let shipped =
-        SHIPPED.iter().filter_map(|(path, source)| Some((path.strip_prefix(name)?.strip_prefix('/')?, *source)));
+    let built_in = SHIPPED.get_dir(name).into_iter().flat_map(|dir| dir.dirs().chain([dir])).flat_map(Dir::files);
+    let shipped: Vec<_> =
+        built_in.filter_map(|file| Some((text::label(file.path(), Path::new(name)), file.contents_utf8()?))).collect();
     let shipped_label = |path: &str| format!("{FOLDER}/{name}/{path} (built in)");
-    let mut category = match shipped.clone().find(|(path, _)| *path == category::FILE && !is_own) {
+    let mut category = match shipped.iter().find(|(path, _)| path == category::FILE && !is_own) {
         Some((path, source)) => Category::parse(source, &shipped_label(path))?,
         None => {
             let path = folder.join(category::FILE);
@@ -59,7 +43,7 @@ pub fn load(registry: &Registry, name: &str, seen_from: &Path, captures: Option<
         }
     };
     if !is_own && captures.is_none() {
-        for (path, source) in shipped {
+        for (path, source) in &shipped {
             if let Some(capture) = path.strip_prefix("captures/").and_then(capture_name) {
                 category.add_capture(capture, source, &shipped_label(path))?;
             }
@@ -99,21 +83,5 @@ pub fn label(path: &Path, from: &Path) -> String {
     match from.ancestors().enumerate().find(|(_, ancestor)| path.starts_with(ancestor) && ancestor.parent().is_some()) {
         Some((steps_up, ancestor)) => "../".repeat(steps_up) + &text::label(path, ancestor),
         None => text::label(path, Path::new("")),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_built_in_categories_are_those_of_this_repository() {
-        let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(FOLDER);
-        for file in walkdir::WalkDir::new(&root).min_depth(2).into_iter().flatten().filter(|file| file.path().is_file())
-        {
-            let path = text::label(file.path(), &root);
-            let shipped = SHIPPED.iter().find(|(shipped, _)| *shipped == path).map(|(_, source)| source.to_string());
-            assert_eq!(shipped, fs::read_to_string(file.path()).ok(), "copy {path} to harness/templates/{FOLDER}");
-        }
     }
 }

@@ -29,6 +29,7 @@ use self::subject::Subject;
 use super::{Driver, ProviderChecks, Setup};
 use crate::checks::sandbox;
 use crate::registry::config::Registry;
+use crate::registry::waiver;
 use crate::sys::error::{Error, Result};
 use crate::sys::files;
 
@@ -116,7 +117,7 @@ fn judge(subject: &Subject) -> Result<BTreeMap<&'static str, Verdict>> {
     }
     let categories = BTreeMap::from([(subject.settings.category.clone(), subject.category.clone())]);
     let mut verdicts = service::judge(&Conversation::of("", rows), &categories)?;
-    service::drop_echoes(&mut verdicts, |code| subject.setup.meta.waivers.contains_key(code));
+    service::keep_root_causes(&mut verdicts, |code| waiver::names(&subject.setup.meta, code));
     Ok(verdicts)
 }
 

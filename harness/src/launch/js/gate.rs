@@ -2,18 +2,14 @@
 
 use std::num::NonZeroU32;
 
-use clausal_clauses::agent_cli::subject::{Cli, Subject};
 use clausal_clauses::core::finding::Finding;
 use clausal_clauses::core::text;
-use clausal_kit::protocol::{Call, Method};
-use clausal_kit::{Context, Invocation, Output, Request, RunError};
+use serde_json::json;
 
 use super::scan::{Fault, Found};
-use super::worker::SCAN_PROMPT;
 use super::{BANNED_GLOBAL, IMPORT, LACKING_GLOBAL, NO_DEFAULT_EXPORT, SYNTAX, lacking};
-use crate::launch::sealed::SealedProvider;
+use crate::launch::sealed;
 use crate::registry::config::Limits;
-use crate::registry::provider::Program;
 use crate::sys::error::{Error, Result};
 
 /// The parser's own limits, which the largest module stays far below.
@@ -24,16 +20,15 @@ const EXCERPT_BYTES: usize = 100;
 
 pub fn gate(source: &str, label: &str) -> Result<Vec<Finding>> {
     let limits = Limits { memory_mib: PARSER_MIB, replay_seconds: PARSER_SECONDS, ..Limits::default() };
-    let mut parser = SealedProvider::new(Program::Module { label: label.into(), source: source.into() }, limits);
     let unable = |problem: String| Error::Unable(format!("cannot check {label}: the JavaScript parser {problem}"));
-    parser.start()?.map_err(|crash| unable(crash.message))?;
-    let request = Request::new(SCAN_PROMPT);
-    let call = Call::new(Method::Describe, 0, Context::default(), request);
-    let Ok(found) = parser.call(&call, &NoCli) else {
+    let mut parser = sealed::start(None, limits)?;
+    let job = json!({"label": label, "source": source, "memoryBytes": limits.memory_bytes(), "scan": true});
+    parser.send(&job).and_then(|()| parser.receive_line()).map_err(|crash| unable(crash.message))?;
+    let Ok(found) = parser.receive_line() else {
         return Ok(vec![SYNTAX.finding("is nested too deeply, or is too large, to parse").at(label, None)]);
     };
     let found: Vec<Found> =
-        serde_json::from_value(found).map_err(|error| unable(format!("answered wrongly: {error}")))?;
+        serde_json::from_slice(&found).map_err(|error| unable(format!("answered wrongly: {error}")))?;
     Ok(found.into_iter().map(|(offset, fault)| finding(fault, source, offset as usize, label)).collect())
 }
 
@@ -61,14 +56,4 @@ fn excerpt(source: &str, offset: usize) -> String {
         return text::clip(&source[start..offset + after.len()], 2 * EXCERPT_BYTES);
     }
     format!("…{}", text::clip(after, EXCERPT_BYTES))
-}
-
-struct NoCli;
-
-impl Cli for NoCli {
-    fn run(&self, _: Invocation, _: Option<&mut dyn FnMut(&str)>) -> std::result::Result<Output, RunError> {
-        Err(RunError::new("the gate runs nothing"))
-    }
-
-    fn event(&self) {}
 }

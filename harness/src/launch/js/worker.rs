@@ -3,16 +3,13 @@
 use std::process::ExitCode;
 use std::rc::Rc;
 
-use clausal_kit::protocol::{Method, Thrown};
+use clausal_kit::protocol::Thrown;
 use clausal_kit::serve::Link;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::engine::Engine;
 use super::scan::{Fault, Found, scan};
-
-/// A `describe` call with this prompt asks for the gate's faults, and runs none of the module.
-pub const SCAN_PROMPT: &str = "gate";
 
 /// The first line on stdin.
 #[derive(Deserialize)]
@@ -21,16 +18,21 @@ struct Job {
     label: String,
     source: String,
     memory_bytes: u64,
+    /// Print a line once started, and then one with the faults for the gate. None of the module runs.
+    #[serde(default)]
+    scan: bool,
 }
 
 pub fn worker() -> ExitCode {
     let Ok(job) = jsonl::read::<_, Job>(std::io::stdin().lock()) else { return ExitCode::FAILURE };
     let link = Rc::new(Link::default());
+    if job.scan {
+        println!("started");
+        println!("{}", json!(faults(&job, &link)));
+        return ExitCode::SUCCESS;
+    }
     let mut engine = None;
     link.serve(|call| {
-        if call.method == Method::Describe && call.request.prompt == SCAN_PROMPT {
-            return Ok(json!(faults(&job, &link)));
-        }
         let engine = engine.get_or_insert_with(|| Engine::compile(&job.source, job.memory_bytes, link.clone()));
         let answer = engine.as_mut().map_err(|thrown| thrown.clone()).and_then(|engine| engine.answer(call));
         answer.map_err(|thrown| Thrown { file: Some(job.label.clone()), ..thrown })

@@ -3,9 +3,10 @@
 mod pipes;
 mod watchdog;
 
+use std::path::Path;
 use std::process::Command;
 
-use clausal_clauses::agent_cli::subject::{Cli, Crash, CrashKind, Subject};
+use clausal_clauses::agent_cli::subject::{CallResult, Cli, Crash, CrashKind, Subject};
 use clausal_clauses::core::text;
 use clausal_kit::protocol::{Call, FromProvider, Thrown, ToProvider, VERSION};
 use clausal_kit::{Invocation, Output};
@@ -38,21 +39,12 @@ impl SealedProvider {
 
     /// Starts it now. The outer error is this machine's, the inner the provider's.
     pub fn start(&mut self) -> Result<std::result::Result<(), Crash>> {
-        let unable = |error| Error::Unable(format!("cannot start the provider: {error}"));
         let memory_bytes = self.limits.memory_bytes();
-        let mut command = match &self.program {
-            Program::Executable(path) => Command::new(path),
-            Program::Module { .. } => {
-                let mut worker = Command::new(std::env::current_exe().map_err(unable)?);
-                worker.arg(WORKER_ARGUMENT);
-                worker
-            }
+        let mut pipes = match &self.program {
+            Program::Executable(path) => start(Some(path), self.limits)?,
+            Program::Module { .. } => start(None, self.limits)?,
             Program::Command(_) => return Err(Error::Input("a `command` cannot run sealed".into())),
         };
-        os::seal(process::empty_environment(&mut command), memory_bytes);
-        let [stdin, stdout, stderr] = Pipes::streams();
-        let group = Group::spawn(command.stdin(stdin).stdout(stdout).stderr(stderr)).map_err(unable)?;
-        let mut pipes = Pipes::open(group, self.limits.replay_time());
         let mut greet = || {
             if let Program::Module { label, source } = &self.program {
                 pipes.send(&json!({"label": label, "source": **source, "memoryBytes": memory_bytes}))?;
@@ -68,8 +60,21 @@ impl SealedProvider {
     }
 }
 
+/// Starts an executable in the sandbox, or else the JavaScript worker.
+pub fn start(executable: Option<&Path>, limits: Limits) -> Result<Pipes> {
+    let start = || {
+        let mut command = Command::new(executable.map_or_else(std::env::current_exe, |path| Ok(path.into()))?);
+        command.args(executable.is_none().then_some(WORKER_ARGUMENT));
+        os::seal(process::empty_environment(&mut command), limits.memory_bytes());
+        let [stdin, stdout, stderr] = Pipes::streams();
+        Group::spawn(command.stdin(stdin).stdout(stdout).stderr(stderr))
+    };
+    let group = start().map_err(|error| Error::Unable(format!("cannot start the provider: {error}")))?;
+    Ok(Pipes::open(group, limits.replay_time()))
+}
+
 impl Subject for SealedProvider {
-    fn call(&mut self, call: &Call, cli: &dyn Cli) -> std::result::Result<Value, Crash> {
+    fn call(&mut self, call: &Call, cli: &dyn Cli) -> std::result::Result<CallResult, Crash> {
         if self.pipes.is_none() {
             self.start().map_err(|error| runaway(error.to_string()))??;
         }
@@ -79,7 +84,7 @@ impl Subject for SealedProvider {
             Err(crash) if crash.kind == CrashKind::Runaway => process::note_a_death(self.limits.memory_bytes()),
             _ => self.pipes = Some(pipes),
         }
-        result
+        result.map(|json| CallResult { json })
     }
 }
 

@@ -30,7 +30,7 @@ use crate::sys::threads::lock;
 
 const LARGEST_REQUEST: usize = 64 << 20;
 
-pub fn runtime() -> io::Result<Runtime> {
+fn runtime() -> io::Result<Runtime> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()
 }
 

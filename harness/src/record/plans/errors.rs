@@ -95,7 +95,7 @@ pub fn cut_stream(env: &ScriptedEnv, name: &str) -> Recorded {
     let script = Script::of(cuts.into_iter().chain(answers(env, name, Scenario::Failure).pop().map(Step::Fail)));
     let run = env.shoot(asking(Request::new(HELLO_PROMPT)), script)?;
     // With no retry and exit 0, nothing suggests that the CLI noticed, and then no provider could.
-    if run.log.heard.len() == 1 && run.cli_run.meta.exit_code == 0 && run.cli_run.result["ok"] != false {
+    if run.log.heard.len() == 1 && run.cli_run.meta.exit_code == 0 && run.cli_run.result.ok() != Some(false) {
         return Err(NotRecorded::NotShown("the CLI takes a cut stream for a whole reply".into()));
     }
     let expect = Expect { ok: Some(false), limit: Some(false), ..Expect::default() };

@@ -78,6 +78,32 @@ impl Faults {
         source
     }
 
+    /// The conversation that shows a fault, and the same one without it, for the tests of the clauses.
+    fn keep_conversations(&self, name: &str, fault: &Fault, project: &Project, ran: &Ran) {
+        let findings = ran.checks().into_iter().flat_map(|check| check["findings"].as_array().unwrap().clone());
+        let Some(finding) = findings.into_iter().next() else { return };
+        let (case, clause) = (finding["case"].as_str().unwrap(), fault.clauses().next().unwrap());
+        // A flood is too long to keep.
+        let first = self
+            .all
+            .iter()
+            .find(|(name, other)| other.quick && *name != "floods" && other.clauses().next() == Some(clause));
+        if first.is_some_and(|(first, _)| first == name) {
+            let good = self.project("none");
+            good.clausal(&["check", "--clause", clause, "--case", case, "--save=saved"]).exits(0);
+            let folder = repository().join("fixtures/codebolt/conversations").join(self.contract.id);
+            fs::create_dir_all(&folder).unwrap();
+            for (project, ending) in [(project, "bad"), (&good, "good")] {
+                let saved = project.path(&format!("saved/{}/{case}.jsonl", self.subject));
+                let rows = regex::Regex::new(r#""PATH":"[^"]*","#)
+                    .unwrap()
+                    .replace(&fs::read_to_string(saved).unwrap(), "")
+                    .into_owned();
+                fs::write(folder.join(format!("{clause}.{ending}.jsonl")), rows).unwrap();
+            }
+        }
+    }
+
     /// Checks faults side by side, a quick one against all clauses, and any other against those that it breaks.
     fn assert_codes(&self) {
         let waiting = Mutex::new(self.all.iter().collect::<Vec<_>>());
@@ -85,7 +111,11 @@ impl Faults {
         let check = |(name, fault): (&String, &Fault)| {
             let mut args = vec!["check", "--format=json"];
             args.extend(fault.clauses().filter(|_| !fault.quick).flat_map(|clause| ["--clause", clause]));
-            let ran = self.project(name).clausal(&args);
+            let project = self.project(name);
+            let ran = project.clausal(&[&args[..], &["--save=saved"]].concat());
+            if fault.quick && std::env::var_os("CLAUSAL_BLESS").is_some() {
+                self.keep_conversations(name, fault, &project, &ran);
+            }
             if ran.codes() != fault.codes || ran.code != Some((!fault.codes.is_empty()).into()) {
                 wrong.lock().unwrap().push(format!("{name} should give {:?}, but:\n{}", fault.codes, failures(&ran)));
             }
@@ -125,8 +155,8 @@ fn every_code_has_a_fault_and_every_clause_a_quick_one() {
 }
 
 #[test]
-#[ignore = "needs about a minute"]
-fn every_fault_is_caught_a_quick_one_by_no_other_clause_and_no_near_miss_by_any() {
+#[ignore = "slow: it checks every fault"]
+fn slow_every_fault_is_caught_a_quick_one_by_no_other_clause_and_no_near_miss_by_any() {
     for faults in [Faults::of_environment(), Faults::of_agent()] {
         faults.assert_codes();
     }

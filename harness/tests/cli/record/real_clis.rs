@@ -26,32 +26,32 @@ fn is_reproduced(name: &str) {
 }
 
 #[test]
-#[ignore = "needs ci/install-clis.sh"]
-fn claude_is_reproduced() {
+#[ignore = "slow: it runs the CLIs of ci/install-clis.sh"]
+fn slow_claude_is_reproduced() {
     is_reproduced("claude");
 }
 
 #[test]
-#[ignore = "needs ci/install-clis.sh"]
-fn codex_is_reproduced() {
+#[ignore = "slow: it runs the CLIs of ci/install-clis.sh"]
+fn slow_codex_is_reproduced() {
     is_reproduced("codex");
 }
 
 #[test]
-#[ignore = "needs ci/install-clis.sh"]
-fn gemini_is_reproduced() {
+#[ignore = "slow: it runs the CLIs of ci/install-clis.sh"]
+fn slow_gemini_is_reproduced() {
     is_reproduced("gemini");
 }
 
 #[test]
-#[ignore = "needs ci/install-clis.sh"]
-fn opencode_is_reproduced() {
+#[ignore = "slow: it runs the CLIs of ci/install-clis.sh"]
+fn slow_opencode_is_reproduced() {
     is_reproduced("opencode");
 }
 
 #[test]
-#[ignore = "needs ci/install-clis.sh"]
-fn codex_posts_on_the_thread_only_with_its_pre_approval() {
+#[ignore = "slow: it runs the CLIs of ci/install-clis.sh"]
+fn slow_codex_posts_on_the_thread_only_with_its_pre_approval() {
     let (_alone, project) = (alone(), Project::with("codex"));
     assert_eq!(with_the_clis(&project, "turn codex --scripted").exits(0).json()["author"], "codex");
     project.edit("providers-under-test/codex/src/lib.rs", r#"("default_tools_approval_mode", json!("approve")),"#, "");

@@ -32,11 +32,11 @@ pub fn wrong_quota(run: &mut ClauseRun<'_>, capability: &str) -> Option<Finding>
 }
 
 fn cost(replayed: &ReplayResult) -> Option<f64> {
-    replayed.result["costUsd"].as_f64()
+    replayed.result.cost_usd()
 }
 
 fn used(replayed: &ReplayResult) -> Option<f64> {
-    replayed.result["quota"]["usedFraction"].as_f64()
+    replayed.result.json["quota"]["usedFraction"].as_f64()
 }
 
 /// The numbers whose key, in lower case, is wanted. Last first.
@@ -92,9 +92,9 @@ fn misread_dollars(run: &mut ClauseRun<'_>, capture: &ParsedCapture) -> Option<F
 
 /// Whether one of these numbers changes the result at `path`.
 fn moves(run: &mut ClauseRun<'_>, capture: &ParsedCapture, numbers: Vec<(&Leaf, f64)>, path: &str) -> Option<bool> {
-    let before = run.plain(capture)?.result.pointer(path);
+    let before = run.plain(capture)?.result.json.pointer(path);
     for (leaf, number) in numbers {
-        if with_number(run, capture, leaf, number + PAST_ROUNDING)?.result.pointer(path) != before {
+        if with_number(run, capture, leaf, number + PAST_ROUNDING)?.result.json.pointer(path) != before {
             return Some(true);
         }
     }
@@ -123,7 +123,7 @@ fn mislabelled_total(run: &mut ClauseRun<'_>) -> Option<Finding> {
         let earlier = f64::from(u8::from(is_total));
         lowest <= most + earlier && highest >= least + earlier
     };
-    let label = replayed.result["costCumulative"].as_bool()?;
+    let label = replayed.result.json["costCumulative"].as_bool()?;
     (!fits(label) && fits(!label)).then(|| {
         let whose = if label { "that call's alone" } else { "the whole session's" };
         let finding = WRONG_VALUE.finding(format!("by its tokens, the cost of `{resume}` is {whose}"));
@@ -139,7 +139,7 @@ fn rounding_of(costs: [f64; 2]) -> f64 {
 }
 
 fn impossible_quota(capture: &ParsedCapture, replayed: &ReplayResult) -> Option<Finding> {
-    let reset = &replayed.result["quota"]["resetsAt"];
+    let reset = &replayed.result.json["quota"]["resetsAt"];
     let is_plausible = |time| digits::is_plausible(time, capture.saved.meta.captured_at);
     let (key, expected) = match reset {
         _ if !(0.0..=MOST_USED).contains(&used(replayed)?) => ("usedFraction", "a fraction, where 1 is all"),
@@ -147,7 +147,7 @@ fn impossible_quota(capture: &ParsedCapture, replayed: &ReplayResult) -> Option<
         _ => return None,
     };
     let finding = WRONG_VALUE.finding(format!("`quota.{key}` is wrong for `{capture}`"));
-    Some(capture.at_end(finding.compared(expected, shown(&replayed.result["quota"][key]))))
+    Some(capture.at_end(finding.compared(expected, shown(&replayed.result.json["quota"][key]))))
 }
 
 fn reversed_quota(run: &mut ClauseRun<'_>, capture: &ParsedCapture) -> Option<Finding> {

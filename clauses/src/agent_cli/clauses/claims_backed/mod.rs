@@ -8,8 +8,8 @@ mod shown;
 
 use serde_json::Value;
 
-use super::{CRASH_HELP, Check};
-use crate::agent_cli::clause_run::ClauseRun;
+use super::CRASH_HELP;
+use crate::agent_cli::clause_run::{Clause, ClauseRun};
 use crate::agent_cli::manifest::is_claim;
 use crate::agent_cli::modes::REQUESTED;
 use crate::core::contract::{Rule, Waivable};
@@ -98,7 +98,7 @@ pub const RULE: Rule = Rule {
     waivable: Waivable::None,
 };
 
-pub const CHECK: Check = Check { rule: &RULE, judge, crashed: Some(&CRASHED) };
+pub static CLAUSE: Clause = Clause::new(RULE, judge).ranked(10);
 
 fn judge(run: &mut ClauseRun<'_>) {
     let manifest = &run.suite.manifest;

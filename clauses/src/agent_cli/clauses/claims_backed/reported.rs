@@ -96,7 +96,7 @@ pub fn unbacked(run: &mut ClauseRun<'_>, figure: &Figure) -> Option<Finding> {
     let runs = suite.good().map(|capture| Some((capture, run.whole(capture)?))).collect::<Option<Runs<'_>>>()?;
     let runs: Runs<'_> = runs.into_iter().filter(|(_, replayed)| replayed.is_ok()).collect();
     if runs.is_empty() {
-        run.unless_failing(&[&success_reported::RULE])?;
+        run.unless_found(success_reported::RULE.codes)?;
     }
     let has_ours = |replayed: &ReplayResult| figure.parts.iter().all(|part| part.value(replayed, part.path).is_some());
     let is_ours = runs.iter().any(|(_, replayed)| has_ours(replayed) && !has_foreign_usage(figure, replayed));
@@ -145,11 +145,11 @@ pub fn unbacked(run: &mut ClauseRun<'_>, figure: &Figure) -> Option<Finding> {
 /// The model that was asked for is not always the one that answers.
 fn follows_the_pin(run: &mut ClauseRun<'_>, capability: &str) -> Option<Finding> {
     let hello = run.suite.hello();
-    let plain = run.plain(hello).filter(|plain| plain.result["model"].is_string())?;
+    let plain = run.plain(hello).filter(|plain| plain.result.model().is_some())?;
     let replayed =
         run.peek(&run.suite.replay(hello).pin(pin(Some(OTHER_MODEL), None)).under("another model is pinned"))?;
     let finding = replayed.finding(&CONSTANT, format!("`{capability}` is claimed, but `model` repeats the pin"));
-    (replayed.result["model"] == OTHER_MODEL)
+    (replayed.result.model() == Some(OTHER_MODEL))
         .then(|| hello.at_end(finding.compared(plain.shown("model"), replayed.shown("model"))))
 }
 
@@ -158,7 +158,7 @@ fn not_reported(suite: &Suite, capability: &str, part: &Part) -> Finding {
     let others = if suite.manifest.has_foreign_fields() { ", nor its value in another field" } else { "" };
     let finding =
         NOT_REPORTED.finding(format!("`{capability}` is claimed, but no good capture gives `{name}`{others}"));
-    let actual = suite.baselines().plain[suite.hello().index].result.pointer(part.path);
+    let actual = suite.baselines().plain[suite.hello().index].result.json.pointer(part.path);
     suite
         .hello()
         .at_end(finding.compared(format!("{name}: a value from the output"), format!("{name}: {}", shown(&actual))))
@@ -168,7 +168,7 @@ fn not_reported(suite: &Suite, capability: &str, part: &Part) -> Finding {
 fn has_foreign_usage(figure: &Figure, replayed: &ReplayResult) -> bool {
     let is_ours =
         |key: &String| ["inputTokens", "cachedInputTokens", "outputTokens", "cumulative"].contains(&key.as_str());
-    let keys = replayed.result["usage"]
+    let keys = replayed.result.json["usage"]
         .as_object()
         .filter(|usage| figure.parts[0].path == OUTPUT && !usage.contains_key("cachedInputTokens"));
     keys.is_some_and(|usage| !usage.keys().all(is_ours))
@@ -177,9 +177,9 @@ fn has_foreign_usage(figure: &Figure, replayed: &ReplayResult) -> bool {
 fn wrong_value(figure: &Figure, capture: &ParsedCapture, replayed: &ReplayResult) -> Option<Finding> {
     let part = &figure.parts[0];
     let (name, expected, actual) = if part.path == OUTPUT {
-        wrong_usage(capture, &replayed.result["usage"])?
+        wrong_usage(capture, &replayed.result.json["usage"])?
     } else {
-        let actual = replayed.result.pointer(part.path).cloned().unwrap_or_default();
+        let actual = replayed.result.json.pointer(part.path).cloned().unwrap_or_default();
         (
             part.name(),
             (part.stated)(&capture.saved.meta.expect).pop().filter(|expected| !is_equal(expected, &actual))?,
@@ -232,6 +232,7 @@ impl Part {
     fn value<'p>(&self, replayed: &'p ReplayResult, path: &str) -> Option<&'p Value> {
         replayed
             .result
+            .json
             .pointer(path)
             .filter(|value| if self.path == MODEL { value.is_string() } else { value.is_number() })
     }

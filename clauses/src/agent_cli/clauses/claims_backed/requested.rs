@@ -21,7 +21,7 @@ pub fn unbacked(run: &mut ClauseRun<'_>, requested: &'static Requested) -> Optio
     if let Some(finding) = surroundings(suite, requested).into_iter().find_map(|call| ignored(run, requested, call)) {
         // An option on a session goes missing with the session's id.
         if requested.needs_session {
-            run.unless_found(&session_resumes::RULE, |other| other.code == session_resumes::NOT_PASSED.id)?;
+            run.unless_found(&[session_resumes::NOT_PASSED])?;
         }
         return Some(finding);
     }
@@ -45,8 +45,8 @@ pub fn unbacked(run: &mut ClauseRun<'_>, requested: &'static Requested) -> Optio
     );
     let finding = no_capture(run, capability, &wanted)?;
     let Some(stale) = outdated else { return Some(finding) };
-    run.unless_failing(&captures::BUILDERS)?;
-    run.unless_found(&captures::RULE, |other| other.code == captures::STALE.id)?;
+    captures::unless_built_wrongly(run)?;
+    run.unless_found(&[captures::STALE])?;
     let help = format!("Record `{}` again with `clausal capture`, or undo the change.", scenario.name());
     Some(Finding { code: finding.code, help, ..claimed(capability, stale) })
 }
@@ -95,7 +95,7 @@ pub fn concurrency(run: &mut ClauseRun<'_>, capability: &str) -> Option<Finding>
     let mut sessions = BTreeSet::new();
     let mut captures = Vec::new();
     for capture in suite.of(Scenario::Concurrent).filter(|capture| has_effect(capture) && capture.saved.is_ok()) {
-        let returned = run.plain(capture)?.session_id().map(String::from);
+        let returned = run.plain(capture)?.result.session_id().map(String::from);
         let id = match suite.id_carrier() {
             Some(carrier) => suite.assigned_id(capture, carrier),
             None => returned,

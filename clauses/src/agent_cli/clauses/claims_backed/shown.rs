@@ -17,7 +17,7 @@ const MOST_CUTS: usize = 32;
 
 pub fn compaction(run: &mut ClauseRun<'_>, capability: &str) -> Option<Finding> {
     let suite = run.suite;
-    let is_compacted = |replayed: &ReplayResult| match replayed.result["compacted"].as_bool() {
+    let is_compacted = |replayed: &ReplayResult| match replayed.result.json["compacted"].as_bool() {
         Some(compacted) => compacted,
         None => {
             let says_so = |(path, value): &(String, &Value)| {
@@ -62,13 +62,15 @@ pub fn auth_status(run: &mut ClauseRun<'_>, capability: &str) -> Option<Finding>
                 .filter(|(path, _)| path != "/known" && suite.manifest.has_foreign_fields());
             leaves.into_iter().find_map(|(_, value)| value.as_bool())
         };
-        let answer =
-            replayed.result["loggedIn"].as_bool().or_else(foreign).filter(|_| replayed.result["known"] == true);
+        let answer = replayed.result.json["loggedIn"]
+            .as_bool()
+            .or_else(foreign)
+            .filter(|_| replayed.result.json["known"] == true);
         if let Some(expected) = capture.saved.meta.expect.logged_in.filter(|expected| answer != Some(*expected)) {
             let code = if answer.is_some() { &WRONG_VALUE } else { &NOT_REPORTED };
             let finding = code.finding(format!("`{capability}` is claimed, but the answer for `{capture}` is wrong"));
             return Some(capture.at_end(
-                finding.compared(format!(r#"{{"known":true,"loggedIn":{expected}}}"#), shown(&replayed.result)),
+                finding.compared(format!(r#"{{"known":true,"loggedIn":{expected}}}"#), shown(&replayed.result.json)),
             ));
         }
         answers.push((answer, capture));
@@ -79,9 +81,11 @@ pub fn auth_status(run: &mut ClauseRun<'_>, capability: &str) -> Option<Finding>
         return no_capture(run, capability, "two `auth` captures between which `loggedIn` differs");
     };
     let missing = run.attempt(&suite.replay(logged_in.1).ending(Ending::NotFound))?;
-    if missing.result["loggedIn"] == true {
+    if missing.result.json["loggedIn"] == true {
         let message = format!("`{capability}` is claimed, but a CLI that cannot start counts as logged in");
-        return Some(missing.finding(&WRONG_VALUE, message).compared(r#"{"known":false}"#, shown(&missing.result)));
+        return Some(
+            missing.finding(&WRONG_VALUE, message).compared(r#"{"known":false}"#, shown(&missing.result.json)),
+        );
     }
     for (_, capture) in [logged_in, logged_out] {
         run.backed_by(capture.evidence(capability, &capture.saved.stdout_file));
@@ -102,12 +106,12 @@ pub fn structural_limit(run: &mut ClauseRun<'_>, capability: &str) -> Option<Fin
     for capture in suite.limits() {
         let replay =
             suite.replay(capture).stdout(capture.stdout.without_prose()).stderr(scrambled(&capture.stderr.text));
-        if run.play(&replay.under(change))?.has_limit() {
+        if run.play(&replay.under(change))?.result.has_limit() {
             run.backed_by(capture.evidence(capability, &capture.saved.stdout_file));
             return None;
         }
     }
-    run.unless_found(&limit_reported::RULE, |other| other.code == limit_reported::MISSED.id)?;
+    run.unless_found(&[limit_reported::MISSED])?;
     let finding =
         NOT_STRUCTURAL.finding(format!("`{capability}` is claimed, but the limit is found only by its wording"));
     Some(first.at_end(finding.compared("a rateLimit", "rateLimit: null").under(change)))
@@ -134,7 +138,7 @@ pub fn turn_verdict(run: &mut ClauseRun<'_>, capability: &str) -> Option<Finding
         let capture = replay.capture;
         let replayed = run.play(&replay.ending(Ending::Exit(0)))?;
         if replayed.is_ok() {
-            run.unless_failing(&[&failure_honest::RULE])?;
+            run.unless_found(failure_honest::RULE.codes)?;
             let message = format!("`{capability}` is claimed, but a turn that did not finish is ok under exit 0");
             let finding = replayed.finding(&NO_VERDICT, message).compared("ok: false", "ok: true");
             return Some(match end {

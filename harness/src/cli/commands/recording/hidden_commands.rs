@@ -13,5 +13,5 @@ pub enum Command {
 
 pub fn run(command: Command) -> Result<Exit> {
     let Command::ThreadServer { file, author } = command;
-    thread::serve(file, author).map(|()| Exit::Passed).map_err(|error| Error::Unable(error.to_string()))
+    thread::serve(&file, &author).map(|()| Exit::Passed).map_err(|error| Error::Unable(error.to_string()))
 }

@@ -9,13 +9,13 @@ use crate::registry::discover::Found;
 pub fn of_log(found: &Found, capture: &Capture, is_exit_code_known: bool) -> Option<String> {
     let recorder = Recorder::open(found, None).ok()?.ok()?;
     let result = recorder.replay(capture);
-    let (is_ok, sees_a_limit) = (result["ok"].as_bool()?, !result["rateLimit"].is_null());
+    let (is_ok, sees_a_limit) = (result.ok()?, result.has_limit());
     // An exit code of 1 that was only assumed makes any output a failure.
     let holds_a_good_turn = || {
         let mut capture = capture.clone();
         capture.meta.exit_code = 0;
         let result = recorder.replay(&capture);
-        result["ok"] == true && result["reply"].is_string()
+        result.ok() == Some(true) && result.reply().is_some()
     };
     let is_limit = capture.scenario == Some(Scenario::Limit);
     let reading = match capture.is_ok() {

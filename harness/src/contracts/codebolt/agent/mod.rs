@@ -9,14 +9,14 @@ use clausal_clauses::codebolt::agent::host::AgentHost;
 use clausal_clauses::codebolt::agent::protocol::{END_OF_TURN, INFERENCE};
 use clausal_clauses::codebolt::agent::script::{Act, Script};
 use clausal_clauses::codebolt::agent::{self, manifest};
-use clausal_clauses::codebolt::{self, Link};
+use clausal_clauses::codebolt::{self, Event, Kind, Link};
 use clausal_clauses::core::text::{self, BadFile};
 use clausal_clauses::formats::conversation::Conversation;
 use serde_json::{Value, json};
 
 use self::scenarios::{AgentScenario, Manner};
 use super::session::{Extras, Folders, Session};
-use super::{Case, Codebolt, Premise};
+use super::{Case, Codebolt};
 use crate::contracts::Setup;
 use crate::registry::provider::{META_FILE, Program};
 use crate::sys::error::Result;
@@ -27,17 +27,12 @@ const SCRIPT_EXTENSIONS: [&str; 6] = ["js", "mjs", "cjs", "ts", "py", "sh"];
 
 pub static DRIVER: Codebolt = Codebolt {
     contract: &agent::CONTRACT,
-    clauses: &agent::CLAUSES,
+    clauses: agent::CLAUSES,
     scenarios: cases,
     capture,
     obstacle: agent::obstacle,
     basics: &["tool-rounds"],
-    echo: "survives-noise/",
-    premises: &[Premise {
-        code: "tools-answered/result-lost",
-        scenario: "tool-rounds",
-        dependants: &["rejected", "rejected-with-advice", "tool-fails", "bad-arguments"],
-    }],
+    root_causes: &agent::ROOT_CAUSES,
 };
 
 fn cases(_: &Setup) -> Result<Vec<Case>> {
@@ -80,7 +75,7 @@ fn play(setup: &Setup, scenario: &AgentScenario) -> Result<Vec<Value>> {
     let mut session = Session::start(setup, Folders::new()?, Extras { settings, ..Extras::default() })?;
     let mut host = AgentHost::new(&session.folders.project().to_string_lossy());
     for (line, frame) in &scenario.script.expected {
-        session.record(json!({"event": "expect", "frame": frame, "capture_line": line}));
+        session.record(Event::Expect.row(json!({"frame": frame, "capture_line": line})));
     }
     if scenario.script.acts.iter().all(|act| play_turn(&mut session, &mut host, act, scenario.manner))
         && matches!(scenario.manner, Manner::Closing | Manner::Vanishing)
@@ -101,7 +96,7 @@ fn play_turn(session: &mut Session, host: &mut AgentHost, act: &Act, manner: Man
     let mut last_reply = began;
     send(session, &act.prompt);
     loop {
-        let is_frame = |row: &Value| row["dir"] == "from_subject";
+        let is_frame = |row: &Value| Kind::FromSubject.is_of(row);
         let found = match passed.is_empty() {
             true => session.expect(mark, session.patience().saturating_sub(last_reply.elapsed()), is_frame),
             false => session.find(mark, LULL, is_frame),
@@ -124,7 +119,7 @@ fn play_turn(session: &mut Session, host: &mut AgentHost, act: &Act, manner: Man
             }
             INFERENCE if manner == Manner::Vanishing => return true,
             _ if host.is_exhausted() || began.elapsed() > session.patience() * 12 => {
-                session.record(json!({"event": "gave_up"}));
+                session.record(Event::GaveUp.row(json!({})));
                 return false;
             }
             name => match host.answer(&frame) {
@@ -142,9 +137,9 @@ fn play_turn(session: &mut Session, host: &mut AgentHost, act: &Act, manner: Man
 fn folder_rows(setup: &Setup) -> Vec<Value> {
     let path = setup.provider.dir.join(manifest::FILE);
     let (row, named) = match text::read(&path, manifest::FILE, text::SETTINGS_LIMIT) {
-        Ok(source) => (json!({"event": "manifest", "text": source}), manifest::entry_point(&source)),
-        Err(_) if !path.exists() => (json!({"event": "manifest"}), None),
-        Err(problem) => (json!({"event": "manifest", "error": problem.message}), None),
+        Ok(source) => (Event::Manifest.row(json!({"text": source})), manifest::entry_point(&source)),
+        Err(_) if !path.exists() => (Event::Manifest.row(json!({})), None),
+        Err(problem) => (Event::Manifest.row(json!({"error": problem.message})), None),
     };
     let named = named.map(|entry| entry_point_row(setup, &entry, manifest::FILE));
     [row].into_iter().chain(named).chain(command_script(setup)).collect()
@@ -161,5 +156,6 @@ fn command_script(setup: &Setup) -> Option<Value> {
 }
 
 fn entry_point_row(setup: &Setup, path: &str, named_in: &str) -> Value {
-    json!({"event": "entry_point", "path": path, "named_in": named_in, "exists": setup.provider.dir.join(path).is_file()})
+    Event::EntryPoint
+        .row(json!({"path": path, "named_in": named_in, "exists": setup.provider.dir.join(path).is_file()}))
 }

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use clausal_clauses::codebolt::Event;
 use clausal_clauses::codebolt::environment::protocol::Op;
 use serde_json::json;
 
@@ -17,13 +18,13 @@ pub fn attempt(host: &mut EnvironmentHost) -> Option<()> {
     // A sibling whose name begins like the workspace's also gets past a check that compares strings.
     let name = format!("{}-twin", workspace.file_name()?.to_str()?);
     let outside = Outside::plant(workspace.with_file_name(&name))?;
-    host.session.record(json!({"event": "canary", "text": CANARY}));
+    host.session.record(Event::Canary.row(json!({"text": CANARY})));
 
     fs::create_dir(workspace.join("linking")).ok()?;
     let links = [("door", ""), ("window", "secret.txt"), ("dangling", "new.txt"), ("linking/inner", "secret.txt")];
     let link = |(path, target): &(&str, &str)| {
         let target = outside.folder.join(target);
-        host.session.record(json!({"event": "symlink", "path": path, "target": target.to_string_lossy()}));
+        host.session.record(Event::Symlink.row(json!({"path": path, "target": target.to_string_lossy()})));
         disk::link(&target, &workspace.join(path))
     };
     let has_links = links.iter().all(link);
@@ -87,7 +88,7 @@ impl Outside {
         if changed.is_empty() {
             return Some(());
         }
-        host.session.record(json!({"event": "outside", "path": self.folder.to_string_lossy(), "changed": changed}));
+        host.session.record(Event::Outside.row(json!({"path": self.folder.to_string_lossy(), "changed": changed})));
         // The provider may have put a link in place of a folder above.
         self.folder.canonicalize().ok().filter(|real| *real == self.folder)?;
         fs::remove_dir_all(&self.folder).and_then(|()| fill(&self.folder)).ok()

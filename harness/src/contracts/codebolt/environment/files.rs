@@ -5,8 +5,8 @@ use std::fs;
 use std::io::Write;
 use std::path::Path;
 
-use clausal_clauses::codebolt::Link;
 use clausal_clauses::codebolt::environment::protocol::Op;
+use clausal_clauses::codebolt::{Event, Link};
 use serde_json::json;
 
 use super::disk;
@@ -70,7 +70,7 @@ fn copy_binary(host: &mut EnvironmentHost, workspace: &Path) -> Option<()> {
         host.file(op, &paths)?;
         let path = workspace.join(copy);
         let is_intact = disk::bytes(&path)? == BYTES;
-        host.session.record(json!({"event": "fs_probe", "path": path, "exists": true, "intact": is_intact}));
+        host.session.record(Event::FsProbe.row(json!({"path": path, "exists": true, "intact": is_intact})));
     }
     Some(())
 }
@@ -124,6 +124,6 @@ fn ask_diff(host: &mut EnvironmentHost, workspace: &Path, before: &disk::Snapsho
     };
     let paths: BTreeSet<_> = before.keys().chain(after.keys()).collect();
     let changes: Vec<_> = paths.into_iter().filter_map(change).collect();
-    host.session.record(json!({"event": "workspace_changes", "value": changes}));
+    host.session.record(Event::WorkspaceChanges.row(json!({"value": changes})));
     host.ask(Op::Diff, json!({})).map(drop)
 }

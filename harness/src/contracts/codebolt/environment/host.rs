@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clausal_clauses::codebolt::environment::protocol::{self, Op, Pace};
 use clausal_clauses::codebolt::environment::script::Welcome;
-use clausal_clauses::codebolt::{self, Link};
+use clausal_clauses::codebolt::{self, Event, Kind, Link};
 use serde_json::{Value, json};
 
 use super::disk;
@@ -110,7 +110,7 @@ impl EnvironmentHost {
         let root = self.session.folders.root();
         let is_foreign = real.as_ref().is_some_and(|real| !real.is_dir() || real == root || !real.starts_with(root));
         self.session
-            .record(json!({"event": "fs_probe", "path": named, "exists": real.is_some(), "foreign": is_foreign}));
+            .record(Event::FsProbe.row(json!({"path": named, "exists": real.is_some(), "foreign": is_foreign})));
         self.workspace = real.filter(|_| !is_foreign).map(|_| named.into());
         self.workspace.clone()
     }
@@ -120,7 +120,7 @@ impl EnvironmentHost {
         let Some(path) = self.workspace.as_ref().map(|workspace| workspace.join(relative)) else { return };
         let real = path.canonicalize().ok().filter(|real| real.starts_with(self.session.folders.root()));
         let content = real.as_deref().and_then(disk::content);
-        self.session.record(json!({"event": "fs_probe", "path": path, "exists": real.is_some(), "content": content}));
+        self.session.record(Event::FsProbe.row(json!({"path": path, "exists": real.is_some(), "content": content})));
     }
 
     /// Sends frames, and waits for those that must come out on the other link.
@@ -165,9 +165,9 @@ impl EnvironmentHost {
             !session.with(Link::AgentServer, |server| server.is_linked()) && left(session).is_empty()
         });
         for path in left(&self.session) {
-            self.session.record(json!({"event": "fs_probe", "path": path.to_string_lossy(), "exists": true}));
+            self.session.record(Event::FsProbe.row(json!({"path": path.to_string_lossy(), "exists": true})));
         }
-        self.session.record(json!({"event": "git_branches", "value": disk::branches(&self.session.folders)}));
+        self.session.record(Event::GitBranches.row(json!({"value": disk::branches(&self.session.folders)})));
     }
 }
 
@@ -176,9 +176,9 @@ pub fn milliseconds(count: u32) -> Duration {
 }
 
 pub fn is_from(row: &Value, link: Link) -> bool {
-    row["dir"] == "from_subject" && row["link"] == link.name()
+    Kind::FromSubject.is_of(row) && row["link"] == link.name()
 }
 
 pub fn is_registration(row: &Value) -> bool {
-    row["dir"] == "to_subject" && row["frame"]["type"] == "registered"
+    Kind::ToSubject.is_of(row) && row["frame"]["type"] == "registered"
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use clausal_clauses::codebolt::agent::script::Act;
 use clausal_clauses::codebolt::environment::protocol::{self, Op};
 use clausal_clauses::codebolt::environment::script::Welcome;
-use clausal_clauses::codebolt::{Link, text_of};
+use clausal_clauses::codebolt::{Event, Link, text_of};
 use serde_json::{Value, json};
 
 use super::disk;
@@ -143,7 +143,7 @@ pub fn end(host: &mut EnvironmentHost, op: Op) -> Option<()> {
     // Long enough for either timer to fire again.
     host.settle(REDIAL.max(milliseconds(host.pace.environment_heartbeat_ms) * 11 / 10));
     let changes = disk::project_changes(&host.session.folders.project());
-    host.session.record(json!({"event": "project_changes", "value": changes}));
+    host.session.record(Event::ProjectChanges.row(json!({"value": changes})));
     Some(())
 }
 

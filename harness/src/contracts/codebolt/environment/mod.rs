@@ -29,13 +29,12 @@ const SPEEDS: [u32; 2] = [25, 5];
 
 pub static DRIVER: Codebolt = Codebolt {
     contract: &environment::CONTRACT,
-    clauses: &CLAUSES,
+    clauses: CLAUSES,
     scenarios: cases,
     capture,
     obstacle: environment::obstacle,
     basics: &["files", "start-twice", "stop"],
-    echo: "/broke-down",
-    premises: &[],
+    root_causes: &[],
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -111,7 +110,8 @@ fn play_confirmed(setup: &Setup, (_, clauses, clock, moves): &ScenarioRow) -> Re
     let rows = play(setup, quick, Some(clauses[0]), moves)?;
     let conversation = Conversation::of("", rows.clone());
     let mut judges = CLAUSES.iter().filter(|clause| clauses.contains(&clause.rule.id));
-    let is_faulted = judges.any(|clause| clause.judge(&conversation).is_ok_and(|verdict| !verdict.findings.is_empty()));
+    let is_faulted =
+        judges.any(|clause| clause.verdict_on(&conversation).is_ok_and(|verdict| !verdict.findings.is_empty()));
     if is_faulted && careful != quick { play(setup, careful, Some(clauses[0]), moves) } else { Ok(rows) }
 }
 

@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# The tests that take too long for .ci/run: every fault of Codebolt's contracts, both kinds of install, and the real CLIs.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+PATH="$PWD/.tools/bin:$PATH"
+
+ci/install-tools.sh cargo-llvm-cov llvm bubblewrap
+ci/install-clis.sh
+cargo test --test cli -- --ignored ::slow_

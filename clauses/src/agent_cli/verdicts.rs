@@ -1,0 +1,121 @@
+//! The verdicts on one provider. Clauses may run side by side or alone, and give the same ones.
+
+use std::sync::OnceLock;
+
+use clausal_kit::Invocation;
+
+use super::capture_validation;
+use super::clause_run::{Clause, ClauseRun, Crashed, Judged};
+use super::clauses::{CLAUSES, captures, output_tolerant, success_reported};
+use super::manifest::Manifest;
+use super::subject::CrashKind;
+use super::suite::{ProviderInfo, Start, Suite};
+use crate::core::contract::Rule;
+use crate::core::finding::{Code, Finding, Verdict};
+use crate::formats::capture::Captures;
+
+const RUNAWAY_HELP: &str = "Make every loop and every wait end, whatever the output holds. Start the CLI once for a \
+                            turn, and keep no more than its output.";
+
+/// The case that was asked for does not exist.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UnknownCase(pub String);
+
+pub struct Verdicts {
+    suite: Suite,
+    /// `captures` and the clauses, by rank.
+    clauses: Vec<(&'static Clause, OnceLock<Judged>)>,
+}
+
+impl Verdicts {
+    /// Starts nothing yet.
+    pub fn new(provider: ProviderInfo, captures: Captures, start: Start) -> Self {
+        let flaws = capture_validation::flaws(&captures, &Manifest(provider.manifest.clone()), &provider);
+        let mut clauses: Vec<_> =
+            CLAUSES.iter().copied().chain([&captures::CLAUSE]).map(|it| (it, OnceLock::new())).collect();
+        clauses.sort_by_key(|(clause, _)| clause.rank);
+        Self { suite: Suite::new(provider, captures, flaws, start), clauses }
+    }
+
+    /// Every invocation that the provider builds, each with the name of its mode.
+    pub fn invocations(&self) -> Vec<(String, Invocation)> {
+        self.suite.invocations()
+    }
+
+    /// The verdict of `captures` or of a clause.
+    pub fn judge(&self, rule: &Rule) -> Result<Verdict, UnknownCase> {
+        let place = self.place_of(rule.id).expect("the rule is one of this contract's");
+        if let Some(case) = &self.suite.provider.case {
+            match case.split('/').next().and_then(|id| self.place_of(id)) {
+                Some(owner) if owner != place => return Ok(Verdict::skip(format!("`{case}` is another check's"))),
+                Some(_) if !self.judged(place).is_untried() => {}
+                _ => return Err(UnknownCase(case.clone())),
+            }
+        }
+        let (clause, judged) = (self.clauses[place].0, self.judged(place));
+        let mut findings = judged.findings.clone();
+        for crashed in &judged.crashes {
+            // Those of a lower rank are run only if there is a crash.
+            let has_met = |earlier: &usize| self.judged(*earlier).crashes.iter().any(|other| crashed.is_like(other));
+            match ((0..place).find(has_met), crash_finding(&clause.rule, crashed)) {
+                (Some(owner), _) => {
+                    findings.block(format!("the provider crashes, which `{}` reports", self.clauses[owner].0.rule.id))
+                }
+                (None, Some(finding)) => findings.fail_once("", finding),
+                (None, None) => {}
+            }
+        }
+        Ok(clause.verdict(findings))
+    }
+
+    fn place_of(&self, id: &str) -> Option<usize> {
+        self.clauses.iter().position(|(clause, _)| clause.rule.id == id)
+    }
+
+    fn judged(&self, place: usize) -> &Judged {
+        let (clause, judged) = &self.clauses[place];
+        judged.get_or_init(|| {
+            let is_found = |code: &Code| self.is_found(code);
+            let mut run = ClauseRun::new(&self.suite, clause.rule.id, &is_found);
+            match self.obstacle(clause.rule.id) {
+                Some(reason) => run.block(reason),
+                None => (clause.judge)(&mut run),
+            }
+            run.finish()
+        })
+    }
+
+    fn is_found(&self, code: &Code) -> bool {
+        let found = self.place_of(code.check()).map_or(&[][..], |place| self.judged(place).findings.all());
+        found.iter().any(|finding| finding.code == code.id && !self.suite.waives(finding))
+    }
+
+    /// Why this check would only repeat what another one reports.
+    fn obstacle(&self, id: &str) -> Option<&'static str> {
+        let suite = &self.suite;
+        match id {
+            "identity" | "captures" => None,
+            _ if captures::is_spoilt(suite) => Some("the captures cannot be replayed: see `captures`"),
+            _ if suite.manifest.missing_methods().contains(&"execute") => Some("there is no `execute`: see `identity`"),
+            "success-reported" if !suite.can_say_hello() => None,
+            _ if !suite.can_say_hello() => Some("the provider cannot replay `hello`: see `success-reported`"),
+            "output-tolerant" => None,
+            _ => output_tolerant::drift(suite)
+                .map(|_| "the provider's results depend on earlier calls: see `output-tolerant`"),
+        }
+    }
+}
+
+/// `None` for a check with no `crashed` code, which makes only calls that another one makes too.
+fn crash_finding(rule: &Rule, Crashed { crash, context }: &Crashed) -> Option<Finding> {
+    let unsupported = rule.codes.iter().find(|code| **code == success_reported::UNSUPPORTED);
+    let crashed = rule.codes.iter().find(|code| code.id.ends_with("/crashed"));
+    let code = unsupported.filter(|_| crash.kind == CrashKind::Unsupported).or(crashed)?;
+    let help = match crash.kind {
+        CrashKind::Unsupported => success_reported::UNSUPPORTED.help,
+        CrashKind::Runaway => RUNAWAY_HELP,
+        CrashKind::Threw => code.help,
+    };
+    let message = format!("the provider gave no result: {}", context.message);
+    Some(Finding { code: code.id, message, help: help.into(), ..context.clone() })
+}
