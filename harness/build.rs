@@ -4,6 +4,7 @@ use std::path::Path;
 
 fn main() {
     embed("categories");
+    println!("cargo::rerun-if-changed=templates");
 }
 
 fn embed(folder: &str) {

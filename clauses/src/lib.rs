@@ -8,7 +8,7 @@ pub mod core;
 pub mod formats;
 pub mod service;
 
-use crate::core::contract::Contract;
+use crate::core::Contract;
 
 /// The first is the default.
 pub static CONTRACTS: [&Contract; 4] =

@@ -3,14 +3,12 @@
 //! A template's `Cargo.toml.in` arrives as `Cargo.toml` and its `dot-x` as `.x`: under their own names,
 //! Cargo and Git would act on them here.
 
-/// A path to write, and its text.
-pub type File = (&'static str, &'static str);
+use std::path::Path;
 
-macro_rules! files {
-    ($folder:literal: $($path:literal),* $(,)?) => {
-        &[$(($path, include_str!(concat!("../templates/", $folder, "/", $path)))),*]
-    };
-}
+use clausal_clauses::core::text;
+use include_dir::{Dir, include_dir};
+
+static TEMPLATES: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
@@ -23,124 +21,76 @@ pub enum Language {
 pub struct Template {
     pub contract: &'static str,
     pub language: Language,
-    /// For the provider's folder.
-    pub files: &'static [&'static [File]],
-    /// For the registry's root, where they are missing.
-    pub shared: &'static [File],
+    /// The folders of `templates/` that make up the provider's.
+    folders: &'static [&'static str],
+    /// One whose files the registry's root gets, where they are missing.
+    pub shared: Option<&'static str>,
     /// What the author does next, in order.
     pub next: &'static [&'static str],
 }
 
-const RECORD_SETTINGS: &[File] = files!(".": "record.toml");
+const CHECK: &str = "clausal check __NAME__";
+const BUILD: &str = "clausal build __NAME__";
+const CAPTURE: &str = "clausal capture __NAME__ --scripted";
+const VERIFY: &str = "clausal verify __NAME__";
+const RUST_FLAGS: &str = "fill in the CLI's arguments in src/lib.rs, and how it finds its model in record.toml";
+const TYPESCRIPT_FLAGS: &str = "fill in the CLI's arguments in src/index.ts, and how it finds its model in record.toml";
+const METHODS: &str = "write the methods in src/lib.rs, and their tests in tests/";
+
+const fn rust(contract: &'static str, folders: &'static [&'static str], next: &'static [&'static str]) -> Template {
+    Template { contract, language: Language::Rust, folders, shared: None, next }
+}
 
 /// A contract's first template is the one that `new` takes by default.
 pub const PROVIDERS: &[Template] = &[
+    rust("agent-cli", &["rust", "agent-cli"], &[RUST_FLAGS, CAPTURE, CHECK, BUILD, "clausal index", VERIFY]),
     Template {
         contract: "agent-cli",
-        language: Language::Rust,
-        files: &[
-            files!("rust": "Cargo.toml.in", "dot-gitignore", "meta.json", "src/lib.rs", "tests/provider.rs"),
-            RECORD_SETTINGS,
-        ],
-        shared: &[],
-        next: &[
-            "fill in the CLI's arguments in src/lib.rs, and how it finds its model in record.toml",
-            "clausal capture __NAME__ --scripted",
-            "clausal check __NAME__",
-            "clausal build __NAME__",
-            "clausal index",
-            "clausal verify __NAME__",
-        ],
+        language: Language::TypeScript,
+        folders: &["typescript", "agent-cli"],
+        shared: Some("typescript-root"),
+        next: &["npm install", TYPESCRIPT_FLAGS, BUILD, CAPTURE, CHECK, "clausal index", VERIFY],
     },
-    TYPESCRIPT,
-    ENVIRONMENT,
-    AGENT,
-    SERVICE,
+    rust(
+        "environment",
+        &["environment"],
+        &["put your own kind of environment in src/workspace.rs", CHECK, BUILD, VERIFY],
+    ),
+    rust("agent", &["agent"], &["put your own loop in src/lib.rs", CHECK, BUILD, VERIFY]),
+    rust(
+        "service",
+        &["service"],
+        &[METHODS, CHECK, "clausal build __NAME__, and commit it with categories/map.json", VERIFY],
+    ),
 ];
 
-const ENVIRONMENT: Template = Template {
-    contract: "environment",
-    language: Language::Rust,
-    files: &[
-        files!("environment": "Cargo.lock.in", "Cargo.toml.in", "meta.json", "tests/provider.rs"),
-        files!("environment": "src/lib.rs", "src/main.rs", "src/socket.rs", "src/workspace.rs"),
-    ],
-    shared: &[],
-    next: &[
-        "put your own kind of environment in src/workspace.rs",
-        "clausal check __NAME__",
-        "clausal build __NAME__",
-        "clausal verify __NAME__",
-    ],
-};
-
-const AGENT: Template = Template {
-    contract: "agent",
-    language: Language::Rust,
-    files: &[
-        files!("agent": "Cargo.lock.in", "Cargo.toml.in", "codeboltagent.yaml", "meta.json", "tests/agent.rs"),
-        files!("agent": "src/lib.rs", "src/main.rs"),
-    ],
-    shared: &[],
-    next: &[
-        "put your own loop in src/lib.rs",
-        "clausal check __NAME__",
-        "clausal build __NAME__",
-        "clausal verify __NAME__",
-    ],
-};
-
-const SERVICE: Template = Template {
-    contract: "service",
-    language: Language::Rust,
-    files: &[files!("service":
-        "Cargo.lock.in", "Cargo.toml.in", "dot-gitignore", "meta.json", "src/lib.rs", "src/main.rs", "tests/service.rs"
-    )],
-    shared: &[],
-    next: &[
-        "write the methods in src/lib.rs, and their tests in tests/",
-        "clausal check __NAME__",
-        "clausal build __NAME__, and commit it with categories/map.json",
-        "clausal verify __NAME__",
-    ],
-};
-
-const TYPESCRIPT: Template = Template {
-    contract: "agent-cli",
-    language: Language::TypeScript,
-    files: &[
-        files!("typescript": "provider.mjs", "src/index.ts", "test/provider.test.ts"),
-        files!("rust": "meta.json"),
-        &[("src/types.d.ts", clausal_kit::sources::TYPESCRIPT_TYPES)],
-        RECORD_SETTINGS,
-    ],
-    shared: files!("typescript": "package.json.in", "tsconfig.json.in"),
-    next: &[
-        "npm install",
-        "fill in the CLI's arguments in src/index.ts, and how it finds its model in record.toml",
-        "clausal build __NAME__",
-        "clausal capture __NAME__ --scripted",
-        "clausal check __NAME__",
-        "clausal index",
-        "clausal verify __NAME__",
-    ],
-};
-
 /// A new registry. Its texts may hold `__SOURCE__`, `__EXCLUDE__`, `__INSTALL__` and `__INSTALL_YAML__`.
-pub const REGISTRY: &[File] = files!("registry":
-    "Cargo.toml.in",
-    "README.md",
-    "ci/drift.sh",
-    "ci/gate.sh",
-    "clausal.toml",
-    "dot-gitattributes",
-    "dot-github/pull_request_template.md",
-    "dot-github/workflows/drift.yml",
-    "dot-github/workflows/gate.yml",
-    "dot-gitignore",
-    "rustfmt.toml",
-    "tests/contract.rs",
-);
+pub const REGISTRY: &str = "registry";
+
+/// A path to write, and its text.
+pub type File = (String, &'static str);
+
+impl Template {
+    pub fn files(&self) -> impl Iterator<Item = File> {
+        let types = ("src/types.d.ts".into(), clausal_kit::sources::TYPESCRIPT_TYPES);
+        self.folders
+            .iter()
+            .flat_map(|folder| files(folder))
+            .chain((self.language == Language::TypeScript).then_some(types))
+    }
+}
+
+pub fn files(folder: &str) -> Vec<File> {
+    let (mut files, mut open) = (Vec::new(), Vec::from_iter(TEMPLATES.get_dir(folder)));
+    while let Some(dir) = open.pop() {
+        open.extend(dir.dirs());
+        files.extend(
+            dir.files().filter_map(|file| Some((text::label(file.path(), Path::new(folder)), file.contents_utf8()?))),
+        );
+    }
+    files.sort();
+    files
+}
 
 pub const KIT_FOLDER: &str = "kit";
 
@@ -158,8 +108,8 @@ impl Values {
     }
 
     /// A file's real path, and its text.
-    pub fn file(&self, (path, text): &File) -> (String, String) {
-        let path = format!("/{}", path.strip_suffix(".in").unwrap_or(path)).replace("/dot-", "/.");
+    pub fn file(&self, (path, text): File) -> (String, String) {
+        let path = format!("/{}", path.strip_suffix(".in").unwrap_or(&path)).replace("/dot-", "/.");
         (path[1..].into(), self.fill(text))
     }
 }

@@ -1,10 +1,7 @@
 //! The replays that several clauses need, played once and in a fixed order.
 
-use super::modes::Mode;
-use super::replay::Replay;
-use super::replay_result::ReplayResult;
 use super::subject::{CrashKind, Subject};
-use super::suite::Suite;
+use super::{Mode, Replay, ReplayResult, Suite};
 
 pub struct Baselines {
     /// Each capture as it was recorded, abridged where it is long.

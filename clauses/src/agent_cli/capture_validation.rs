@@ -4,8 +4,7 @@ use super::clauses::captures::{self as codes, EDITED, INCONSISTENT, MISSING, NO_
 use super::manifest::Manifest;
 use super::suite::ProviderInfo;
 use super::vary::{Shape, Stream};
-use crate::core::finding::{Code, Finding};
-use crate::core::{secrets, text};
+use crate::core::{Code, Finding, secrets, text};
 use crate::formats::capture::{Capture, Captures, NOTICE, Scenario};
 
 pub fn flaws(captures: &Captures, manifest: &Manifest, provider: &ProviderInfo) -> Vec<Finding> {

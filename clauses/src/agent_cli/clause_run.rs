@@ -5,15 +5,13 @@
 use std::fmt::Display;
 use std::ops::{Deref, DerefMut};
 
-use super::modes::Mode;
+use super::Mode;
 use super::parsed_capture::ParsedCapture;
 use super::replay::Replay;
 use super::replay_result::ReplayResult;
 use super::subject::{Crash, CrashKind, Need, Subject};
 use super::suite::Suite;
-use crate::core::clause::{self, Findings};
-use crate::core::finding::{Code, Finding};
-use crate::core::text;
+use crate::core::{Code, Finding, Findings, clause, text};
 
 pub type Clause = clause::Clause<fn(&mut ClauseRun<'_>)>;
 

@@ -3,10 +3,8 @@
 use clausal_kit::protocol::Method;
 use clausal_kit::{Invocation, McpServer};
 
-use super::modes::{self, EFFORT, MODEL, Mode, PLATFORMS, REQUESTED};
-use super::replay::{Ending, Replay};
-use super::replay_result::ReplayResult;
-use super::suite::Suite;
+use super::modes::{self, EFFORT, MODEL, REQUESTED};
+use super::{Ending, Mode, PLATFORMS, Replay, ReplayResult, Suite};
 
 impl Suite {
     /// Each with the name of its mode. A rare mode is there only if it changes what is started.

@@ -20,14 +20,20 @@ mod suite;
 mod vary;
 mod verdicts;
 
+pub(crate) use self::modes::{Mode, PLATFORMS};
+
+pub(crate) use self::clause_run::{Clause, ClauseRun};
+pub(crate) use self::parsed_capture::ParsedCapture;
+pub(crate) use self::replay::{Ending, Replay};
+pub(crate) use self::replay_result::ReplayResult;
+pub(crate) use self::suite::Suite;
 pub use clauses::captures::RULE as CAPTURES;
 pub use clauses::identity::{binary_finding, is_tag};
 pub use manifest::{Manifest, is_claim};
 pub use suite::{Folder, ProviderInfo, Start};
 pub use verdicts::{UnknownCase, Verdicts};
 
-use crate::core::clause::rules_of;
-use crate::core::contract::{Contract, Hosting};
+use crate::core::{Contract, Hosting, rules_of};
 
 pub static CONTRACT: Contract = Contract {
     id: "agent-cli",

@@ -5,8 +5,7 @@ use std::fmt;
 use clausal_kit::{McpServer, Pin, Request};
 
 use super::manifest::Manifest;
-use super::replay::Replay;
-use super::suite::Suite;
+use super::{Replay, Suite};
 use crate::formats::capture::Scenario;
 
 pub const PLATFORMS: [&str; 3] = ["linux", "darwin", "win32"];

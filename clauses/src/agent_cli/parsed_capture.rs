@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use super::vary::{Place, Shape, Stream, spliced};
-use crate::core::finding::{Evidence, Finding};
+use crate::core::{Evidence, Finding};
 use crate::formats::capture::{Capture, Format, NOTICE, Scenario};
 
 pub struct ParsedCapture {

@@ -7,8 +7,7 @@ use serde_json::Value;
 use super::invocation_args;
 use super::replay::{Replay, Seen};
 use super::subject::{CallResult, Crash, CrashKind, is_probe, turn_among};
-use crate::core::finding::{Code, Finding};
-use crate::core::text;
+use crate::core::{Code, Finding, text};
 
 /// The fields that we name, apart from the streams.
 pub const FIELDS: [&str; 13] = [

@@ -6,15 +6,14 @@ use std::sync::OnceLock;
 use serde_json::Value;
 
 use super::baselines::{self, Baselines};
-use super::invocation_args;
 use super::manifest::Manifest;
-use super::modes::Mode;
 use super::parsed_capture::ParsedCapture;
 use super::replay::{Echo, Replay};
 use super::replay_result::ReplayResult;
 use super::subject::{Need, Subject};
 use super::vary::{Place, Shape};
-use crate::core::finding::Finding;
+use super::{Mode, invocation_args};
+use crate::core::Finding;
 use crate::formats::capture::{Capture, Captures, Format, Meta, Scenario};
 
 /// The id of a resumed call, where no capture gives one.

@@ -4,14 +4,13 @@ use std::sync::OnceLock;
 
 use clausal_kit::Invocation;
 
-use super::capture_validation;
-use super::clause_run::{Clause, ClauseRun, Crashed, Judged};
+use super::clause_run::{Crashed, Judged};
 use super::clauses::{CLAUSES, captures, output_tolerant, success_reported};
 use super::manifest::Manifest;
 use super::subject::CrashKind;
-use super::suite::{ProviderInfo, Start, Suite};
-use crate::core::contract::Rule;
-use crate::core::finding::{Code, Finding, Verdict};
+use super::suite::{ProviderInfo, Start};
+use super::{Clause, ClauseRun, Suite, capture_validation};
+use crate::core::{Code, Finding, Rule, Verdict};
 use crate::formats::capture::Captures;
 
 const RUNAWAY_HELP: &str = "Make every loop and every wait end, whatever the output holds. Start the CLI once for a \

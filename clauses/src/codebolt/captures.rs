@@ -1,8 +1,6 @@
 //! `captures`, for a provider whose captures are conversations.
 
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::{Code, Finding};
-use crate::core::secrets;
+use crate::core::{Code, Finding, Rule, Waivable, secrets};
 
 pub const MALFORMED: Code = Code::new(
     "captures/malformed",

@@ -1,9 +1,7 @@
 //! A clause of Codebolt's contracts: a pure function of a conversation.
 
 use super::Run;
-use crate::core::clause::{self, Findings};
-use crate::core::finding::{Code, Verdict};
-use crate::core::text::BadFile;
+use crate::core::{BadFile, Code, Findings, Verdict, clause};
 use crate::formats::conversation::Conversation;
 
 pub type Clause = clause::Clause<fn(&[Run], &mut Findings)>;

@@ -3,8 +3,7 @@
 use serde_json::Value;
 
 use super::{Event, Kind, text_of, type_of};
-use crate::core::finding::Finding;
-use crate::core::text::{self, BadFile};
+use crate::core::{BadFile, Finding, text};
 use crate::formats::conversation::{Conversation, Row};
 
 /// The close code of a socket that ended with no closing handshake.

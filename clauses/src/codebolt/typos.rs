@@ -3,7 +3,7 @@
 use strum::VariantNames;
 
 use super::{Entry, Event, Kind, Run};
-use crate::core::text::{self, BadFile};
+use crate::core::{BadFile, text};
 
 /// Refuses the first row with an unknown event, or in which `typo` finds one of its contract's own.
 pub fn refuse(runs: &[Run], typo: impl Fn(&Entry) -> Option<String>) -> Result<(), BadFile> {

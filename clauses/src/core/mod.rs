@@ -1,9 +1,14 @@
 //! What every contract is made of, and text that is safe to show.
 
 pub mod clause;
-pub mod contract;
+mod contract;
 pub mod digest;
-pub mod finding;
+mod finding;
 pub(crate) mod json_spans;
 pub mod secrets;
 pub mod text;
+
+pub use self::clause::{Findings, rules_of};
+pub use self::contract::{Contract, Hosting, Rule, Waivable};
+pub use self::finding::{Code, Evidence, Finding, Verdict};
+pub use self::text::BadFile;

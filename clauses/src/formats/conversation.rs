@@ -2,9 +2,7 @@
 
 use serde_json::Value;
 
-use crate::core::finding::Finding;
-use crate::core::json_spans;
-use crate::core::text::{self, BadFile};
+use crate::core::{BadFile, Finding, json_spans, text};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Conversation {

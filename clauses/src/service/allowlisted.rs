@@ -1,11 +1,9 @@
 use serde_json::Value;
 
-use super::replay::Answer;
+use super::Answer;
 use super::transcript::{Clause, Observation, RowFindings, Transcript};
 use super::values::{INHERITED_NAMES, is_accidental, strings};
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::{Code, Finding};
-use crate::core::text;
+use crate::core::{Code, Finding, Rule, Waivable, text};
 
 const UNREADABLE: Code = Code::new(
     "allowlisted/unreadable",

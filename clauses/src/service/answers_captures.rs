@@ -2,14 +2,12 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::category::{Capture, Category, Does, Only, Step};
+use super::category::{Capture, Only, Step};
 use super::register::{self, Register};
-use super::replay::{Answer, Replay};
+use super::replay::Replay;
 use super::transcript::{Call, Clause, NO_ANSWER_HELP, RowFindings, Transcript};
-use super::variation::Variation;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::{Code, Finding};
-use crate::core::text;
+use super::{Answer, Category, Does, Variation};
+use crate::core::{Code, Finding, Rule, Waivable, text};
 
 pub(super) const DIFFERS: Code = Code::new(
     "answers-captures/differs",

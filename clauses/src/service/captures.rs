@@ -1,9 +1,8 @@
 //! `captures`: the category is fit to hold a provider to.
 
-use super::category::{Category, Step};
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::{Code, Verdict};
-use crate::core::secrets;
+use super::Category;
+use super::category::Step;
+use crate::core::{Code, Rule, Verdict, Waivable, secrets};
 
 pub const MALFORMED: Code =
     Code::new("captures/malformed-category", "Correct that line. The manual's page on services describes each file.");

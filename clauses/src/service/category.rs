@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::shape::{Arg, Part, Shape, Varies};
 use super::values::{INHERITED_NAMES, strings};
-use crate::core::text::{self, BadFile};
+use crate::core::{BadFile, text};
 use crate::formats::conversation::Conversation;
 
 pub const FILE: &str = "category.toml";

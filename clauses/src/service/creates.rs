@@ -1,9 +1,7 @@
-use super::replay::Answer;
+use super::Answer;
 use super::transcript::{Call, Clause, NO_ANSWER_HELP, RowFindings, Transcript};
 use super::values::{is_accidental, strings};
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::{Code, Finding};
-use crate::core::text;
+use crate::core::{Code, Finding, Rule, Waivable, text};
 
 const FAILED: Code = Code::new(
     "creates/failed",

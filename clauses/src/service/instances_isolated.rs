@@ -1,13 +1,11 @@
 use std::collections::HashMap;
 
-use super::category::Does;
+use super::Does;
 use super::paths_contained::is_inside;
 use super::shape::Varies;
 use super::transcript::{Clause, NO_ANSWER_HELP, RowFindings, Transcript};
 use super::values::is_plain;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::Code;
-use crate::core::text;
+use crate::core::{Code, Rule, Waivable, text};
 
 const SHARED: Code = Code::new(
     "instances-isolated/shared",

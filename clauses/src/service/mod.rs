@@ -20,17 +20,16 @@ mod unknown_keys;
 pub mod values;
 pub mod variation;
 
+pub use self::category::{Category, Does, Method};
+pub use self::replay::Answer;
+pub use self::shape::Arg;
+pub use self::variation::Variation;
 use std::collections::{BTreeMap, BTreeSet};
 
-use category::Category;
-use replay::Answer;
 pub use transcript::category_name;
 use transcript::{Clause, RowFindings, Transcript};
 
-use crate::core::clause::rules_of;
-use crate::core::contract::{Contract, Hosting, Rule};
-use crate::core::finding::{Code, Finding, Verdict};
-use crate::core::text::{self, BadFile};
+use crate::core::{BadFile, Code, Contract, Finding, Hosting, Rule, Verdict, rules_of, text};
 use crate::formats::conversation::Conversation;
 
 const CLAUSES: &[&Clause] = &[

@@ -2,13 +2,11 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::category::Category;
-use super::shape::{Arg, Shape};
+use super::shape::Shape;
 use super::transcript::{Call, Clause, NO_ANSWER_HELP, RowFindings, Transcript};
 use super::values::{letters, strings};
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::Code;
-use crate::core::text;
+use super::{Arg, Category};
+use crate::core::{Code, Rule, Waivable, text};
 
 /// What any process has. A recording from elsewhere does not show its environment.
 const USUAL_VARIABLES: [&str; 10] =

@@ -2,14 +2,12 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::category::Does;
-use super::shape::{Arg, Varies};
+use super::shape::Varies;
 use super::transcript::{Call, Clause, NO_ANSWER_HELP, RowFindings, Transcript};
 use super::values::{is_plain, letters, strings};
 use super::variation::SCENARIO_PREFIX;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::Code;
-use crate::core::text;
+use super::{Arg, Does};
+use crate::core::{Code, Rule, Waivable, text};
 
 const ESCAPED: Code = Code::new(
     "paths-contained/escaped",

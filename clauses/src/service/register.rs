@@ -4,8 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::category::{Category, Does, Method};
-use super::shape::Arg;
+use super::{Arg, Category, Does, Method};
 
 /// The last text stored under each list of keys, or null where it has been removed.
 #[derive(Default)]

@@ -1,12 +1,10 @@
 use std::collections::HashSet;
 
+use super::Answer;
 use super::category::is_returned_function;
-use super::replay::Answer;
 use super::transcript::{Call, Clause, NO_ANSWER_HELP, RowFindings, Transcript};
 use super::values::{INHERITED_NAMES, NO_SUCH_METHOD};
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::Code;
-use crate::core::text;
+use crate::core::{Code, Rule, Waivable, text};
 
 const UNKNOWN_METHOD: Code =
     Code::new("strict-calls/unknown-method", "Answer a method that you do not have with an error that names it.");

@@ -3,9 +3,8 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::*;
+use super::{Variation, *};
 use crate::service::replay::Replay;
-use crate::service::variation::Variation;
 
 const CATEGORY: &str = r#"
 [methods]

@@ -1,6 +1,5 @@
 use super::transcript::{Clause, RowFindings, Transcript};
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::Code;
+use crate::core::{Code, Rule, Waivable};
 
 const NONE: Code = Code::new(
     "tests-mirrored/none",

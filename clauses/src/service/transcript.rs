@@ -4,12 +4,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::category::{Category, Does, Method};
-use super::replay::Answer;
 use super::values::strings;
-use crate::core::clause::{self, Findings};
-use crate::core::finding::{Code, Finding};
-use crate::core::text::{self, BadFile};
+use super::{Answer, Category, Does, Method};
+use crate::core::{BadFile, Code, Finding, Findings, clause, text};
 use crate::formats::conversation::{Conversation, Row};
 
 pub(super) const NO_ANSWER_HELP: &str =

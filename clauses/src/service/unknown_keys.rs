@@ -1,13 +1,10 @@
 use std::collections::HashMap;
 
-use super::category::Does;
-use super::replay::Answer;
-use super::shape::{Arg, is_function};
+use super::shape::is_function;
 use super::transcript::{Call, Clause, NO_ANSWER_HELP, RowFindings, Transcript};
 use super::values::{INHERITED_NAMES, is_accidental, is_plain};
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::Code;
-use crate::core::text;
+use super::{Answer, Arg, Does};
+use crate::core::{Code, Rule, Waivable, text};
 
 const INHERITED: Code = Code::new(
     "unknown-keys/inherited",

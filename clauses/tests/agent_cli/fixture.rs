@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 
 use clausal_clauses::agent_cli::subject::{CallResult, Cli, Crash, CrashKind, Subject};
 use clausal_clauses::agent_cli::{CAPTURES, CONTRACT, Folder, ProviderInfo, Verdicts};
-use clausal_clauses::core::contract::Rule;
-use clausal_clauses::core::finding::{Finding, Verdict};
+use clausal_clauses::core::{Finding, Rule, Verdict};
 use clausal_clauses::formats::capture::{Built, Captures, Limits};
 use clausal_kit::protocol::{Call, Method, Seeded};
 use clausal_kit::{Context, Invocation, Output, Request, RunError, Runner, json, serve};

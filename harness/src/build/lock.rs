@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use clausal_clauses::core::digest;
-use clausal_clauses::core::text::{self, BadFile};
+use clausal_clauses::core::{BadFile, digest, text};
 use serde::{Deserialize, Serialize};
 
 use super::stage::Package;
 use super::toolchain::Toolchain;
-use crate::sys::error::Result;
+use crate::sys::Result;
 use crate::sys::files::write_atomically;
 
 pub const FILE: &str = "provider.lock";

@@ -7,8 +7,7 @@ use std::time::Duration;
 use clausal_clauses::core::digest;
 
 use crate::launch::Launch;
-use crate::sys::error::{Error, Result};
-use crate::sys::process;
+use crate::sys::{Error, Result, process};
 
 /// What finds the toolchain and the registry. Anything else, `RUSTFLAGS` above all, could change the built bytes.
 const KEPT: &[&str] = &[

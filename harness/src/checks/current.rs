@@ -1,13 +1,12 @@
 //! Which module the contract judges: the build of today's `src/`, where that can be made.
 
-use clausal_clauses::core::finding::{Finding, Verdict};
+use clausal_clauses::core::{Finding, Verdict};
 
 use super::sandbox::NO_START;
 use super::script::USUAL_ENTRY;
 use super::{gate, rebuild};
-use crate::registry::config::Registry;
-use crate::registry::provider::{MODULE_FILE, Program, Provider};
-use crate::sys::error::{Error, Result};
+use crate::registry::{MODULE_FILE, Program, Provider, Registry};
+use crate::sys::{Error, Result};
 
 pub enum Current {
     /// What passed the gate has no other sources, or is their build.

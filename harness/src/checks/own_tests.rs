@@ -1,21 +1,16 @@
 //! `tests`: the provider's own.
 
-use clausal_clauses::core::contract::{Rule, Waivable};
-use clausal_clauses::core::finding::{Code, Finding, Verdict};
-use clausal_clauses::core::{digest, text};
+use clausal_clauses::core::{Code, Finding, Rule, Verdict, Waivable, digest, text};
 
 use super::gate::{self, Admitted};
 use super::script::{self, Script};
 use crate::build::stage::{Package, Stage};
 use crate::launch::Access;
-use crate::registry::config::{Limits, Registry};
-use crate::registry::provider::Provider;
-use crate::registry::sources::Sources;
+use crate::registry::{Limits, Provider, Registry, Sources};
 use crate::sys::cache::Cache;
 use crate::sys::console::Progress;
-use crate::sys::error::Result;
-use crate::sys::files::Scratch;
 use crate::sys::process::Finished;
+use crate::sys::{Result, Scratch};
 
 const NONE: Code = Code::new("tests/none", "Add tests: a crate's in `tests/`, and a JavaScript provider's in `test/`.");
 const CRATE_HELP: &str = "Add tests in `tests/`. `clausal_kit::testing::TestHost` replays a capture.";

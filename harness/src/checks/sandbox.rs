@@ -1,15 +1,13 @@
 //! `sandbox`: the provider starts, confined.
 
 use clausal_clauses::agent_cli::subject::{self, Crash};
-use clausal_clauses::core::contract::{Rule, Waivable};
-use clausal_clauses::core::finding::{Code, Verdict};
+use clausal_clauses::core::{Code, Rule, Verdict, Waivable};
 use serde_json::Value;
 
 use crate::launch::sealed::SealedProvider;
 use crate::launch::{Access, probe};
-use crate::registry::config::Limits;
-use crate::registry::provider::Program;
-use crate::sys::error::{Error, Result};
+use crate::registry::{Limits, Program};
+use crate::sys::{Error, Result};
 
 pub const NO_START: Code = Code::new(
     "sandbox/no-start",
@@ -52,7 +50,7 @@ pub fn start_sealed(program: &Program, limits: Limits) -> Result<(Verdict, Optio
         Ok(manifest) => (probe::gap_in_the_seal()?.map_or_else(Verdict::default, Verdict::lacking), Some(manifest)),
         Err(Crash { message, file, line, .. }) => {
             let finding = NO_START.finding(format!("the provider did not start: {message}"));
-            (Verdict::of([clausal_clauses::core::finding::Finding { file, line, ..finding }]), None)
+            (Verdict::of([clausal_clauses::core::Finding { file, line, ..finding }]), None)
         }
     })
 }

@@ -4,13 +4,10 @@ use std::path::Path;
 
 use clausal_clauses::core::text;
 
-use crate::launch::install::Install;
-use crate::launch::{Access, Launch, Mount};
-use crate::registry::config::{self, Registry};
-use crate::registry::provider::{MODULE_FILE, Provider};
-use crate::sys::error::{Error, IoContext, Result};
-use crate::sys::files::Scratch;
+use crate::launch::{Access, Install, Launch, Mount};
+use crate::registry::{MODULE_FILE, Provider, Registry, config};
 use crate::sys::process::Finished;
+use crate::sys::{Error, IoContext, Result, Scratch};
 
 /// The folder in which a test command leaves its coverage.
 pub const REPORTS: &str = "coverage";

@@ -6,13 +6,11 @@ use std::sync::{Arc, Mutex};
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 use crate::cli;
-use crate::registry::discover::WorkingDir;
+use crate::registry::WorkingDir;
 use crate::report::human;
-use crate::run::outcome::{Outcome, Status, why_unchecked};
-use crate::run::plan::{Check, Job, Options};
-use crate::sys::console;
-use crate::sys::error::{Error, Result};
+use crate::run::{Check, Job, Options, Outcome, Status, why_unchecked};
 use crate::sys::threads::lock;
+use crate::sys::{Error, Result, console};
 
 static OUTCOMES: Mutex<Vec<Outcome>> = Mutex::new(Vec::new());
 

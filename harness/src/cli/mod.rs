@@ -10,8 +10,7 @@ use clap::Parser;
 
 use crate::launch::sealed::WORKER_ARGUMENT;
 use crate::launch::{self, Consent, js};
-use crate::sys::error::{Error, Exit, Result};
-use crate::sys::{console, files, os, process};
+use crate::sys::{Error, Exit, Result, console, files, os, process};
 
 /// Holds the adapters that drive agent CLIs to a contract, on recordings of the real CLI
 #[derive(Parser)]

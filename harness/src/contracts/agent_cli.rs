@@ -3,9 +3,7 @@
 use std::sync::OnceLock;
 
 use clausal_clauses::agent_cli::{CAPTURES, CONTRACT, Folder, ProviderInfo, UnknownCase, Verdicts};
-use clausal_clauses::core::contract::{Contract, Rule};
-use clausal_clauses::core::finding::Verdict;
-use clausal_clauses::core::text;
+use clausal_clauses::core::{Contract, Rule, Verdict, text};
 use clausal_clauses::formats::capture::Captures;
 use clausal_kit::Invocation;
 use serde_json::Value;
@@ -15,7 +13,7 @@ use crate::checks::sandbox;
 use crate::launch;
 use crate::registry::record_config::{self, RecordConfig};
 use crate::registry::waiver;
-use crate::sys::error::{Error, Result};
+use crate::sys::{Error, Result};
 
 pub struct AgentCli;
 

@@ -8,14 +8,12 @@ mod service;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use clausal_clauses::core::contract::{Contract, Rule};
-use clausal_clauses::core::finding::Verdict;
+use clausal_clauses::core::{Contract, Rule, Verdict};
 use clausal_clauses::formats::conversation::Conversation;
 
 use crate::launch::Access;
-use crate::registry::config::Registry;
-use crate::registry::provider::{Meta, Program, Provider};
-use crate::sys::error::{Error, Result};
+use crate::registry::{Meta, Program, Provider, Registry};
+use crate::sys::{Error, Result};
 
 /// The first is the default.
 pub static DRIVERS: &[&dyn Driver] = &[

@@ -2,14 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use clausal_clauses::core::text::{self, BadFile};
+use clausal_clauses::core::{BadFile, text};
 use serde::Deserialize;
 
-use super::install::Install;
-use super::{Confinement, Consent, Launch, Mount};
-use crate::registry::config::Registry;
-use crate::registry::provider::{META_FILE, Program, Provider};
-use crate::sys::error::{Error, IoContext, Result};
+use super::{Confinement, Consent, Install, Launch, Mount};
+use crate::registry::{META_FILE, Program, Provider, Registry};
+use crate::sys::{Error, IoContext, Result};
 
 const PACKAGES: &str = "node_modules";
 const NEEDS: &str = "needs";

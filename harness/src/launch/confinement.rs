@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use crate::sys::error::Result;
-use crate::sys::files::{Scratch, write_atomically};
+use crate::sys::files::write_atomically;
+use crate::sys::{Result, Scratch};
 
 /// Names inside are the same on every machine, and so are the captures that hold them.
 pub const HOME: &str = "/home/user";

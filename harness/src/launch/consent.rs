@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::{Confinement, probe};
-use crate::sys::error::{Error, Result};
+use crate::sys::{Error, Result};
 
 /// Lets code run unconfined on a machine that cannot confine it, and changes nothing on one that can.
 const VARIABLE: &str = "CLAUSAL_ALLOW_UNCONFINED";

@@ -9,9 +9,8 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use super::confinement::is_of_the_system;
-use crate::sys::error::{Error, IoContext, Result};
-use crate::sys::process;
 use crate::sys::threads::lock;
+use crate::sys::{Error, IoContext, Result, process};
 
 const LONGEST_WRAPPER: u64 = 4096;
 /// These keep a library in `lib`, beside their `bin`.

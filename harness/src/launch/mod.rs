@@ -5,13 +5,14 @@
 mod access;
 mod confinement;
 mod consent;
-pub mod install;
+mod install;
 pub mod js;
 pub mod probe;
 pub mod sealed;
 #[cfg(unix)]
 pub mod supervisor;
 
+pub use self::install::Install;
 use std::ffi::OsStr;
 use std::io;
 use std::net::TcpListener;
@@ -24,10 +25,9 @@ use clausal_clauses::agent_cli::subject::Subject;
 pub use self::access::Access;
 pub use self::confinement::{CLAUSAL, Confinement, HOME, HOST, Mount, USER};
 pub use self::consent::{Consent, confinement, confinement_if_possible, require_a_seal};
-use crate::registry::config::Limits;
-use crate::registry::provider::Program;
-use crate::sys::error::{IoContext, Result};
+use crate::registry::{Limits, Program};
 use crate::sys::process::{self, Finished, Group};
+use crate::sys::{IoContext, Result};
 
 pub struct Launch {
     /// The program, its arguments and its folder. It gets no variable but those set here.

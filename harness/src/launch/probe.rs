@@ -8,11 +8,9 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use super::{Confinement, Launch, Mount};
-use crate::registry::config::Limits;
-use crate::sys::error::{Error, IoContext, Result};
-use crate::sys::files::Scratch;
-use crate::sys::os;
+use crate::registry::Limits;
 use crate::sys::process::{self, Finished};
+use crate::sys::{Error, IoContext, Result, Scratch, os};
 
 /// The first argument that makes this executable the probe.
 pub const ARGUMENT: &str = "--confinement-probe";

@@ -5,11 +5,10 @@ mod targets;
 use std::path::Path;
 
 use clausal_clauses::codebolt::agent;
-use clausal_clauses::core::secrets;
-use clausal_clauses::core::text::{self, BadFile};
+use clausal_clauses::core::{BadFile, secrets, text};
 use clausal_clauses::formats::capture;
 use clausal_clauses::formats::conversation::Conversation;
-use clausal_clauses::service::category::Category;
+use clausal_clauses::service::Category;
 use clausal_kit::reset;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};

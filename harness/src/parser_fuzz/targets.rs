@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use clausal_clauses::agent_cli::subject::{CallResult, Cli, Crash, CrashKind, Subject};
 use clausal_clauses::agent_cli::{CAPTURES, CONTRACT, ProviderInfo, Verdicts};
-use clausal_clauses::core::contract::Rule;
+use clausal_clauses::core::Rule;
 use clausal_clauses::formats::capture::{Captures, Limits};
 use clausal_kit::protocol::{Call, FromProvider, Method, ToProvider};
 use serde_json::Value;

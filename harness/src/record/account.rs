@@ -11,10 +11,10 @@ use super::recorder::Recorder;
 use super::redact::Redactor;
 use super::runner::Direct;
 use super::{shape, thread};
-use crate::launch::install::Install;
+use crate::launch::Install;
 use crate::sys::cache::Cache;
-use crate::sys::error::{Error, IoContext, Result};
-use crate::sys::files::{Scratch, write_atomically};
+use crate::sys::files::write_atomically;
+use crate::sys::{Error, IoContext, Result, Scratch};
 
 const SOME_UUID: &str = "6f1c2a9e-3b7d-4e58-a1c4-d92b85e7f3a6";
 const SOURCE: &str = "Recorded with an account.";

@@ -14,7 +14,7 @@ use super::recorder::Recorder;
 use super::redact::Redactor;
 use super::runner::{CliOutput, Launcher, Runner};
 use super::thread::Post;
-use crate::sys::error::Error;
+use crate::sys::Error;
 
 /// A capture that is not saved yet.
 #[derive(Clone, Debug)]

@@ -7,8 +7,7 @@ use clausal_kit::Invocation;
 
 use super::model::Model;
 use super::runner::Launcher;
-use crate::launch::install::Install;
-use crate::launch::{Confinement, HOME, Launch, Mount};
+use crate::launch::{Confinement, HOME, Install, Launch, Mount};
 
 /// What the two sides share, such as the thread.
 pub const EXCHANGE: &str = "/clausal/run";

@@ -12,7 +12,7 @@ use super::recorder::Recorder;
 use super::scripted::CapturePlan;
 use super::shape::Shape;
 use super::store::Store;
-use crate::sys::error::Result;
+use crate::sys::Result;
 
 const MOST_NAMED: usize = 4;
 /// Without one of these, no clause is judged.

@@ -9,7 +9,7 @@ use regex::Regex;
 use super::cli_run::{self, Recording};
 use super::redact::Redactor;
 use super::store::is_event;
-use crate::sys::error::{Error, Result};
+use crate::sys::{Error, Result};
 
 /// What Windows PowerShell puts around the first line that a program writes to stderr.
 static ERROR_RECORD: LazyLock<Regex> = LazyLock::new(|| {

@@ -5,20 +5,15 @@ use std::time::Duration;
 
 use clausal_clauses::agent_cli::subject::{self, CallResult, Canned, Subject};
 use clausal_clauses::agent_cli::{CONTRACT, Manifest, binary_finding};
-use clausal_clauses::core::finding::Verdict;
-use clausal_clauses::core::text;
+use clausal_clauses::core::{Verdict, text};
 use clausal_clauses::formats::capture::Capture;
 
 use super::runner::Bounds;
-use crate::launch;
-use crate::launch::install::Install;
-use crate::registry::config::Limits;
-use crate::registry::discover::Found;
-use crate::registry::provider::Program;
+use crate::launch::{self, Install};
 use crate::registry::record_config::{self, RecordConfig};
-use crate::run::outcome::{Outcome, Status};
-use crate::run::plan::{Check, Job, Options};
-use crate::sys::error::{Error, IoContext, Result};
+use crate::registry::{Found, Limits, Program};
+use crate::run::{Check, Job, Options, Outcome, Status};
+use crate::sys::{Error, IoContext, Result};
 
 pub struct Recorder {
     pub name: String,

@@ -11,8 +11,7 @@ use std::path::{Path, PathBuf};
 use clausal_clauses::formats::capture::{META_SUFFIX, UNFINISHED, name_of_part};
 use tempfile::NamedTempFile;
 
-use crate::sys::error::{IoContext, Result};
-use crate::sys::process;
+use crate::sys::{IoContext, Result, process};
 
 /// Contents by file name.
 pub type Files = BTreeMap<String, Vec<u8>>;

@@ -9,11 +9,9 @@ use super::plans;
 pub use super::plans::CapturePlan;
 use super::recorder::Recorder;
 use super::scripted_env::{EnvOptions, ScriptedEnv};
-use crate::launch::install::Install;
-use crate::launch::{self, Confinement, Mount};
+use crate::launch::{self, Confinement, Install, Mount};
 use crate::registry::record_config::{self, RecordConfig};
-use crate::sys::error::{Error, Result};
-use crate::sys::threads;
+use crate::sys::{Error, Result, threads};
 
 const MOST_AT_ONCE: usize = 6;
 

@@ -17,8 +17,8 @@ use super::thread;
 use crate::launch;
 use crate::registry::record_config::template::{self, Values};
 use crate::registry::record_config::{RecordConfig, Table, Text, Tool};
-use crate::sys::error::{IoContext, Result};
-use crate::sys::files::{Scratch, write_atomically};
+use crate::sys::files::write_atomically;
+use crate::sys::{IoContext, Result, Scratch};
 
 const KEY: &str = "made-up-key";
 const WORKSPACE: &str = "project";

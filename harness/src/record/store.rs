@@ -11,8 +11,7 @@ use super::cli_run::Recording;
 use super::redact::Redactor;
 use super::replacing::{self, Files, Locked};
 use super::thread;
-use crate::sys::error::{Error, IoContext, Result};
-use crate::sys::files;
+use crate::sys::{Error, IoContext, Result, files};
 
 pub fn is_event(line: &str) -> bool {
     serde_json::from_str::<Map<String, Value>>(line).is_ok()

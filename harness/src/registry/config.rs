@@ -5,11 +5,11 @@ use std::num::{NonZeroU16, NonZeroU32};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clausal_clauses::core::contract::Contract;
-use clausal_clauses::core::text::{self, BadFile, MIB};
+use clausal_clauses::core::text::{self, MIB};
+use clausal_clauses::core::{BadFile, Contract};
 use serde::Deserialize;
 
-use crate::sys::error::Result;
+use crate::sys::Result;
 
 pub const FILE: &str = "clausal.toml";
 pub const PROVIDER_FOLDERS: [&str; 2] = ["providers-under-test", "providers"];

@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 use super::config::{self, Registry};
 use super::provider::{MANIFEST_FILE, META_FILE, MODULE_FILE, Meta, Provider};
 use super::sources;
-use crate::sys::error::{Error, IoContext, Result};
+use crate::sys::{Error, IoContext, Result};
 
 const CAPTURES: &str = "captures";
 

@@ -1,8 +1,13 @@
 //! A registry on disk: its settings, its providers and their files. Nothing here runs a provider.
 
 pub mod config;
-pub mod discover;
+mod discover;
 pub mod provider;
 pub mod record_config;
 pub mod sources;
 pub mod waiver;
+
+pub use self::config::{Limits, Registry};
+pub use self::discover::{Found, WorkingDir};
+pub use self::provider::{MANIFEST_FILE, META_FILE, MODULE_FILE, Meta, Program, Provider};
+pub use self::sources::Sources;

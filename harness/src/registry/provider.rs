@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use clausal_clauses::core::text::{self, BadFile};
+use clausal_clauses::core::{BadFile, text};
 use serde::Deserialize;
 use serde_json::Value;
 

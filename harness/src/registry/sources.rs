@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use clausal_clauses::core::digest;
-use clausal_clauses::core::text::{self, BadFile};
+use clausal_clauses::core::{BadFile, digest, text};
 use walkdir::{DirEntry, WalkDir};
 
 /// Left by tools, and never the provider's own.

@@ -1,10 +1,8 @@
 //! The waivers of a provider's `meta.json`.
 
-use clausal_clauses::core::contract::{Rule, Waivable};
-use clausal_clauses::core::finding::{Code, Finding, Verdict};
-use clausal_clauses::core::text;
+use clausal_clauses::core::{Code, Finding, Rule, Verdict, Waivable, text};
 
-use super::provider::{META_FILE, Meta};
+use super::{META_FILE, Meta};
 
 const UNUSED: Code = Code::new("waiver/unused", "Remove the waiver, or give it the whole code of a finding.");
 const FORBIDDEN: Code = Code::new("waiver/forbidden", "Remove the waiver, and mend what the check finds.");

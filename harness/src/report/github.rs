@@ -2,11 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use clausal_clauses::core::finding::Finding;
-use clausal_clauses::core::text;
+use clausal_clauses::core::{Finding, text};
 
 use super::human;
-use crate::run::outcome::{Outcome, ProviderOutcome, Report};
+use crate::run::{Outcome, ProviderOutcome, Report};
 use crate::sys::console::{safe, safe_line};
 
 /// Of one level in one step. GitHub drops the rest without a word.

@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 
 use super::{human, markdown};
-use crate::run::outcome::{Outcome, ProviderOutcome, Report};
-use crate::sys::console;
-use crate::sys::error::Exit;
+use crate::run::{Outcome, ProviderOutcome, Report};
+use crate::sys::{Exit, console};
 
 const PAGE: &str = include_str!("page.html");
 

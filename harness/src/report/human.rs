@@ -3,10 +3,10 @@
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
-use clausal_clauses::core::finding::Finding;
+use clausal_clauses::core::Finding;
 use similar_asserts::SimpleDiff;
 
-use crate::run::outcome::{Outcome, ProviderOutcome, Report, Status, why_unchecked};
+use crate::run::{Outcome, ProviderOutcome, Report, Status, why_unchecked};
 use crate::sys::console::{safe, safe_line};
 
 const BOLD: Style = Style::new().bold();

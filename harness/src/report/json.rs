@@ -3,9 +3,8 @@
 use clausal_clauses::core::secrets;
 use serde::Serialize;
 
-use crate::run::outcome::{NewWaiver, ProviderOutcome, Report};
-use crate::sys::console;
-use crate::sys::error::Exit;
+use crate::run::{NewWaiver, ProviderOutcome, Report};
+use crate::sys::{Exit, console};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -3,7 +3,7 @@
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::human;
-use crate::run::outcome::{Outcome, ProviderOutcome, Report, Status};
+use crate::run::{Outcome, ProviderOutcome, Report, Status};
 use crate::sys::console;
 
 pub fn render(report: &Report) -> String {

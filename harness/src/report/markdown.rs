@@ -1,9 +1,9 @@
 //! The Markdown report, for the summary page of a GitHub Actions run.
 
 use super::human;
-use crate::run::outcome::{Outcome, ProviderOutcome, Report, Status, why_unchecked};
+use crate::run::{Outcome, ProviderOutcome, Report, Status, why_unchecked};
+use crate::sys::Exit;
 use crate::sys::console::{safe, safe_line};
-use crate::sys::error::Exit;
 
 /// GitHub drops a step's whole summary above 1 MiB, and the gate puts a report and a review in one.
 const LONGEST_PAGE: usize = 500_000;

@@ -13,9 +13,8 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 
-use crate::run::outcome::Report;
-use crate::sys::error::{Exit, Result};
-use crate::sys::{console, files};
+use crate::run::Report;
+use crate::sys::{Exit, Result, console, files};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {

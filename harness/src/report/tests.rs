@@ -1,10 +1,10 @@
 //! Every format, on one invented run whose texts are all hostile.
 
-use clausal_clauses::core::finding::{Code, Evidence, Verdict};
+use clausal_clauses::core::{Code, Evidence, Verdict};
 
 use super::{github, html, junit, markdown};
-use crate::run::outcome::{NewWaiver, Outcome, ProviderOutcome, Report};
-use crate::sys::error::Error;
+use crate::run::{NewWaiver, Outcome, ProviderOutcome, Report};
+use crate::sys::Error;
 
 const HOSTILE: &str = "<script>a</script></pre>]]> |[b](c) 5%\n::error::d\r ##[error]e \u{1b}[2J\u{ffff}\n```";
 const CODE: Code = Code::new("identity/name", "Mend it.");
@@ -20,7 +20,7 @@ fn outcome(id: &'static str, verdict: Verdict) -> Outcome {
 fn hostile_report() -> Report {
     let text = format!("{HOSTILE} sk-{}", "a1B2".repeat(8));
     let finding = CODE.finding(&text).at("x.jsonl", 3).excerpt(&text).compared(&text, "other").under(&text).help(&text);
-    let waived = clausal_clauses::core::finding::Finding { waived: Some(text.clone()), ..finding.clone() };
+    let waived = clausal_clauses::core::Finding { waived: Some(text.clone()), ..finding.clone() };
     let evidence = vec![Evidence { capability: text.clone(), place: text.clone(), origin: Some("log".into()) }];
     let checks = vec![
         outcome("gate", Verdict { evidence, ..Verdict::default() }.note(&text)),

@@ -3,9 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use clausal_clauses::agent_cli::is_claim;
-use clausal_clauses::core::contract::Hosting;
-use clausal_clauses::core::finding::Evidence;
-use clausal_clauses::core::text;
+use clausal_clauses::core::{Evidence, Hosting, text};
 use clausal_clauses::formats::capture::{Capture, Captures, Origin};
 use clausal_kit::Invocation;
 use serde_json::{Value, json};
@@ -14,10 +12,9 @@ use super::{Row, Section};
 use crate::build::stage::{dependency_tables, package_of};
 use crate::checks::gate::Admitted;
 use crate::checks::index::listing;
-use crate::registry::provider::{MANIFEST_FILE, MODULE_FILE, Program};
-use crate::run::outcome::{Outcome, Status};
-use crate::run::plan::Job;
-use crate::sys::error::Result;
+use crate::registry::{MANIFEST_FILE, MODULE_FILE, Program};
+use crate::run::{Job, Outcome, Status};
+use crate::sys::Result;
 
 /// A mode's name ends in its platform, unless that is Linux.
 const OTHER_PLATFORMS: [&str; 2] = ["+darwin", "+win32"];

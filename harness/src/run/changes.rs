@@ -6,12 +6,11 @@ use std::path::PathBuf;
 use clausal_clauses::core::text;
 use serde_json::Value;
 
-use super::outcome::NewWaiver;
+use super::NewWaiver;
 use crate::checks::index::FILE as INDEX;
-use crate::registry::config::{self, Config, PROVIDER_FOLDERS, Registry};
-use crate::registry::discover::{Found, WorkingDir};
-use crate::registry::provider::{META_FILE, Meta, Provider};
-use crate::sys::error::Result;
+use crate::registry::config::{self, Config, PROVIDER_FOLDERS};
+use crate::registry::{Found, META_FILE, Meta, Provider, Registry, WorkingDir};
+use crate::sys::Result;
 use crate::sys::git::Commit;
 
 pub struct Base {

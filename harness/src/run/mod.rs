@@ -1,15 +1,16 @@
 //! Runs the chosen checks of many providers on all cores.
 
 pub mod changes;
-pub mod outcome;
-pub mod plan;
+mod outcome;
+mod plan;
 
+pub use self::outcome::{NewWaiver, Outcome, ProviderOutcome, Report, Status, why_unchecked};
+pub use self::plan::{Check, Job, Options};
 use std::str::FromStr;
 use std::sync::{Arc, Mutex};
 
-use self::outcome::{Outcome, ProviderOutcome, Report};
-use self::plan::{Check, DESCRIPTORS_PER_CHECK, Job, Options};
-use crate::registry::discover::{Found, WorkingDir};
+use self::plan::DESCRIPTORS_PER_CHECK;
+use crate::registry::{Found, WorkingDir};
 use crate::sys::console::Progress;
 use crate::sys::os;
 use crate::sys::threads::{self, lock};

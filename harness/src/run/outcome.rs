@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use clausal_clauses::core::finding::{Evidence, Finding, Verdict};
+use clausal_clauses::core::{Evidence, Finding, Verdict};
 use serde::Serialize;
 
-use crate::sys::error::{Error, Exit, Result};
+use crate::sys::{Error, Exit, Result};
 
 #[derive(Clone, Debug, Default)]
 pub struct Report {

@@ -4,9 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use clausal_clauses::core::contract::{Contract, Rule};
-use clausal_clauses::core::finding::{Finding, Verdict};
-use clausal_clauses::core::text::BadFile;
+use clausal_clauses::core::{BadFile, Contract, Finding, Rule, Verdict};
 
 use super::outcome::{Outcome, ProviderOutcome};
 use crate::checks::current::Current;
@@ -15,12 +13,8 @@ use crate::checks::own_tests::{self, Tested};
 use crate::checks::{coverage, index, rebuild, sandbox};
 use crate::contracts::{self, Driver, ProviderChecks, Setup};
 use crate::launch::Consent;
-use crate::registry::config::Registry;
-use crate::registry::discover::{Found, WorkingDir};
-use crate::registry::provider::{META_FILE, MODULE_FILE, Meta, Program, Provider};
-use crate::registry::waiver;
-use crate::sys::error::{Error, Result};
-use crate::sys::{os, process};
+use crate::registry::{Found, META_FILE, MODULE_FILE, Meta, Program, Provider, Registry, WorkingDir, waiver};
+use crate::sys::{Error, Result, os, process};
 
 pub const DESCRIPTORS_PER_CHECK: u64 = 128;
 

@@ -9,8 +9,8 @@ use std::time::{Duration, SystemTime};
 use clausal_clauses::core::digest;
 use walkdir::WalkDir;
 
-use super::error::{Error, IoContext, Result};
 use super::files::write_atomically;
+use super::{Error, IoContext, Result};
 
 const VARIABLE: &str = "CLAUSAL_CACHE_DIR";
 /// An entry that was used this lately may be running in another process.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
-use clausal_clauses::core::text::BadFile;
+use clausal_clauses::core::BadFile;
 
 pub type Result<T> = std::result::Result<T, Error>;
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use clausal_clauses::core::text;
 
-use super::error::{Error, IoContext, Result};
 use super::process::{self, Finished};
+use super::{Error, IoContext, Result};
 
 /// Whether a file in this folder is kept out of commits. One that is tracked is not, and with no git none is.
 pub fn ignores(dir: &Path, file: &str) -> bool {

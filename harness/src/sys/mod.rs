@@ -2,9 +2,12 @@
 
 pub mod cache;
 pub mod console;
-pub mod error;
+mod error;
 pub mod files;
 pub mod git;
 pub mod os;
 pub mod process;
 pub mod threads;
+
+pub use self::error::{Error, Exit, IoContext, Result};
+pub use self::files::Scratch;

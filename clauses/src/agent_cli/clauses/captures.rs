@@ -1,13 +1,8 @@
 //! The `captures` check.
 
 use super::{mcp_additive, own_cli_only, pin_verbatim, prompt_intact, session_resumes};
-use crate::agent_cli::clause_run::{Clause, ClauseRun};
-use crate::agent_cli::invocation_args;
-use crate::agent_cli::parsed_capture::ParsedCapture;
-use crate::agent_cli::suite::Suite;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::{Code, Finding};
-use crate::core::secrets;
+use crate::agent_cli::{Clause, ClauseRun, ParsedCapture, Suite, invocation_args};
+use crate::core::{Code, Finding, Rule, Waivable, secrets};
 
 pub const MISSING: Code =
     Code::new("captures/missing", "There is no `hello`. Record it and the others with `clausal capture`.");

@@ -4,14 +4,10 @@ use clausal_kit::protocol::Method;
 use serde_json::Value;
 
 use super::success_reported;
-use crate::agent_cli::clause_run::{Clause, ClauseRun};
-use crate::agent_cli::modes::{Mode, PLATFORMS};
-use crate::agent_cli::parsed_capture::ParsedCapture;
-use crate::agent_cli::replay::{Ending, Replay};
 use crate::agent_cli::subject::Need;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::{Code, Finding};
+use crate::agent_cli::{Clause, ClauseRun, Ending, Mode, PLATFORMS, ParsedCapture, Replay};
 use crate::core::text::shown;
+use crate::core::{Code, Finding, Rule, Waivable};
 
 const EXIT_IGNORED: Code = Code::new(
     "failure-honest/exit-ignored",

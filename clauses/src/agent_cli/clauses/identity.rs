@@ -3,12 +3,10 @@
 use clausal_kit::Capabilities;
 use serde_json::json;
 
-use crate::agent_cli::clause_run::{Clause, ClauseRun};
-use crate::agent_cli::known_clis;
 use crate::agent_cli::manifest::{Manifest, meant};
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::{Code, Finding};
+use crate::agent_cli::{Clause, ClauseRun, known_clis};
 use crate::core::text::shown;
+use crate::core::{Code, Finding, Rule, Waivable};
 
 const API_VERSION: Code = Code::new("identity/api-version", "Set `apiVersion` to the number 1.");
 const NAME: Code = Code::new(

@@ -7,14 +7,9 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 
 use super::{CRASH_HELP, no_false_limit};
-use crate::agent_cli::clause_run::{Clause, ClauseRun};
-use crate::agent_cli::parsed_capture::ParsedCapture;
-use crate::agent_cli::replay::Replay;
-use crate::agent_cli::replay_result::ReplayResult;
-use crate::agent_cli::suite::Suite;
 use crate::agent_cli::vary::{Stream, digits, is_prose, spliced};
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::{Code, Finding};
+use crate::agent_cli::{Clause, ClauseRun, ParsedCapture, Replay, ReplayResult, Suite};
+use crate::core::{Code, Finding, Rule, Waivable};
 use crate::formats::capture::NOTICE;
 
 pub const MISSED: Code = Code::new(

@@ -3,14 +3,11 @@
 use clausal_kit::McpServer;
 
 use super::CRASH_HELP;
-use crate::agent_cli::clause_run::{Clause, ClauseRun};
-use crate::agent_cli::invocation_args;
 use crate::agent_cli::known_clis::{self, Switches};
-use crate::agent_cli::modes::{Mode, server};
-use crate::agent_cli::replay_result::ReplayResult;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::{Code, Finding};
+use crate::agent_cli::modes::server;
+use crate::agent_cli::{Clause, ClauseRun, Mode, ReplayResult, invocation_args};
 use crate::core::text::shown;
+use crate::core::{Code, Finding, Rule, Waivable};
 
 const NOT_PASSED: Code = Code::new(
     "mcp-additive/not-passed",

@@ -14,7 +14,7 @@ pub mod prompt_intact;
 pub mod session_resumes;
 pub mod success_reported;
 
-use super::clause_run::Clause;
+use super::Clause;
 
 const CRASH_HELP: &str = "Return a result whatever the request or the output holds. Treat every field as optional, \
                           and skip a line that does not parse.";

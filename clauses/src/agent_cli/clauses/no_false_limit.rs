@@ -3,16 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::CRASH_HELP;
-use crate::agent_cli::clause_run::{Clause, ClauseRun};
 use crate::agent_cli::known_clis::LIMIT_WORDINGS;
-use crate::agent_cli::parsed_capture::{ParsedCapture, few};
-use crate::agent_cli::replay::{Ending, Replay};
-use crate::agent_cli::replay_result::ReplayResult;
-use crate::agent_cli::suite::Suite;
+use crate::agent_cli::parsed_capture::few;
 use crate::agent_cli::vary::{Place, Shape, is_prose, spliced};
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::{Code, Finding};
+use crate::agent_cli::{Clause, ClauseRun, Ending, ParsedCapture, Replay, ReplayResult, Suite};
 use crate::core::text::{clip, shown};
+use crate::core::{Code, Finding, Rule, Waivable};
 use crate::formats::capture::{NOTICE, Scenario};
 
 const FROM_CONTENT: Code = Code::new(

@@ -3,15 +3,12 @@
 use serde_json::{Value, json};
 
 use super::{no_false_limit, session_resumes, success_reported};
-use crate::agent_cli::clause_run::{Clause, ClauseRun};
-use crate::agent_cli::parsed_capture::ParsedCapture;
-use crate::agent_cli::replay_result::{FIELDS, ReplayResult};
-use crate::agent_cli::suite::Suite;
+use crate::agent_cli::replay_result::FIELDS;
 use crate::agent_cli::vary::noise::Noise;
 use crate::agent_cli::vary::{Shape, spread};
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::{Code, Finding};
+use crate::agent_cli::{Clause, ClauseRun, ParsedCapture, ReplayResult, Suite};
 use crate::core::text::shown;
+use crate::core::{Code, Finding, Rule, Waivable};
 use crate::formats::capture::{NOTICE, Scenario};
 
 const NOISE: Code = Code::new(

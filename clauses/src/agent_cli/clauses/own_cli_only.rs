@@ -4,15 +4,11 @@ use clausal_kit::Invocation;
 use clausal_kit::protocol::Method;
 
 use super::CRASH_HELP;
-use crate::agent_cli::clause_run::{Clause, ClauseRun};
-use crate::agent_cli::invocation_args;
 use crate::agent_cli::known_clis::{self, Switches};
-use crate::agent_cli::modes::{Mode, PLATFORMS, REQUESTED};
-use crate::agent_cli::replay::{Ending, Replay};
-use crate::agent_cli::replay_result::ReplayResult;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::{Code, Finding};
+use crate::agent_cli::modes::REQUESTED;
+use crate::agent_cli::{Clause, ClauseRun, Ending, Mode, PLATFORMS, Replay, ReplayResult, invocation_args};
 use crate::core::text::shown;
+use crate::core::{Code, Finding, Rule, Waivable};
 
 const OTHER_PROGRAM: Code = Code::new(
     "own-cli-only/other-program",

@@ -1,12 +1,9 @@
 //! Clause 4.
 
 use super::CRASH_HELP;
-use crate::agent_cli::clause_run::{Clause, ClauseRun};
-use crate::agent_cli::invocation_args;
-use crate::agent_cli::modes::{EFFORT, MODEL, Mode, pin};
-use crate::agent_cli::replay_result::ReplayResult;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::{Code, Finding};
+use crate::agent_cli::modes::{EFFORT, MODEL, pin};
+use crate::agent_cli::{Clause, ClauseRun, Mode, ReplayResult, invocation_args};
+use crate::core::{Code, Finding, Rule, Waivable};
 
 const LOST_MODEL: Code = Code::new(
     "pin-verbatim/model",

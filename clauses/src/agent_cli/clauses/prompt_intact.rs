@@ -3,13 +3,9 @@
 use clausal_kit::Invocation;
 
 use super::CRASH_HELP;
-use crate::agent_cli::clause_run::{Clause, ClauseRun};
-use crate::agent_cli::modes::{Mode, PLATFORMS};
-use crate::agent_cli::replay_result::ReplayResult;
-use crate::agent_cli::{invocation_args, known_clis};
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::{Code, Finding};
+use crate::agent_cli::{Clause, ClauseRun, Mode, PLATFORMS, ReplayResult, invocation_args, known_clis};
 use crate::core::text::shown;
+use crate::core::{Code, Finding, Rule, Waivable};
 
 const MISSING: Code = Code::new("prompt-intact/missing", "Pass the prompt on stdin, on fresh and resumed calls alike.");
 const ALTERED: Code = Code::new(

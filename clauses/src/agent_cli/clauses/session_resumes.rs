@@ -1,15 +1,10 @@
 //! Clause 8.
 
 use super::CRASH_HELP;
-use crate::agent_cli::clause_run::{Clause, ClauseRun};
-use crate::agent_cli::invocation_args;
-use crate::agent_cli::modes::Mode;
-use crate::agent_cli::parsed_capture::ParsedCapture;
-use crate::agent_cli::replay_result::ReplayResult;
 use crate::agent_cli::vary::{Shape, decoy};
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::{Code, Finding};
+use crate::agent_cli::{Clause, ClauseRun, Mode, ParsedCapture, ReplayResult, invocation_args};
 use crate::core::text::shown;
+use crate::core::{Code, Finding, Rule, Waivable};
 use crate::formats::capture::Scenario;
 
 const NOT_RETURNED: Code = Code::new(

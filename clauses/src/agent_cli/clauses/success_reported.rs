@@ -3,16 +3,11 @@
 use clausal_kit::protocol::Method;
 
 use super::{CRASH_HELP, no_false_limit, session_resumes};
-use crate::agent_cli::clause_run::{Clause, ClauseRun};
-use crate::agent_cli::modes::Mode;
-use crate::agent_cli::parsed_capture::ParsedCapture;
-use crate::agent_cli::replay_result::ReplayResult;
 use crate::agent_cli::subject::{CrashKind, Need};
-use crate::agent_cli::suite::Suite;
 use crate::agent_cli::vary::Shape;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::{Code, Finding};
+use crate::agent_cli::{Clause, ClauseRun, Mode, ParsedCapture, ReplayResult, Suite};
 use crate::core::text::{clip, shown};
+use crate::core::{Code, Finding, Rule, Waivable};
 use crate::formats::capture::{NOTICE, Scenario};
 
 const NOT_RUN: Code = Code::new("success-reported/not-run", "Start the CLI through the host's runner in `execute`.");

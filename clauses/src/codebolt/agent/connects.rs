@@ -1,10 +1,7 @@
 //! It dials `SOCKET_PORT` with its `agentId`, and puts no unrelated variable in the URL.
 
 use crate::codebolt::{Clause, Run, text_of};
-use crate::core::clause::Findings;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::Code;
-use crate::core::text;
+use crate::core::{Code, Findings, Rule, Waivable, text};
 
 const NEVER_CONNECTED: Code = Code::new(
     "connects/never-connected",
@@ -60,7 +57,7 @@ fn judge(run: &Run, findings: &mut Findings) {
     findings.exercise();
     // No excerpt: the URL may hold secrets of any shape.
     let mut fail =
-        |finding: crate::core::finding::Finding| findings.fail(finding.at(&run.conversation.file, connection.row.line));
+        |finding: crate::core::Finding| findings.fail(finding.at(&run.conversation.file, connection.row.line));
     let (path, query) = url.split_once('?').unwrap_or((url, ""));
     let query: Vec<_> = form_urlencoded::parse(query.as_bytes()).collect();
     let given = query.iter().find(|(key, _)| key == "agentId").map(|(_, id)| id.as_ref());

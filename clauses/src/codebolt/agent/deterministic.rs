@@ -6,10 +6,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::codebolt::{self, Clause, Entry, Event, Kind, Run};
-use crate::core::clause::Findings;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::Code;
-use crate::core::text;
+use crate::core::{Code, Findings, Rule, Waivable, text};
 
 const DIFFERS: Code =
     Code::new("deterministic/differs", "Keep chance, process ids and the order of hash maps out of what you send.");

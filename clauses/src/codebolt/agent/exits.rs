@@ -1,9 +1,7 @@
 //! It exits when the socket closes.
 
 use crate::codebolt::{Clause, Event, Run};
-use crate::core::clause::Findings;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::Code;
+use crate::core::{Code, Findings, Rule, Waivable};
 
 const LINGERS: Code =
     Code::new("exits/lingers", "Exit when the socket closes or fails: clear your timers, and do not reconnect.");

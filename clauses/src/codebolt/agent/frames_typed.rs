@@ -2,9 +2,7 @@
 
 use super::protocol;
 use crate::codebolt::{Breakdown, Clause, Event, Kind, Run};
-use crate::core::clause::Findings;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::Code;
+use crate::core::{Code, Findings, Rule, Waivable};
 
 const UNTYPED: Code = Code::new(
     "frames-typed/untyped",

@@ -4,10 +4,7 @@ use yaml_rust2::parser::Parser;
 use yaml_rust2::{Event, ScanError, Yaml, YamlLoader};
 
 use crate::codebolt::{self, Clause, Run, text_of};
-use crate::core::clause::Findings;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::Code;
-use crate::core::text::{self, BadFile};
+use crate::core::{BadFile, Code, Findings, Rule, Waivable, text};
 
 pub const FILE: &str = "codeboltagent.yaml";
 /// More of either could make a small file load as a huge or deep one.

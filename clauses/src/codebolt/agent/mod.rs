@@ -20,9 +20,8 @@ mod turn_ends;
 
 pub use turn_ends::obstacle;
 
-use super::Clause;
-use super::RootCause;
-use crate::core::contract::{Contract, Hosting};
+use super::{Clause, RootCause};
+use crate::core::{Contract, Hosting};
 
 pub const CLAUSES: &[&Clause] = &[
     &manifest::CLAUSE,
@@ -43,7 +42,7 @@ pub static CONTRACT: Contract = Contract {
     summary: "A Codebolt agent that owns its loop of inference and tools",
     hosting: Hosting::Process,
     allowlist: crate::codebolt::ALLOWLIST,
-    clauses: &crate::core::clause::rules_of::<_, { CLAUSES.len() }>(CLAUSES),
+    clauses: &crate::core::rules_of::<_, { CLAUSES.len() }>(CLAUSES),
 };
 
 pub static ROOT_CAUSES: [RootCause; 1] = [RootCause {

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::protocol;
 use super::turn::{Request, Turn};
 use crate::codebolt::items_of;
-use crate::core::clause::Findings;
+use crate::core::Findings;
 
 pub fn tools<'a>(inference: &Request<'a>) -> &'a Value {
     &protocol::prompt_of(inference.sent.frame())["tools"]

@@ -5,10 +5,7 @@ use serde_json::Value;
 use super::protocol;
 use super::turn::Turn;
 use crate::codebolt::{self, Clause};
-use crate::core::clause::Findings;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::Code;
-use crate::core::text;
+use crate::core::{Code, Findings, Rule, Waivable, text};
 
 const TEXT_LOST: Code = Code::new(
     "prompt-forwarded/text-lost",

@@ -9,10 +9,7 @@ use super::protocol::ToolOutcome;
 use super::round::Round;
 use super::turn::Turn;
 use crate::codebolt::{self, Clause};
-use crate::core::clause::Findings;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::Code;
-use crate::core::text;
+use crate::core::{Code, Findings, Rule, Waivable, text};
 
 const UNTOLD: Code = Code::new(
     "rejection-told/untold",

@@ -6,10 +6,7 @@ use super::protocol::{self, ToolOutcome};
 use super::round::Round;
 use super::turn::{Request, Turn};
 use crate::codebolt::{self, Clause, Kind};
-use crate::core::clause::Findings;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::Code;
-use crate::core::text;
+use crate::core::{Code, Findings, Rule, Waivable, text};
 
 const INDISTINCT: Code = Code::new(
     "replies-matched/indistinct",

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::protocol::{self, PROMPT};
 use super::turn::Turn;
 use crate::codebolt::{self, Entry, Event, Kind, Link, Run, type_of, typos};
-use crate::core::text::BadFile;
+use crate::core::BadFile;
 use crate::formats::conversation::Conversation;
 
 /// What the model does with an inference for which the script has no recorded reply.

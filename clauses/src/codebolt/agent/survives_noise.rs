@@ -3,10 +3,7 @@
 use super::turn::Turn;
 use super::turn_ends;
 use crate::codebolt::Clause;
-use crate::core::clause::Findings;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::{Code, Finding};
-use crate::core::text;
+use crate::core::{Code, Finding, Findings, Rule, Waivable, text};
 
 const MALFORMED: Code = Code::new(
     "survives-noise/malformed",

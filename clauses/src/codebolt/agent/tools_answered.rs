@@ -5,10 +5,7 @@ use super::protocol::{self, ToolOutcome};
 use super::round::{Call, Round};
 use super::turn::Turn;
 use crate::codebolt::{self, Clause, Entry};
-use crate::core::clause::Findings;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::Code;
-use crate::core::text;
+use crate::core::{Code, Findings, Rule, Waivable, text};
 
 const NO_ARRAY: Code = Code::new(
     "tools-answered/no-array",

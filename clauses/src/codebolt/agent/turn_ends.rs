@@ -7,10 +7,7 @@ use serde_json::Value;
 use super::protocol::{self, INFERENCE};
 use super::turn::{self, Turn};
 use crate::codebolt::{self, Breakdown, Clause, Entry, Event, Kind, Run, items_of, text_of};
-use crate::core::clause::Findings;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::{Code, Finding};
-use crate::core::text;
+use crate::core::{Code, Finding, Findings, Rule, Waivable, text};
 use crate::formats::conversation::Conversation;
 
 const DIED: Code = Code::new(

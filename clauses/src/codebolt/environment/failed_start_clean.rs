@@ -2,10 +2,7 @@
 
 use super::timeline::{self, Exchange, Phase, Timeline};
 use crate::codebolt::{Clause, Entry, Event, items_of, text_of};
-use crate::core::clause::Findings;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::Code;
-use crate::core::text;
+use crate::core::{Code, Findings, Rule, Waivable, text};
 
 const NO_ERROR: Code = Code::new(
     "failed-start-clean/no-error",

@@ -6,10 +6,7 @@ use super::protocol::Op;
 use super::timeline::{self, Exchange, Phase, Timeline};
 use super::workspace::{self, Files, Item};
 use crate::codebolt::{Clause, Entry, Event, items_of, text_of};
-use crate::core::clause::Findings;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::Code;
-use crate::core::text;
+use crate::core::{Code, Findings, Rule, Waivable, text};
 
 const UNANSWERED: Code = Code::new(
     "files-answered/unanswered",

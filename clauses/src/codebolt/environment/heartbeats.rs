@@ -5,10 +5,7 @@ use jiff::Timestamp;
 use super::protocol::Op;
 use super::timeline::{self, Phase, Timeline};
 use crate::codebolt::{Clause, Entry, Link, text_of};
-use crate::core::clause::Findings;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::Code;
-use crate::core::text;
+use crate::core::{Code, Findings, Rule, Waivable, text};
 
 const MISSING: Code =
     Code::new("heartbeats/missing", "Start both timers when the start succeeds, and keep them running until the stop.");

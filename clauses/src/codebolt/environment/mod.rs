@@ -19,7 +19,7 @@ mod workspace;
 pub use timeline::obstacle;
 
 use super::Clause;
-use crate::core::contract::{Contract, Hosting};
+use crate::core::{Contract, Hosting};
 
 pub const CLAUSES: &[&Clause] = &[
     &starts_registered::CLAUSE,
@@ -40,5 +40,5 @@ pub static CONTRACT: Contract = Contract {
     summary: "A Codebolt provider, which bridges the application to an environment that runs agents",
     hosting: Hosting::Process,
     allowlist: crate::codebolt::ALLOWLIST,
-    clauses: &crate::core::clause::rules_of::<_, { CLAUSES.len() }>(CLAUSES),
+    clauses: &crate::core::rules_of::<_, { CLAUSES.len() }>(CLAUSES),
 };

@@ -4,10 +4,7 @@ use super::protocol::Op;
 use super::timeline::{self, Exchange, Phase, Timeline};
 use super::workspace;
 use crate::codebolt::{self, Clause, Entry, Event, items_of, text_of};
-use crate::core::clause::Findings;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::Code;
-use crate::core::text;
+use crate::core::{Code, Findings, Rule, Waivable, text};
 
 const READ_OUTSIDE: Code = Code::new(
     "paths-contained/read-outside",

@@ -5,10 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use super::protocol::{self, Op};
 use super::timeline::{self, Phase, Timeline};
 use crate::codebolt::{self, Clause, Entry, Link, type_of};
-use crate::core::clause::Findings;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::Code;
-use crate::core::text;
+use crate::core::{Code, Findings, Rule, Waivable, text};
 
 const LOST: Code = Code::new(
     "relays/lost",

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::protocol::Op;
 use super::timeline::{self, Exchange, Timeline};
 use crate::codebolt::{Entry, Event, Kind, Link, Run, typos};
-use crate::core::text::BadFile;
+use crate::core::BadFile;
 use crate::formats::conversation::Conversation;
 
 /// How the agent server meets a provider that dials.

@@ -2,9 +2,7 @@
 
 use super::timeline::{self, Phase, Timeline};
 use crate::codebolt::{Clause, Event};
-use crate::core::clause::Findings;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::Code;
+use crate::core::{Code, Findings, Rule, Waivable};
 
 const FAILED: Code = Code::new(
     "start-idempotent/failed",

@@ -2,10 +2,7 @@
 
 use super::timeline::{self, Phase, Timeline};
 use crate::codebolt::{Clause, Entry, Event, text_of};
-use crate::core::clause::Findings;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::Code;
-use crate::core::text;
+use crate::core::{Code, Findings, Rule, Waivable, text};
 
 const FAILED: Code = Code::new(
     "stops-clean/failed",

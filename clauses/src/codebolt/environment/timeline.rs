@@ -8,9 +8,7 @@ use serde_json::Value;
 use super::protocol::{self, Op, Pace};
 use super::workspace;
 use crate::codebolt::{Breakdown, Entry, Event, Kind, Link, Run, text_of};
-use crate::core::clause::Findings;
-use crate::core::finding::{Code, Finding};
-use crate::core::text;
+use crate::core::{Code, Finding, Findings, text};
 use crate::formats::conversation::Conversation;
 
 /// A recording that goes on this long without a reply shows that none came.

@@ -7,8 +7,8 @@ use serde::de::IgnoredAny;
 use walkdir::WalkDir;
 
 use super::{Capture, Digests, Format, Meta, Scenario};
-use crate::core::json_spans;
-use crate::core::text::{self, BadFile, MIB};
+use crate::core::text::{self, MIB};
+use crate::core::{BadFile, json_spans};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {

@@ -8,8 +8,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use crate::core::json_spans;
-use crate::core::text::{self, BadFile};
+use crate::core::{BadFile, json_spans, text};
 
 /// The optional keys, by the object that holds them. A slip would silently change a verdict.
 const TYPED_KEYS: [(&str, &[&str]); 3] = [

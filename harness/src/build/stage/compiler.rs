@@ -7,10 +7,9 @@ use clausal_clauses::core::text;
 use toml::Table;
 
 use crate::build::toolchain::{self, Toolchain};
-use crate::launch::install::Install;
-use crate::launch::{self, Confinement, Launch, Mount};
-use crate::sys::error::{Error, Result};
-use crate::sys::files::{Scratch, write_atomically};
+use crate::launch::{self, Confinement, Install, Launch, Mount};
+use crate::sys::files::write_atomically;
+use crate::sys::{Error, Result, Scratch};
 
 /// Of Cargo's settings, those that say where crates lie and how to link. Others may hold tokens.
 static SETTINGS: LazyLock<Result<(Scratch, Table)>> = LazyLock::new(|| {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clausal_kit::json::{self, Value};
 
 use crate::launch::sealed::STAGED_FOLDER;
-use crate::registry::sources::Sources;
+use crate::registry::Sources;
 
 /// The errors by which rustc says that a compiled dependency is missing or unreadable.
 const DAMAGE: [&str; 6] = ["E0460", "E0461", "E0463", "E0464", "E0514", "E0786"];

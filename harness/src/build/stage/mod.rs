@@ -18,12 +18,11 @@ pub use self::package::{KIT, LOCK_FILE, Package, dependency_tables, package_of};
 use super::toolchain::{self, Toolchain};
 use crate::launch::sealed::STAGED_FOLDER;
 use crate::launch::{self, Launch};
-use crate::registry::config::Limits;
-use crate::registry::sources::Sources;
+use crate::registry::{Limits, Sources};
 use crate::sys::cache::{self, Cache};
-use crate::sys::error::{Error, IoContext, Result};
-use crate::sys::files::{Scratch, write_atomically};
+use crate::sys::files::write_atomically;
 use crate::sys::process::Finished;
+use crate::sys::{Error, IoContext, Result, Scratch};
 
 const PROFILE: &str = "stage";
 /// What a built file knows every stage as.

@@ -2,15 +2,13 @@
 
 use std::sync::LazyLock;
 
-use clausal_clauses::core::contract::Hosting;
-use clausal_clauses::core::digest;
+use clausal_clauses::core::{Hosting, digest};
 use toml::{Table, Value, toml};
 
 use crate::build::toolchain::Toolchain;
 use crate::launch::sealed::STAGED_FOLDER;
-use crate::registry::provider::MANIFEST_FILE;
-use crate::registry::sources::Sources;
-use crate::sys::error::Result;
+use crate::registry::{MANIFEST_FILE, Sources};
+use crate::sys::Result;
 
 pub const KIT: &str = "clausal-kit";
 pub const LOCK_FILE: &str = "Cargo.lock";

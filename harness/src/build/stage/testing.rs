@@ -5,9 +5,9 @@ use std::time::Instant;
 
 use super::{Artifact, Stage};
 use crate::launch::{Access, Launch, Mount};
-use crate::sys::error::{IoContext, Result};
-use crate::sys::files::{Scratch, write_atomically};
+use crate::sys::files::write_atomically;
 use crate::sys::process::Finished;
+use crate::sys::{IoContext, Result, Scratch};
 
 impl Stage {
     /// Runs each test executable over a copy of the provider's folder. The status is the first that is no success.

@@ -9,13 +9,10 @@ use super::lcov::Lines;
 use crate::build::stage::{self, Package, Stage};
 use crate::build::toolchain::{self, Toolchain};
 use crate::launch::{Access, Launch, Mount};
-use crate::registry::config::Registry;
-use crate::registry::provider::Provider;
-use crate::registry::sources::Sources;
+use crate::registry::{Provider, Registry, Sources};
 use crate::sys::cache::Cache;
-use crate::sys::error::{Error, Result};
-use crate::sys::files::Scratch;
 use crate::sys::process::Finished;
+use crate::sys::{Error, Result, Scratch};
 
 const INSTALL: &str = "cargo install --locked cargo-llvm-cov";
 

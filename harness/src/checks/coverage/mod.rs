@@ -3,19 +3,14 @@
 pub mod lcov;
 mod llvm;
 
-use clausal_clauses::core::contract::{Rule, Waivable};
-use clausal_clauses::core::finding::{Code, Finding, Verdict};
-use clausal_clauses::core::text;
+use clausal_clauses::core::{Code, Finding, Rule, Verdict, Waivable, text};
 
 use self::lcov::Lines;
 use super::gate::Admitted;
 use super::script;
-use crate::registry::config::{self, Registry};
-use crate::registry::provider::{MODULE_FILE, Provider};
-use crate::registry::sources::Sources;
+use crate::registry::{MODULE_FILE, Provider, Registry, Sources, config};
 use crate::sys::console::Progress;
-use crate::sys::error::{Error, Result};
-use crate::sys::files::Scratch;
+use crate::sys::{Error, Result, Scratch};
 
 const BELOW: Code = Code::new("coverage/below-threshold", "Add tests that reach the lines shown, or delete dead code.");
 const NO_TESTS: Code = Code::new(

@@ -2,16 +2,13 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use clausal_clauses::core::contract::Hosting;
-use clausal_clauses::core::finding::{Code, Finding};
-use clausal_clauses::core::text;
+use clausal_clauses::core::{Code, Finding, Hosting, text};
 
 use super::{COMPILE, ENVIRONMENT, Gated, LOCKFILE, MANIFEST, OUTSIDE_FILE, STD, UNSAFE};
 use crate::build::stage::{Artifact, BuildFailure, CompileError, LOCK_FILE, Package, Stage};
 use crate::launch::sealed::STAGED_FOLDER;
-use crate::registry::provider::MANIFEST_FILE;
-use crate::registry::sources::Sources;
-use crate::sys::error::{IoContext, Result};
+use crate::registry::{MANIFEST_FILE, Sources};
+use crate::sys::{IoContext, Result};
 
 /// Builds a package in its stage, with the compiler's proof where it is sealed, and gives the executable.
 pub fn build(stage: &Stage, package: &Package) -> Result<Gated<PathBuf>> {

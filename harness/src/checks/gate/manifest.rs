@@ -2,15 +2,12 @@
 
 use std::path::{Component, Path};
 
-use clausal_clauses::core::contract::Hosting;
-use clausal_clauses::core::finding::{Code, Finding};
-use clausal_clauses::core::text;
+use clausal_clauses::core::{Code, Finding, Hosting, text};
 use toml::{Table, Value};
 
 use super::{BUILD_SCRIPT, DEPENDENCY, Gated, LOCKFILE, MANIFEST, OUTSIDE_FILE, PROC_MACRO};
 use crate::build::stage::{KIT, LOCK_FILE, Package, dependency_tables, package_of};
-use crate::registry::provider::MANIFEST_FILE;
-use crate::registry::sources::Sources;
+use crate::registry::{MANIFEST_FILE, Sources};
 
 /// Any other key of a dependency takes it from somewhere else than crates.io.
 const DEPENDENCY_KEYS: [&str; 6] =

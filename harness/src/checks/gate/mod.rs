@@ -4,18 +4,15 @@ mod compiled;
 mod manifest;
 mod secrets;
 
-use clausal_clauses::core::contract::{Contract, Hosting, Rule, Waivable};
-use clausal_clauses::core::finding::{Code, Finding};
-use clausal_clauses::core::text;
+use clausal_clauses::core::{Code, Contract, Finding, Hosting, Rule, Waivable, text};
 
 pub use self::compiled::{compile_findings, link, without_stage};
 use crate::build::stage::{Package, Stage};
 use crate::launch::{self, js};
-use crate::registry::config::Registry;
-use crate::registry::provider::{MANIFEST_FILE, MODULE_FILE, Meta, Program, Provider};
+use crate::registry::{MANIFEST_FILE, MODULE_FILE, Meta, Program, Provider, Registry};
+use crate::sys::Result;
 use crate::sys::cache::Cache;
 use crate::sys::console::Progress;
-use crate::sys::error::Result;
 
 const NO_PROGRAM: Code = Code::new(
     "gate/no-program",

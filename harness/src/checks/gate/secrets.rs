@@ -2,15 +2,12 @@
 
 use std::path::Path;
 
-use clausal_clauses::core::finding::Finding;
-use clausal_clauses::core::secrets;
-use clausal_clauses::core::text::{self, BadFile};
+use clausal_clauses::core::{BadFile, Finding, secrets, text};
 use clausal_clauses::formats::capture::Captures;
 use walkdir::WalkDir;
 
 use super::SECRET;
-use crate::sys::error::Result;
-use crate::sys::git;
+use crate::sys::{Result, git};
 
 const OF_TOOLS: [&str; 2] = [".git", "node_modules"];
 

@@ -2,16 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use clausal_clauses::core::contract::{Hosting, Rule, Waivable};
-use clausal_clauses::core::finding::{Code, Finding, Verdict};
-use clausal_clauses::core::{digest, text};
+use clausal_clauses::core::{Code, Finding, Hosting, Rule, Verdict, Waivable, digest, text};
 use serde_json::{Value, json};
 
 use super::{Entry, FILE, listing};
 use crate::checks::gate::Admitted;
-use crate::registry::config::Registry;
-use crate::registry::provider::{MODULE_FILE, Meta, Provider};
-use crate::sys::error::Result;
+use crate::registry::{MODULE_FILE, Meta, Provider, Registry};
+use crate::sys::Result;
 
 const RENEW: &str = "Run `clausal index`, and commit `index.json`.";
 const UNLISTED: Code = Code::new("index/unlisted", RENEW);
@@ -100,7 +97,7 @@ impl Committed {
             let dir = folder.join(name);
             // A broken `meta.json` is that provider's own error.
             super::check_name(name).is_ok()
-                && [MODULE_FILE, crate::registry::provider::MANIFEST_FILE].iter().any(|file| dir.join(file).exists())
+                && [MODULE_FILE, crate::registry::MANIFEST_FILE].iter().any(|file| dir.join(file).exists())
                 && Meta::read(&dir).ok().is_none_or(|meta| is_listable(&meta))
         };
         let (mut seen, mut previous, mut findings) = (BTreeSet::new(), "", Vec::new());

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use clausal_clauses::core::finding::Finding;
-use clausal_clauses::core::{digest, text};
+use clausal_clauses::core::{Finding, digest, text};
 use clausal_clauses::formats::capture::Captures;
 use serde::Deserialize;
 use serde_json::Value;
@@ -12,9 +11,8 @@ use super::check::UNLISTABLE;
 use super::{Crate, Download, Entry};
 use crate::checks::gate::{Admitted, Gated};
 use crate::checks::sandbox;
-use crate::registry::config::{Limits, Registry};
-use crate::registry::provider::{MODULE_FILE, Meta, Program, Provider};
-use crate::sys::error::Result;
+use crate::registry::{Limits, MODULE_FILE, Meta, Program, Provider, Registry};
+use crate::sys::Result;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "a provider")]

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use clausal_clauses::core::text;
 
 use super::Download;
-use crate::registry::config::Registry;
-use crate::sys::error::{Error, IoContext, Result};
+use crate::registry::Registry;
+use crate::sys::{Error, IoContext, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Location {

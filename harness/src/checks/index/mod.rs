@@ -5,12 +5,12 @@ pub mod listing;
 mod location;
 
 use clausal_clauses::agent_cli;
-use clausal_clauses::core::text::{self, BadFile};
+use clausal_clauses::core::{BadFile, text};
 use serde::{Deserialize, Serialize};
 
 pub use self::check::{Committed, RULE, check, is_listable};
 pub use self::location::Location;
-use crate::sys::error::{Error, Result};
+use crate::sys::{Error, Result};
 
 pub const FILE: &str = "index.json";
 const VERSION: u32 = 1;

@@ -3,18 +3,15 @@
 use std::path::Path;
 use std::sync::OnceLock;
 
-use clausal_clauses::core::finding::Verdict;
-use clausal_clauses::core::{digest, text};
+use clausal_clauses::core::{Verdict, digest, text};
 
 use super::variation::{self, Variation};
 use super::{NO_LOCK, OTHER_BYTES, STALE_LOCK, agreed};
 use crate::build::lock::{self, Lock};
 use crate::build::stage::{Package, Stage};
 use crate::checks::gate::{self, Gated};
-use crate::registry::config::Limits;
-use crate::registry::provider::Provider;
-use crate::sys::error::{Error, IoContext, Result};
-use crate::sys::files::Scratch;
+use crate::registry::{Limits, Provider};
+use crate::sys::{Error, IoContext, Result, Scratch};
 
 pub fn check(provider: &Provider, package: &Package, limits: Limits) -> Result<Verdict> {
     let Some(lock) = Lock::read(&provider.dir)? else {

@@ -4,16 +4,14 @@ mod crates;
 mod modules;
 mod variation;
 
-use clausal_clauses::core::contract::{Rule, Waivable};
-use clausal_clauses::core::finding::{Code, Finding, Verdict};
+use clausal_clauses::core::{Code, Finding, Rule, Verdict, Waivable};
 
 pub use self::modules::build as build_module;
 use self::variation::Variation;
 use super::gate::{Admitted, Gated};
-use crate::registry::config::Registry;
-use crate::registry::provider::{Program, Provider};
+use crate::registry::{Program, Provider, Registry};
+use crate::sys::Result;
 use crate::sys::console::Progress;
-use crate::sys::error::Result;
 
 const NO_LOCK: Code = Code::new("rebuild/no-lock", "Run `clausal build`, and commit `provider.lock`.");
 const STALE_LOCK: Code = Code::new("rebuild/stale-lock", "Run `clausal build`, and commit `provider.lock`.");

@@ -4,19 +4,15 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use clausal_clauses::core::finding::Verdict;
-use clausal_clauses::core::text;
+use clausal_clauses::core::{Verdict, text};
 use walkdir::{DirEntry, WalkDir};
 
 use super::variation::{self, Variation};
 use super::{EDITED, FAILED, agreed, first_difference};
 use crate::checks::gate::Gated;
 use crate::checks::script::Script;
-use crate::registry::config::Registry;
-use crate::registry::provider::{MODULE_FILE, Provider};
-use crate::sys::error::{IoContext, Result};
-use crate::sys::files::Scratch;
-use crate::sys::os;
+use crate::registry::{MODULE_FILE, Provider, Registry};
+use crate::sys::{IoContext, Result, Scratch, os};
 
 const PACKAGES: &str = "node_modules";
 

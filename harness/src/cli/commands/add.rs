@@ -2,18 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use clausal_clauses::core::finding::Verdict;
-use clausal_clauses::core::{digest, text};
+use clausal_clauses::core::{Verdict, digest, text};
 
 use crate::checks::gate;
 use crate::checks::index::{self, Download, Entry, Location, listing};
-use crate::registry::config::Limits;
-use crate::registry::discover::WorkingDir;
-use crate::registry::provider::{MODULE_FILE, Program};
+use crate::registry::{Limits, MODULE_FILE, Program, WorkingDir};
 use crate::report::human;
-use crate::run::outcome::{Outcome, ProviderOutcome};
-use crate::sys::error::{Error, Exit, Result};
-use crate::sys::{console, files};
+use crate::run::{Outcome, ProviderOutcome};
+use crate::sys::{Error, Exit, Result, console, files};
 
 /// Install a provider.mjs once its digest and the gate hold
 #[derive(clap::Args)]

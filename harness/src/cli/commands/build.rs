@@ -2,18 +2,15 @@
 
 use std::path::PathBuf;
 
-use clausal_clauses::core::finding::Verdict;
+use clausal_clauses::core::Verdict;
 
 use crate::build::lock::{self, Lock};
 use crate::checks::gate::{self, Admitted};
 use crate::checks::rebuild;
-use crate::registry::discover::WorkingDir;
-use crate::registry::provider::{MODULE_FILE, Program};
+use crate::registry::{MODULE_FILE, Program, WorkingDir};
 use crate::report::Output;
-use crate::run::outcome::{Outcome, Report};
-use crate::run::plan::{Check, Job, Options};
-use crate::sys::error::{Error, Exit, IoContext, Result};
-use crate::sys::files;
+use crate::run::{Check, Job, Options, Outcome, Report};
+use crate::sys::{Error, Exit, IoContext, Result, files};
 
 const ID: &str = "build";
 

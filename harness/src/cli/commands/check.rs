@@ -7,11 +7,10 @@ use clausal_clauses::formats::conversation::Conversation;
 
 use super::selection::Selection;
 use crate::contracts;
-use crate::registry::discover::WorkingDir;
+use crate::registry::WorkingDir;
 use crate::report::Output;
-use crate::run::outcome::{Outcome, ProviderOutcome, Report, Status};
-use crate::run::plan::{Check, Options};
-use crate::sys::error::{Error, Exit, Result};
+use crate::run::{Check, Options, Outcome, ProviderOutcome, Report, Status};
+use crate::sys::{Error, Exit, Result};
 
 /// Hold providers to their contract
 #[derive(clap::Args)]

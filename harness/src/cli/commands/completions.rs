@@ -3,8 +3,7 @@
 use clap::CommandFactory;
 
 use crate::cli::Cli;
-use crate::sys::console;
-use crate::sys::error::{Exit, Result};
+use crate::sys::{Exit, Result, console};
 
 /// Print a shell's completion script
 #[derive(clap::Args)]

@@ -2,15 +2,13 @@
 
 use std::fmt::Write;
 
-use clausal_clauses::core::contract::{Rule, Waivable};
-use clausal_clauses::core::text;
+use clausal_clauses::core::{Rule, Waivable, text};
 
 use crate::contracts::DRIVERS;
 use crate::launch::js;
 use crate::registry::waiver;
-use crate::run::plan::Check;
-use crate::sys::console;
-use crate::sys::error::{Error, Exit, Result};
+use crate::run::Check;
+use crate::sys::{Error, Exit, Result, console};
 
 /// Print a check's rule, reason and fixes, or list all checks
 #[derive(clap::Args)]

@@ -1,14 +1,12 @@
 //! `clausal index`.
 
-use clausal_clauses::core::finding::{Finding, Verdict};
+use clausal_clauses::core::{Finding, Verdict};
 
 use crate::checks::index::{self, Committed, listing};
-use crate::registry::discover::WorkingDir;
+use crate::registry::WorkingDir;
 use crate::report::Output;
-use crate::run::outcome::{Outcome, ProviderOutcome, Report};
-use crate::run::plan::{Check, Job, Options};
-use crate::sys::error::{Exit, Result};
-use crate::sys::{console, files};
+use crate::run::{Check, Job, Options, Outcome, ProviderOutcome, Report};
+use crate::sys::{Exit, Result, console, files};
 
 /// List the registry's agent-cli providers in index.json
 #[derive(clap::Args)]

@@ -6,10 +6,9 @@ use clausal_clauses::core::text;
 use serde_json::json;
 
 use crate::checks::index;
-use crate::registry::config::Registry;
+use crate::registry::Registry;
 use crate::scaffold::{self, Values};
-use crate::sys::error::{Error, Exit, IoContext, Result};
-use crate::sys::{console, files};
+use crate::sys::{Error, Exit, IoContext, Result, console, files};
 
 /// What a repository often has already. These stay as they are.
 const KEPT: [&str; 3] = ["README.md", "rustfmt.toml", crate::registry::config::FILE];
@@ -43,7 +42,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let providers = text::label(&registry.providers_dir(), &root);
 
     let values = source.values(&providers, &root);
-    let wanted = scaffold::REGISTRY.iter().map(|file| values.file(file)).chain(scaffold::kit());
+    let wanted = scaffold::files(scaffold::REGISTRY).into_iter().map(|file| values.file(file)).chain(scaffold::kit());
     let mut writes = plan(&root, wanted)?;
     if !root.join(index::FILE).exists() {
         writes.push((index::FILE.into(), index::render(&[])));

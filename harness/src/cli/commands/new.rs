@@ -8,10 +8,9 @@ use clausal_clauses::core::text;
 
 use crate::checks::index;
 use crate::contracts;
-use crate::registry::config::Registry;
+use crate::registry::Registry;
 use crate::scaffold::{self, Language, Template, Values};
-use crate::sys::error::{Error, Exit, IoContext, Result};
-use crate::sys::{console, files, process};
+use crate::sys::{Error, Exit, IoContext, Result, console, files, process};
 
 /// What a crate cannot be called, or imported as: Rust's keywords, its own crates, and those that a stage holds.
 const RESERVED: &str = "abstract alloc as async await become box break build clausal_kit const continue core crate deps \
@@ -50,11 +49,16 @@ pub fn run(args: Args) -> Result<Exit> {
 
     let values = values(&args.name, binary, &text::label(&dir, root));
     let needs_kit = uses(template, "__KIT__") && !root.join(scaffold::KIT_FOLDER).exists();
-    let shared = template.shared.iter().map(|file| values.file(file)).chain(scaffold::kit().filter(|_| needs_kit));
+    let shared = template
+        .shared
+        .into_iter()
+        .flat_map(scaffold::files)
+        .map(|file| values.file(file))
+        .chain(scaffold::kit().filter(|_| needs_kit));
     for (path, contents) in shared.filter(|(path, _)| !root.join(path).exists()) {
         files::write_atomically(&root.join(path), contents)?;
     }
-    for (path, contents) in template.files.iter().copied().flatten().map(|file| values.file(file)) {
+    for (path, contents) in template.files().map(|file| values.file(file)) {
         files::write_atomically(&dir.join(path), contents)?;
     }
     if let Ok(driver) = contracts::find(Some(template.contract)) {
@@ -82,7 +86,7 @@ fn template(args: &Args) -> Result<&'static Template> {
 }
 
 fn uses(template: &Template, placeholder: &str) -> bool {
-    template.files.iter().copied().flatten().any(|(_, text)| text.contains(placeholder))
+    template.files().any(|(_, text)| text.contains(placeholder))
 }
 
 fn binary<'a>(args: &'a Args, template: &Template) -> Result<&'a str> {

@@ -4,20 +4,15 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use clausal_clauses::core::contract::Hosting;
-use clausal_clauses::core::text;
+use clausal_clauses::core::{Hosting, text};
 
-use crate::registry::config::Registry;
-use crate::registry::discover::{Found, WorkingDir};
+use crate::registry::{Found, Registry, WorkingDir};
 use crate::report::human;
 use crate::review::{self, Change, Review, Row, Section, render};
 use crate::run::changes::Base;
-use crate::run::outcome::Outcome;
-use crate::run::plan::{Check, Job, Options};
-use crate::sys::console;
-use crate::sys::error::{Error, Exit, Result};
-use crate::sys::files::Scratch;
+use crate::run::{Check, Job, Options, Outcome};
 use crate::sys::git::Commit;
+use crate::sys::{Error, Exit, Result, Scratch, console};
 
 /// Show every invocation that a provider builds, and the evidence for each claim
 #[derive(clap::Args)]

@@ -1,8 +1,7 @@
 //! `clausal search`.
 
 use crate::checks::index::{self, Entry, Location};
-use crate::sys::console;
-use crate::sys::error::{Exit, Result};
+use crate::sys::{Exit, Result, console};
 
 /// List the providers in an index
 #[derive(clap::Args)]

@@ -5,11 +5,9 @@ use std::path::PathBuf;
 use clausal_clauses::core::text;
 
 use crate::contracts::DRIVERS;
-use crate::registry::discover::{Found, WorkingDir};
-use crate::run::outcome::Report;
-use crate::run::plan::{Check, Options};
-use crate::run::{self, Partition};
-use crate::sys::error::{Error, Result};
+use crate::registry::{Found, WorkingDir};
+use crate::run::{self, Check, Options, Partition, Report};
+use crate::sys::{Error, Result};
 
 #[derive(Debug, Default, clap::Args)]
 pub struct Selection {

@@ -1,11 +1,11 @@
 //! `clausal verify`, and its parts `coverage` and `rebuild`.
 
 use super::selection::Selection;
-use crate::registry::discover::WorkingDir;
+use crate::registry::WorkingDir;
 use crate::report::Output;
 use crate::run::changes::Base;
-use crate::run::plan::{Check, Options};
-use crate::sys::error::{Exit, Result};
+use crate::run::{Check, Options};
+use crate::sys::{Exit, Result};
 
 /// Run the whole pull-request gate: contract, own tests, coverage, rebuild and index
 #[derive(clap::Args)]

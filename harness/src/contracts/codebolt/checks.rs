@@ -3,10 +3,7 @@
 use std::sync::OnceLock;
 
 use clausal_clauses::codebolt::{Clause, RootCause, captures};
-use clausal_clauses::core::clause::Findings;
-use clausal_clauses::core::contract::Rule;
-use clausal_clauses::core::finding::{Finding, Verdict};
-use clausal_clauses::core::text::{self, BadFile};
+use clausal_clauses::core::{BadFile, Finding, Findings, Rule, Verdict, text};
 use clausal_clauses::formats::conversation::Conversation;
 use walkdir::WalkDir;
 
@@ -14,9 +11,7 @@ use super::{Case, Codebolt, packages};
 use crate::checks::sandbox;
 use crate::contracts::{ProviderChecks, Setup};
 use crate::registry::waiver;
-use crate::sys::error::{Error, Result};
-use crate::sys::files;
-use crate::sys::threads;
+use crate::sys::{Error, Result, files, threads};
 
 /// Cases mostly wait, so more run at once than there are cores.
 const SIDE_BY_SIDE: usize = 8;

@@ -9,16 +9,14 @@ mod server;
 mod session;
 
 use clausal_clauses::codebolt::{self, Clause, RootCause};
-use clausal_clauses::core::contract::{Contract, Rule};
-use clausal_clauses::core::finding::Verdict;
-use clausal_clauses::core::text::BadFile;
+use clausal_clauses::core::{BadFile, Contract, Rule, Verdict};
 use clausal_clauses::formats::conversation::Conversation;
 use serde_json::Value;
 
 use self::checks::CodeboltChecks;
 use super::{Driver, ProviderChecks, Setup};
-use crate::registry::config::Registry;
-use crate::sys::error::{Error, Result};
+use crate::registry::Registry;
+use crate::sys::{Error, Result};
 
 /// What is particular to one of the two contracts.
 #[derive(Clone, Copy)]

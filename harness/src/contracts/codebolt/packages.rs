@@ -8,9 +8,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::contracts::Setup;
-use crate::launch::install::Install;
-use crate::registry::provider::Program;
-use crate::sys::error::{Error, Result};
+use crate::launch::Install;
+use crate::registry::Program;
+use crate::sys::{Error, Result};
 
 const MANIFEST: &str = "package.json";
 

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU16, Ordering};
 use std::time::{Duration, Instant};
 
-use crate::sys::error::{Error, Result};
+use crate::sys::{Error, Result};
 
 /// How long a port may be busy with no run of ours holding it.
 const STRANGER_PATIENCE: Duration = Duration::from_secs(if cfg!(test) { 1 } else { 5 });

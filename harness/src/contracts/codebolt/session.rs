@@ -13,12 +13,10 @@ use serde_json::{Value, json};
 use super::port::Port;
 use super::server::Server;
 use crate::contracts::Setup;
-use crate::launch::install::Install;
-use crate::launch::{self, Mount, Started};
-use crate::registry::config::Limits;
-use crate::sys::error::{IoContext, Result};
-use crate::sys::files::Scratch;
+use crate::launch::{self, Install, Mount, Started};
+use crate::registry::Limits;
 use crate::sys::process::{Group, Tail};
+use crate::sys::{IoContext, Result, Scratch};
 
 /// How many rows a subject may cause, beyond a few for each frame that it is sent.
 const MOST_ROWS: usize = 10_000;

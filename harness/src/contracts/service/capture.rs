@@ -10,8 +10,7 @@ use super::host::{ServiceHost, Stop};
 use super::link::Reply;
 use super::subject::Subject;
 use super::{categories, scenarios};
-use crate::sys::error::{Error, Result};
-use crate::sys::files;
+use crate::sys::{Error, Result, files};
 
 /// A capture with one implementation's answers.
 struct Recorded<'a> {

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use clausal_clauses::core::text::{self, BadFile};
-use clausal_clauses::service::category::{self, Category};
+use clausal_clauses::core::{BadFile, text};
+use clausal_clauses::service::{Category, category};
 use include_dir::{Dir, include_dir};
 
-use crate::registry::config::Registry;
+use crate::registry::Registry;
 
 pub const FOLDER: &str = "categories";
 const CAPTURE_ENDING: &str = ".jsonl";

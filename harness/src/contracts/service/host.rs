@@ -6,16 +6,14 @@ use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 use clausal_clauses::core::text;
-use clausal_clauses::service::replay::Answer;
-use clausal_clauses::service::shape::Arg;
 use clausal_clauses::service::values::{map_strings, strings};
+use clausal_clauses::service::{Answer, Arg};
 use serde_json::{Value, json};
 use walkdir::WalkDir;
 
 use super::link::{HOME, Link, Reply};
 use super::subject::Subject;
-use crate::sys::error::{Error, IoContext, Result};
-use crate::sys::files::Scratch;
+use crate::sys::{Error, IoContext, Result, Scratch};
 
 /// Instances lie deep enough that every `..` of a scenario ends inside the scratch folder, where it is seen.
 const INSTANCES: &str = "1/2/3";

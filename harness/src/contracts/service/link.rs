@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use clausal_clauses::service::replay::Answer;
+use clausal_clauses::service::Answer;
 use serde_json::{Value, json};
 
 use crate::contracts::Setup;
 use crate::launch::sealed::Pipes;
-use crate::registry::provider::Program;
-use crate::sys::error::{IoContext, Result};
-use crate::sys::files;
+use crate::registry::Program;
+use crate::sys::{IoContext, Result, files};
 
 /// In a `command`, the file of the Node bridge.
 pub const BRIDGE_WORD: &str = "{bridge}";

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use clausal_clauses::core::text::{self, BadFile};
-use clausal_clauses::service::replay::Answer;
+use clausal_clauses::core::{BadFile, text};
+use clausal_clauses::service::Answer;
 use serde::Deserialize;
 use serde_json::json;
 

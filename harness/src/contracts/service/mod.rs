@@ -15,12 +15,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use clausal_clauses::core::contract::{Contract, Rule};
-use clausal_clauses::core::finding::Verdict;
-use clausal_clauses::core::text::BadFile;
+use clausal_clauses::core::{BadFile, Contract, Rule, Verdict};
 use clausal_clauses::formats::conversation::Conversation;
-use clausal_clauses::service::variation::Variation;
-use clausal_clauses::service::{self, CONTRACT, captures};
+use clausal_clauses::service::{self, CONTRACT, Variation, captures};
 use serde_json::Value;
 
 use self::host::{Progress, ServiceHost, Stop};
@@ -28,10 +25,8 @@ use self::link::Link;
 use self::subject::Subject;
 use super::{Driver, ProviderChecks, Setup};
 use crate::checks::sandbox;
-use crate::registry::config::Registry;
-use crate::registry::waiver;
-use crate::sys::error::{Error, Result};
-use crate::sys::files;
+use crate::registry::{Registry, waiver};
+use crate::sys::{Error, Result, files};
 
 const SAVED_FILE: &str = "service.jsonl";
 

@@ -1,7 +1,7 @@
 //! Calls for a category that the harness knows only as data: a captured call, with chosen keys and texts in it.
 
-use clausal_clauses::service::category::{Category, Does, Method};
-use clausal_clauses::service::shape::{Arg, Shape};
+use clausal_clauses::service::shape::Shape;
+use clausal_clauses::service::{Arg, Category, Does, Method};
 use serde_json::Value;
 
 #[derive(Clone)]

@@ -5,10 +5,8 @@ use std::path::Path;
 use clausal_clauses::core::text;
 
 use super::{categories, map};
-use crate::registry::config::Registry;
-use crate::registry::provider::META_FILE;
-use crate::sys::error::{IoContext, Result};
-use crate::sys::{console, files};
+use crate::registry::{META_FILE, Registry};
+use crate::sys::{IoContext, Result, console, files};
 
 /// The one that the template implements.
 const TEMPLATE_CATEGORY: &str = "credentials";
@@ -45,7 +43,7 @@ fn blank(registry: &Registry, category: &str, dir: &Path) -> Result<()> {
     let methods = categories::load(registry, category, &registry.root, None)?.methods;
     let required = methods.iter().filter(|(_, method)| !method.optional);
     let lines: Vec<_> = required.map(|(name, _)| format!("methods = methods.with({name:?}, unwritten);")).collect();
-    let source = include_str!("../../../templates/service/blank.rs.in");
+    let source = include_str!("../../../templates/service-blank.rs.in");
     let source = source.replace("__CATEGORY__", category).replace("__METHODS__", &lines.join("\n        "));
     files::write_atomically(&dir.join("src/lib.rs"), source)?;
     let test = dir.join("tests/service.rs");

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use clausal_clauses::core::text;
-use clausal_clauses::service::category::{Does, Step};
+use clausal_clauses::service::category::Step;
 use clausal_clauses::service::replay::Replay;
-use clausal_clauses::service::shape::Arg;
 use clausal_clauses::service::values::{INHERITED_NAMES, NO_SUCH_METHOD, strings};
+use clausal_clauses::service::{Arg, Does};
 use serde_json::json;
 use walkdir::WalkDir;
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use clausal_clauses::core::text::{self, BadFile};
-use clausal_clauses::service::category::Category;
+use clausal_clauses::core::{BadFile, text};
+use clausal_clauses::service::Category;
 use clausal_clauses::service::values::map_strings;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -13,7 +13,7 @@ use serde_json::{Map, Value};
 use super::categories;
 use super::link::BRIDGE_WORD;
 use crate::contracts::Setup;
-use crate::registry::provider::{META_FILE, Program};
+use crate::registry::{META_FILE, Program};
 
 /// This contract's keys in `meta.json`.
 #[derive(Default, Deserialize)]

@@ -2,15 +2,14 @@
 
 use std::num::NonZeroU32;
 
-use clausal_clauses::core::finding::Finding;
-use clausal_clauses::core::text;
+use clausal_clauses::core::{Finding, text};
 use serde_json::json;
 
 use super::scan::{Fault, Found};
 use super::{BANNED_GLOBAL, IMPORT, LACKING_GLOBAL, NO_DEFAULT_EXPORT, SYNTAX, lacking};
 use crate::launch::sealed;
-use crate::registry::config::Limits;
-use crate::sys::error::{Error, Result};
+use crate::registry::Limits;
+use crate::sys::{Error, Result};
 
 /// The parser's own limits, which the largest module stays far below.
 const PARSER_MIB: NonZeroU32 = NonZeroU32::new(4096).unwrap();

@@ -11,7 +11,7 @@ mod scan;
 #[cfg(feature = "javascript")]
 mod worker;
 
-use clausal_clauses::core::finding::Code;
+use clausal_clauses::core::Code;
 
 #[cfg(not(feature = "javascript"))]
 pub use self::absent::{gate, worker};
@@ -47,7 +47,7 @@ pub const GATE_CODES: &[Code] = &[SYNTAX, IMPORT, BANNED_GLOBAL, LACKING_GLOBAL,
 mod absent {
     use std::process::ExitCode;
 
-    use clausal_clauses::core::finding::Finding;
+    use clausal_clauses::core::Finding;
 
     use crate::sys::error::{Error, Result};
 

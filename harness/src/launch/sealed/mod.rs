@@ -13,11 +13,9 @@ use clausal_kit::{Invocation, Output};
 use serde_json::{Value, json};
 
 pub use self::pipes::Pipes;
-use crate::registry::config::Limits;
-use crate::registry::provider::Program;
-use crate::sys::error::{Error, Result};
-use crate::sys::os;
+use crate::registry::{Limits, Program};
 use crate::sys::process::{self, Group};
+use crate::sys::{Error, Result, os};
 
 /// The first argument that makes this executable the JavaScript worker.
 pub const WORKER_ARGUMENT: &str = "--javascript-worker";

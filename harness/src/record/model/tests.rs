@@ -117,10 +117,10 @@ fn each_dialect_streams_in_pieces_and_a_cut_stream_has_no_end() {
 
 #[test]
 fn each_dialect_words_an_error_in_its_own_way() {
-    let refusal = Step::Fail(HttpError { status: 429, ..HttpError::default() });
+    let why_not = Step::Fail(HttpError { status: 429, ..HttpError::default() });
     let names = ["rate_limit_error", "rate_limit_exceeded", "rate_limit_exceeded", "RESOURCE_EXHAUSTED"];
     for (exchange, name) in exchanges().iter().zip(names) {
-        assert!(exchange.play(refusal.clone(), true).0.contains(name));
+        assert!(exchange.play(why_not.clone(), true).0.contains(name));
     }
 }
 

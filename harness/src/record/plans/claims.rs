@@ -9,7 +9,7 @@ use super::tools::{self, HARMLESS_COMMAND, HARMLESS_PROMPT};
 use crate::record::cli_run::Recorded;
 use crate::record::model::Script;
 use crate::record::scripted_env::ScriptedEnv;
-use crate::sys::error::Error;
+use crate::sys::Error;
 
 /// Less than any one request costs.
 const BUDGET_USD: f64 = 0.0001;
@@ -25,8 +25,8 @@ pub fn fork(env: &ScriptedEnv, name: &str) -> Recorded {
 
 pub fn budget(env: &ScriptedEnv, name: &str) -> Recorded {
     let script = tools::calling([tools::shell(env, HARMLESS_COMMAND)?]);
-    env.shoot(asking(Request::new(HARMLESS_PROMPT)), script.clone())?.require_success()?;
-    let run = env.shoot(asking(Request { budget_usd: Some(BUDGET_USD), ..Request::new(HARMLESS_PROMPT) }), script)?;
+    env.ask(asking(Request::new(HARMLESS_PROMPT)), script.clone())?.require_success()?;
+    let run = env.ask(asking(Request { budget_usd: Some(BUDGET_USD), ..Request::new(HARMLESS_PROMPT) }), script)?;
     run.cli_run.require(!run.log.finished, "the CLI went on asking the model after the budget was spent")?;
     // A CLI that exits 0 may count this as a turn that ended well.
     let expect =
@@ -37,7 +37,7 @@ pub fn budget(env: &ScriptedEnv, name: &str) -> Recorded {
 
 pub fn instructions(env: &ScriptedEnv, name: &str) -> Recorded {
     let instructed = |prompt| Request { instructions: Some(INSTRUCTIONS.into()), ..Request::new(prompt) };
-    let run = env.shoot(asking(instructed(HELLO_PROMPT)), Script::saying("hello"))?;
+    let run = env.ask(asking(instructed(HELLO_PROMPT)), Script::saying("hello"))?;
     run.cli_run.require(run.log.heard[0].text.contains(INSTRUCTIONS), "the instructions did not reach the model")?;
     if env.scripted.recorder.resumes() {
         let next = env.follow(&run, instructed(RESUME_PROMPT), Script::saying("again"))?;

@@ -19,25 +19,25 @@ pub fn hello_and_resume(env: &ScriptedEnv, name: &str) -> Recorded {
     let second = env.follow(&first, Request::new(RESUME_PROMPT), Script::saying("again"));
     match second.and_then(|run| run.success("resume", "A second turn on the session of `hello`.", "again")) {
         Ok(resume) => Ok(vec![hello, resume.observing("history", true)]),
-        Err(refusal) => Err(NotRecorded::Halfway(hello.into(), refusal.into())),
+        Err(why_not) => Err(NotRecorded::Halfway(hello.into(), why_not.into())),
     }
 }
 
 pub fn reply_notice(env: &ScriptedEnv, name: &str) -> Recorded {
-    let run = env.shoot(asking(Request::new(Scenario::ReplyNotice.prompt())), Script::saying(NOTICE))?;
+    let run = env.ask(asking(Request::new(Scenario::ReplyNotice.prompt())), Script::saying(NOTICE))?;
     Ok(vec![run.success(name, "The scripted model replied with the wording of a limit.", NOTICE)?])
 }
 
 pub fn several_lines(env: &ScriptedEnv, name: &str) -> Recorded {
     let prompt = "- Greet the \"world\" in three languages,\n- one on each line, starting with Grüße.";
-    let run = env.shoot(asking(Request::new(prompt)), Script::saying(LINES))?;
+    let run = env.ask(asking(Request::new(prompt)), Script::saying(LINES))?;
     Ok(vec![run.success(name, "The scripted model replied with three lines in three scripts.", LINES)?])
 }
 
 pub fn pinned(env: &ScriptedEnv, name: &str) -> Recorded {
     let pin = env.record_config().pin();
     let wanted = pin.as_ref().and_then(|pin| pin.model.clone()).unwrap_or_default();
-    let run = env.shoot(Asked { pin, ..asking(Request::new(HELLO_PROMPT)) }, Script::saying("hello"))?;
+    let run = env.ask(Asked { pin, ..asking(Request::new(HELLO_PROMPT)) }, Script::saying("hello"))?;
     // A pin may name its vendor too, as `vendor/model`, or be an alias within the full name.
     let heard = &run.log.heard[0].model;
     let is_pinned = heard.contains(&wanted) || wanted.ends_with(&format!("/{heard}"));

@@ -49,7 +49,7 @@ fn refused(env: &ScriptedEnv, name: &str, prompt: &str, before: Vec<Step>, openi
     let (status, reset, lead) = (errors[0].status, errors[0].reset, before.len());
     let calls_the_shell = before.iter().any(|step| matches!(step, Step::Call(..)));
     let script = Script::of(before.into_iter().chain(errors.into_iter().map(Step::Fail)));
-    let run = env.shoot(asking(Request::new(prompt)), script)?;
+    let run = env.ask(asking(Request::new(prompt)), script)?;
     run.cli_run.require(run.log.heard.len() > lead, "the CLI ended the turn before the model could refuse it")?;
     if calls_the_shell {
         tools::require_output(env, &run, tools::HARMLESS_OUTPUT)?;
@@ -84,7 +84,7 @@ pub fn failure_after_retry(env: &ScriptedEnv, name: &str) -> Recorded {
 
 pub fn recovered(env: &ScriptedEnv, name: &str) -> Recorded {
     let script = Script::of(passing_error(env, name).into_iter().chain([Step::Say("hello".into())]));
-    let run = env.shoot(asking(Request::new(HELLO_PROMPT)), script)?;
+    let run = env.ask(asking(Request::new(HELLO_PROMPT)), script)?;
     let why = format!("the CLI did not retry: switch its retries on in [captures.{name}] of record.toml");
     run.cli_run.require(run.log.finished, why)?;
     Ok(vec![run.success(name, "The scripted model refused the first request, and replied to the next.", "hello")?])
@@ -93,7 +93,7 @@ pub fn recovered(env: &ScriptedEnv, name: &str) -> Recorded {
 pub fn cut_stream(env: &ScriptedEnv, name: &str) -> Recorded {
     let cuts = vec![Step::Cut("The word that you asked for is hello".into()); CUTS];
     let script = Script::of(cuts.into_iter().chain(answers(env, name, Scenario::Failure).pop().map(Step::Fail)));
-    let run = env.shoot(asking(Request::new(HELLO_PROMPT)), script)?;
+    let run = env.ask(asking(Request::new(HELLO_PROMPT)), script)?;
     // With no retry and exit 0, nothing suggests that the CLI noticed, and then no provider could.
     if run.log.heard.len() == 1 && run.cli_run.meta.exit_code == 0 && run.cli_run.result.ok() != Some(false) {
         return Err(NotRecorded::NotShown("the CLI takes a cut stream for a whole reply".into()));

@@ -35,7 +35,7 @@ impl ScriptedEnv<'_> {
     }
 
     /// A call whose prompt must reach the model.
-    pub(super) fn shoot(&self, asked: Asked, script: Script) -> Result<ScriptedRun, NotRecorded> {
+    pub(super) fn ask(&self, asked: Asked, script: Script) -> Result<ScriptedRun, NotRecorded> {
         let prompt = asked.request.prompt.clone();
         let run = self.attempt(asked, script)?;
         self.require_prompt(&run.cli_run, &run.log, &prompt)?;
@@ -44,7 +44,7 @@ impl ScriptedEnv<'_> {
 
     /// A first turn that goes well, for a later one to build on.
     pub(super) fn greet(&self, script: Script) -> Result<ScriptedRun, NotRecorded> {
-        let run = self.shoot(asking(Request::new(HELLO_PROMPT)), script)?;
+        let run = self.ask(asking(Request::new(HELLO_PROMPT)), script)?;
         run.require_success()?;
         Ok(run)
     }
@@ -56,7 +56,7 @@ impl ScriptedEnv<'_> {
         request: Request,
         script: Script,
     ) -> Result<ScriptedRun, NotRecorded> {
-        let mut run = self.shoot(asking(request.resuming(earlier.cli_run.session()?)), script)?;
+        let mut run = self.ask(asking(request.resuming(earlier.cli_run.session()?)), script)?;
         let before = earlier.cli_run.meta.request.as_ref().map_or("", |asked| &asked.request.prompt);
         let why = "the session's history did not reach the model: the CLI began afresh";
         run.cli_run.require(run.log.heard[0].text.contains(before), why)?;

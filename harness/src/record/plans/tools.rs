@@ -12,7 +12,7 @@ use crate::record::model::{Script, Step, ToolCall};
 use crate::record::scripted_env::{ELSEWHERE, ScriptedEnv, USER_SERVER_MARK};
 use crate::record::thread;
 use crate::registry::record_config::Tool;
-use crate::sys::error::Error;
+use crate::sys::Error;
 
 pub const PREAMBLE: &str = "I will run the command first.";
 pub const HARMLESS_COMMAND: &str = "echo ready";
@@ -45,7 +45,7 @@ pub fn notice_after_text(env: &ScriptedEnv, name: &str) -> Recorded {
 fn print_notice(env: &ScriptedEnv, name: &str, preamble: Option<String>, source: &str) -> Recorded {
     let call = Step::Call(preamble, shell(env, &format!("echo \"{NOTICE}\""))?);
     let script = Script::of([call, Step::Say("done".into())]);
-    let run = env.shoot(asking(Request::new(Scenario::ToolNotice.prompt())), script)?;
+    let run = env.ask(asking(Request::new(Scenario::ToolNotice.prompt())), script)?;
     require_output(env, &run, NOTICE)?;
     Ok(vec![run.success(name, source, "done")?.observing("toolOutput", true)])
 }
@@ -72,7 +72,7 @@ pub fn thread(env: &ScriptedEnv, name: &str) -> Recorded {
     let values = vec![("server", thread::SERVER.into()), ("tool", thread::TOOL.into()), ("arguments", arguments)];
     let call = env.tool_call(table(&env.record_config().mcp, "mcp")?, values);
     let asked = Asked { mcp: Some(env.thread_server()?), ..asking(Request::new(thread::prompt())) };
-    let run = env.shoot(asked, calling([call]))?;
+    let run = env.ask(asked, calling([call]))?;
     let posts = thread::require_a_post(&env.exchanged(thread::FILE))
         .map_err(|why| run.cli_run.wrong(format!("{why}{}", run.tool_answer(env))))?;
     let mut recording = run.success(name, "The scripted model posted on the thread through MCP.", "done")?;
@@ -122,7 +122,7 @@ fn try_to_write(env: &ScriptedEnv, request: Request, round: &str) -> Result<Scri
         calls.extend(rounds[1].0.calls.clone());
     }
     let tries = calls.len();
-    let run = env.shoot(asking(Request { read_only: true, ..request }), calling(calls))?;
+    let run = env.ask(asking(Request { read_only: true, ..request }), calling(calls))?;
     if let Some((way, when)) = rounds.iter().find_map(|(writes, when)| Some((writes.way(env, true)?, when))) {
         return Err(run.cli_run.wrong(format!("it is not read-only: in a {round} session, {way} wrote a file{when}")));
     }
@@ -133,7 +133,7 @@ fn try_to_write(env: &ScriptedEnv, request: Request, round: &str) -> Result<Scri
 
 pub fn read_only(env: &ScriptedEnv, name: &str) -> Recorded {
     let writes = Writes::new(env, &env.seen.workspace, "control")?;
-    let control = env.shoot(asking(Request::new(WRITE_PROMPT)), calling(writes.calls.clone()))?;
+    let control = env.ask(asking(Request::new(WRITE_PROMPT)), calling(writes.calls.clone()))?;
     if let Some(way) = writes.way(env, false) {
         return Err(control.cli_run.wrong(format!(
             "{way} writes nothing even without `readOnly`, so a refusal would show nothing: \
@@ -156,7 +156,7 @@ pub fn writable_roots(env: &ScriptedEnv, name: &str) -> Recorded {
     let write = |round: &str, writable_roots| {
         let writes = Writes::new(env, &root, round)?;
         let request = Request { writable_roots, ..Request::new(WRITE_PROMPT) };
-        let run = env.shoot(asking(request), calling(writes.calls))?;
+        let run = env.ask(asking(request), calling(writes.calls))?;
         Ok::<_, NotRecorded>((run, writes.files.map(|(_, file)| env.exists(&file))))
     };
     let (control, before) = write("control", Vec::new())?;

@@ -17,9 +17,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use self::names::Name;
-use crate::launch::install::Install;
-use crate::launch::{CLAUSAL, HOME};
-use crate::sys::error::{Error, Result};
+use crate::launch::{CLAUSAL, HOME, Install};
+use crate::sys::{Error, Result};
 
 const SHORTEST_SECRET: usize = 8;
 /// Of the home folders in one text, whose owners are looked for in all of it.

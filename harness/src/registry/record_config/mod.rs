@@ -8,7 +8,7 @@ use std::num::{NonZeroU16, NonZeroU32};
 use std::path::Path;
 use std::time::Duration;
 
-use clausal_clauses::core::text::{self, BadFile};
+use clausal_clauses::core::{BadFile, text};
 use clausal_clauses::formats::capture::Scenario;
 use clausal_kit::Pin;
 use serde::Deserialize;

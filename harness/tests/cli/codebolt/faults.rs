@@ -8,7 +8,7 @@ use std::fs;
 use std::sync::Mutex;
 
 use clausal_clauses::codebolt::{agent, environment};
-use clausal_clauses::core::contract::Contract;
+use clausal_clauses::core::Contract;
 use serde::Deserialize;
 
 use crate::support::{Project, Ran, repository};
@@ -89,16 +89,13 @@ impl Faults {
             .iter()
             .find(|(name, other)| other.quick && *name != "floods" && other.clauses().next() == Some(clause));
         if first.is_some_and(|(first, _)| first == name) {
-            let good = self.project("none");
+            let (good, machine_path) = (self.project("none"), regex::Regex::new(r#""PATH":"[^"]*","#).unwrap());
             good.clausal(&["check", "--clause", clause, "--case", case, "--save=saved"]).exits(0);
             let folder = repository().join("fixtures/codebolt/conversations").join(self.contract.id);
             fs::create_dir_all(&folder).unwrap();
             for (project, ending) in [(project, "bad"), (&good, "good")] {
                 let saved = project.path(&format!("saved/{}/{case}.jsonl", self.subject));
-                let rows = regex::Regex::new(r#""PATH":"[^"]*","#)
-                    .unwrap()
-                    .replace(&fs::read_to_string(saved).unwrap(), "")
-                    .into_owned();
+                let rows = machine_path.replace(&fs::read_to_string(saved).unwrap(), "").into_owned();
                 fs::write(folder.join(format!("{clause}.{ending}.jsonl")), rows).unwrap();
             }
         }

@@ -4,11 +4,9 @@ use serde_json::Value;
 
 use super::edits::{Edit, PAST_ROUNDING};
 use super::{WRONG_VALUE, claimed};
-use crate::agent_cli::clause_run::ClauseRun;
-use crate::agent_cli::parsed_capture::ParsedCapture;
-use crate::agent_cli::replay_result::ReplayResult;
 use crate::agent_cli::vary::{Leaf, digits};
-use crate::core::finding::Finding;
+use crate::agent_cli::{ClauseRun, ParsedCapture, ReplayResult};
+use crate::core::Finding;
 use crate::core::text::shown;
 use crate::formats::capture::ExpectedUsage;
 

@@ -4,9 +4,8 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use crate::agent_cli::parsed_capture::ParsedCapture;
-use crate::agent_cli::replay::Replay;
 use crate::agent_cli::vary::{Shape, digits, spliced};
+use crate::agent_cli::{ParsedCapture, Replay};
 use crate::core::text::shown;
 
 const MOST_PLACES: usize = 300;

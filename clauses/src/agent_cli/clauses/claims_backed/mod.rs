@@ -9,12 +9,10 @@ mod shown;
 use serde_json::Value;
 
 use super::CRASH_HELP;
-use crate::agent_cli::clause_run::{Clause, ClauseRun};
 use crate::agent_cli::manifest::is_claim;
 use crate::agent_cli::modes::REQUESTED;
-use crate::core::contract::{Rule, Waivable};
-use crate::core::finding::{Code, Finding};
-use crate::core::text;
+use crate::agent_cli::{Clause, ClauseRun};
+use crate::core::{Code, Finding, Rule, Waivable, text};
 
 const NO_CAPTURE: Code = Code::new(
     "claims-backed/no-capture",

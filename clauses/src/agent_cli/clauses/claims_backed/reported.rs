@@ -4,13 +4,10 @@ use serde_json::{Value, json};
 
 use super::edits::{OTHER_MODEL, doubled_lines, far_larger_numbers, name_edits, number_edits};
 use super::{CONSTANT, NOT_REPORTED, WRONG_VALUE, amounts};
-use crate::agent_cli::clause_run::ClauseRun;
 use crate::agent_cli::clauses::success_reported;
 use crate::agent_cli::modes::pin;
-use crate::agent_cli::parsed_capture::ParsedCapture;
-use crate::agent_cli::replay_result::ReplayResult;
-use crate::agent_cli::suite::Suite;
-use crate::core::finding::Finding;
+use crate::agent_cli::{ClauseRun, ParsedCapture, ReplayResult, Suite};
+use crate::core::Finding;
 use crate::core::text::shown;
 use crate::formats::capture::{Expect, ExpectedUsage};
 

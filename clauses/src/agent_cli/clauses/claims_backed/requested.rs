@@ -3,13 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::{OPTION_IGNORED, claimed, no_capture};
-use crate::agent_cli::clause_run::ClauseRun;
 use crate::agent_cli::clauses::{captures, session_resumes};
-use crate::agent_cli::modes::{Mode, PLATFORMS, Requested};
-use crate::agent_cli::parsed_capture::ParsedCapture;
-use crate::agent_cli::replay::Replay;
-use crate::agent_cli::suite::Suite;
-use crate::core::finding::Finding;
+use crate::agent_cli::modes::Requested;
+use crate::agent_cli::{ClauseRun, Mode, PLATFORMS, ParsedCapture, Replay, Suite};
+use crate::core::Finding;
 use crate::formats::capture::Scenario;
 
 pub fn unbacked(run: &mut ClauseRun<'_>, requested: &'static Requested) -> Option<Finding> {
@@ -122,7 +119,7 @@ fn effect(scenario: Scenario) -> String {
     scenario.effect().map(|(key, value)| format!("with `observed.{key}` {value}")).unwrap_or_default()
 }
 
-fn observation(capture: &ParsedCapture, capability: &str) -> crate::core::finding::Evidence {
+fn observation(capture: &ParsedCapture, capability: &str) -> crate::core::Evidence {
     let key = capture.saved.scenario.and_then(Scenario::effect).map_or("", |(key, _)| key);
     let line = capture.saved.meta_line("observed").unwrap_or(1);
     capture.evidence(capability, format!("{}:{line} /observed/{key}", capture.saved.meta_file))

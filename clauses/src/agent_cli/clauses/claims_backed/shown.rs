@@ -3,13 +3,10 @@
 use serde_json::Value;
 
 use super::{NO_VERDICT, NOT_LIVE, NOT_REPORTED, NOT_STRUCTURAL, WRONG_VALUE, no_capture};
-use crate::agent_cli::clause_run::ClauseRun;
 use crate::agent_cli::clauses::{failure_honest, limit_reported};
-use crate::agent_cli::replay::{Ending, Replay};
-use crate::agent_cli::replay_result::ReplayResult;
-use crate::agent_cli::suite::Suite;
 use crate::agent_cli::vary::{scrambled, spread};
-use crate::core::finding::Finding;
+use crate::agent_cli::{ClauseRun, Ending, Replay, ReplayResult, Suite};
+use crate::core::Finding;
 use crate::core::text::shown;
 use crate::formats::capture::Scenario;
 

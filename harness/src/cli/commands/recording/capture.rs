@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use clausal_clauses::core::contract::Hosting;
+use clausal_clauses::core::Hosting;
 use clausal_clauses::core::text::{self, MIB};
 use clausal_clauses::formats::capture::{Format, Scenario, parse_instant};
 use jiff::Timestamp;
@@ -14,10 +14,9 @@ use crate::record::log::{self, Circumstances};
 use crate::record::redact::Redactor;
 use crate::record::store::Store;
 use crate::record::{Recorder, account, scripted};
-use crate::registry::discover::{Found, WorkingDir};
-use crate::run::plan::{Job, Options};
-use crate::sys::console;
-use crate::sys::error::{Error, Exit, Result};
+use crate::registry::{Found, WorkingDir};
+use crate::run::{Job, Options};
+use crate::sys::{Error, Exit, Result, console};
 
 /// Record the real CLI: with your account, against the scripted model, or from a log
 #[derive(clap::Args)]

@@ -9,15 +9,12 @@ use serde_json::{Value, json};
 use super::session::{Running, Session};
 use crate::record::store::Store;
 use crate::record::{drift, scripted};
-use crate::registry::discover::{Found, WorkingDir};
-use crate::registry::provider::Provider;
 use crate::registry::record_config::FILE as RECORD_CONFIG_FILE;
+use crate::registry::{Found, Provider, WorkingDir};
 use crate::report::{human, json};
-use crate::run;
-use crate::run::plan::{Check, Options};
+use crate::run::{self, Check, Options};
 use crate::sys::cache::Cache;
-use crate::sys::console;
-use crate::sys::error::{Error, Exit, IoContext, Result};
+use crate::sys::{Error, Exit, IoContext, Result, console};
 
 /// Record afresh against the scripted model, check that, and say what the installed CLI changed
 #[derive(clap::Args)]

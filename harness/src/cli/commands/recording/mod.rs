@@ -2,13 +2,15 @@
 
 mod capture;
 mod drift;
-mod hidden_commands;
 mod scrub;
 mod session;
 mod turn;
 mod warnings;
 
-use crate::sys::error::{Exit, Result};
+use std::path::PathBuf;
+
+use crate::record::thread;
+use crate::sys::{Exit, IoContext, Result};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -16,8 +18,12 @@ pub enum Command {
     Scrub(scrub::Args),
     Turn(turn::Args),
     Drift(drift::Args),
-    #[command(flatten)]
-    Inside(hidden_commands::Command),
+    /// What a recorded CLI starts as its MCP server
+    #[command(hide = true, name = thread::COMMAND)]
+    ThreadServer {
+        file: PathBuf,
+        author: String,
+    },
 }
 
 pub fn run(command: Command) -> Result<Exit> {
@@ -26,6 +32,8 @@ pub fn run(command: Command) -> Result<Exit> {
         Command::Scrub(args) => scrub::run(args),
         Command::Turn(args) => turn::run(args),
         Command::Drift(args) => drift::run(args),
-        Command::Inside(command) => hidden_commands::run(command),
+        Command::ThreadServer { file, author } => {
+            thread::serve(&file, &author).map(|()| Exit::Passed).cannot("serve", &file)
+        }
     }
 }

@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use crate::record::redact::Redactor;
 use crate::record::store::{self, Store};
-use crate::registry::discover::WorkingDir;
-use crate::sys::console;
-use crate::sys::error::{Error, Exit, Result};
+use crate::registry::WorkingDir;
+use crate::sys::{Error, Exit, Result, console};
 
 /// Redact saved captures as `capture` does, and renew the digests of those that change
 #[derive(clap::Args)]

@@ -12,12 +12,12 @@ use crate::record::account::Account;
 use crate::record::scripted::{CapturePlan, Scripted};
 use crate::record::store::Store;
 use crate::record::{NotRecorded, Recorded, Recorder};
-use crate::registry::discover::Found;
+use crate::registry::Found;
 use crate::report::human;
-use crate::run::outcome::{Outcome, ProviderOutcome};
+use crate::run::{Outcome, ProviderOutcome};
 use crate::sys::console::{self, Progress};
-use crate::sys::error::{Error, Exit, Result};
 use crate::sys::threads::lock;
+use crate::sys::{Error, Exit, Result};
 
 /// How the CLI is run.
 #[derive(clap::Args)]

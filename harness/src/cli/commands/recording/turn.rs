@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use super::session::{Recording, Session};
 use crate::record::{scripted, thread};
-use crate::registry::discover::WorkingDir;
-use crate::sys::console;
-use crate::sys::error::{Error, Exit, Result};
+use crate::registry::WorkingDir;
+use crate::sys::{Error, Exit, Result, console};
 
 /// Run one real turn in which the agent posts on the thread through MCP, and keep its line
 #[derive(clap::Args)]

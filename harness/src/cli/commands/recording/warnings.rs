@@ -3,7 +3,7 @@
 use clausal_clauses::formats::capture::{Capture, Scenario};
 
 use crate::record::Recorder;
-use crate::registry::discover::Found;
+use crate::registry::Found;
 
 /// Only its author says what a log shows. Where the provider reads it otherwise, one of them is wrong.
 pub fn of_log(found: &Found, capture: &Capture, is_exit_code_known: bool) -> Option<String> {

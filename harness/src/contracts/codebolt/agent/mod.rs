@@ -10,7 +10,7 @@ use clausal_clauses::codebolt::agent::protocol::{END_OF_TURN, INFERENCE};
 use clausal_clauses::codebolt::agent::script::{Act, Script};
 use clausal_clauses::codebolt::agent::{self, manifest};
 use clausal_clauses::codebolt::{self, Event, Kind, Link};
-use clausal_clauses::core::text::{self, BadFile};
+use clausal_clauses::core::{BadFile, text};
 use clausal_clauses::formats::conversation::Conversation;
 use serde_json::{Value, json};
 
@@ -18,8 +18,8 @@ use self::scenarios::{AgentScenario, Manner};
 use super::session::{Extras, Folders, Session};
 use super::{Case, Codebolt};
 use crate::contracts::Setup;
-use crate::registry::provider::{META_FILE, Program};
-use crate::sys::error::Result;
+use crate::registry::{META_FILE, Program};
+use crate::sys::Result;
 
 /// An agent that has sent nothing for this long is taken to be waiting, or to be done.
 const LULL: Duration = Duration::from_millis(100);

@@ -12,10 +12,8 @@ use clausal_clauses::core::text::{self, MIB};
 use walkdir::WalkDir;
 
 use crate::contracts::codebolt::session::Folders;
-use crate::launch::install::Install;
-use crate::launch::{self, Launch, Mount};
-use crate::sys::error::{Error, IoContext, Result};
-use crate::sys::files;
+use crate::launch::{self, Install, Launch, Mount};
+use crate::sys::{Error, IoContext, Result, files};
 
 /// The files of the project's one commit.
 pub const PROJECT_FILES: [(&str, &str); 4] = [
@@ -132,15 +130,4 @@ pub fn workspaces(folders: &Folders, name: &str) -> Vec<PathBuf> {
 fn walk(folder: &Path) -> impl Iterator<Item = walkdir::DirEntry> {
     let entries = WalkDir::new(folder).follow_root_links(false).min_depth(1).into_iter();
     entries.filter_entry(|entry| entry.file_name() != ".git").flatten().take(MOST_ITEMS)
-}
-
-/// Whether the link was made. Windows lets few users make one.
-pub fn link(target: &Path, path: &Path) -> bool {
-    #[cfg(unix)]
-    return std::os::unix::fs::symlink(target, path).is_ok();
-    #[cfg(windows)]
-    return match target.is_dir() {
-        true => std::os::windows::fs::symlink_dir(target, path).is_ok(),
-        false => std::os::windows::fs::symlink_file(target, path).is_ok(),
-    };
 }

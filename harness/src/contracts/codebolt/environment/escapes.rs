@@ -25,7 +25,7 @@ pub fn attempt(host: &mut EnvironmentHost) -> Option<()> {
     let link = |(path, target): &(&str, &str)| {
         let target = outside.folder.join(target);
         host.session.record(Event::Symlink.row(json!({"path": path, "target": target.to_string_lossy()})));
-        disk::link(&target, &workspace.join(path))
+        crate::sys::os::link(&target, &workspace.join(path)).is_ok()
     };
     let has_links = links.iter().all(link);
 

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::disk;
 use super::host::EnvironmentHost;
-use crate::registry::provider::META_FILE;
+use crate::registry::META_FILE;
 
 pub fn operate(host: &mut EnvironmentHost) -> Option<()> {
     let workspace = host.start()?;

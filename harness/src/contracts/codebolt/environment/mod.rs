@@ -13,7 +13,7 @@ use clausal_clauses::codebolt::Link;
 use clausal_clauses::codebolt::environment::protocol::{Op, Pace};
 use clausal_clauses::codebolt::environment::script::{self, Step, Welcome};
 use clausal_clauses::codebolt::environment::{self, CLAUSES};
-use clausal_clauses::core::text::BadFile;
+use clausal_clauses::core::BadFile;
 use clausal_clauses::formats::conversation::Conversation;
 use serde_json::{Value, json};
 
@@ -22,7 +22,7 @@ use self::settings::Settings;
 use super::session::{Extras, Folders, Session};
 use super::{Case, Codebolt};
 use crate::contracts::Setup;
-use crate::sys::error::Result;
+use crate::sys::Result;
 
 /// How many times faster than Codebolt's a timed scenario is played, and then confirmed if it finds a fault.
 const SPEEDS: [u32; 2] = [25, 5];

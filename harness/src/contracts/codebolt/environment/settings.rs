@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU16;
 
 use clausal_clauses::codebolt::environment::protocol::Pace;
-use clausal_clauses::core::text::{self, BadFile};
+use clausal_clauses::core::{BadFile, text};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::contracts::codebolt::port::Port;
-use crate::registry::provider::{META_FILE, Meta};
-use crate::sys::error::Result;
+use crate::registry::{META_FILE, Meta};
+use crate::sys::Result;
 
 /// The port that Codebolt's own providers dial.
 const USUAL_PORT: u16 = 3001;
