@@ -161,6 +161,6 @@ fn scenarios_of(subject: &Subject) -> Vec<(String, Moves)> {
             all.push((variation.scenario(capture), Box::new(play)));
         }
     }
-    all.extend(scenarios::PROBING.map(boxed));
+    all.extend(scenarios::PROBING.iter().copied().map(boxed));
     all
 }

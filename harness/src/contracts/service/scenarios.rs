@@ -19,7 +19,7 @@ use crate::sys::os;
 pub type Moves = fn(&mut ServiceHost) -> Progress;
 
 /// Each is named after its clause. They follow `creates` and the captures.
-pub const PROBING: [(&str, Moves); 5] = [
+pub const PROBING: &[(&str, Moves)] = &[
     ("unknown-keys", unknown_keys),
     ("strict-calls", strict_calls),
     ("paths-contained", paths_contained),
