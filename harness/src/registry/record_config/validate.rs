@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use axum::http::{HeaderName, HeaderValue};
 use clausal_clauses::formats::capture::Scenario;
+use http::{HeaderName, HeaderValue};
 use regex::Regex;
 use toml::Spanned;
 
