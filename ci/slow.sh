@@ -5,5 +5,4 @@ cd "$(dirname "$0")/.."
 PATH="$PWD/.tools/bin:$PATH"
 
 ci/install-tools.sh cargo-llvm-cov llvm bubblewrap
-ci/install-clis.sh
 cargo test --test cli -- --ignored ::slow_

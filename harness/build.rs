@@ -1,16 +1,12 @@
-//! Finds the folders of the repository that ship inside clausal, and has Cargo watch them.
+//! Finds the categories, which ship inside clausal, and has Cargo watch them and the templates.
 
 use std::path::Path;
 
 fn main() {
-    embed("categories");
-    println!("cargo::rerun-if-changed=templates");
-}
-
-fn embed(folder: &str) {
     // A package holds the link's files, and a Windows checkout has a plain file in place of the link.
-    let path = if Path::new(folder).is_dir() { folder.into() } else { format!("../{folder}") };
+    let path = if Path::new("categories").is_dir() { "categories" } else { "../categories" };
     let path = std::path::absolute(path).expect("a build script has a working folder");
-    println!("cargo::rustc-env=CLAUSAL_{}={}", folder.to_uppercase(), path.display());
+    println!("cargo::rustc-env=CLAUSAL_CATEGORIES={}", path.display());
     println!("cargo::rerun-if-changed={}", path.display());
+    println!("cargo::rerun-if-changed=templates");
 }

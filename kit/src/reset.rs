@@ -1,6 +1,6 @@
 //! Reading the time at which a usage limit ends.
 //!
-//! Each function reads the start of its text, ignores what follows, and gives `None` rather than a guess.
+//! Each function gives `None` rather than a guess. All but [`in_message`] read the start of their text, and ignore the rest.
 
 use jiff::civil::{Date, Time};
 use jiff::fmt::rfc2822::DateTimeParser;
@@ -23,6 +23,20 @@ const MONTHS: [&str; 12] = [
     "november",
     "december",
 ];
+
+/// The words after which CLIs and APIs give a wait, and those after which they give a time. Some may open a sentence.
+const BEFORE_A_WAIT: [&str; 7] =
+    ["ry again in ", "ry again after ", "etry in ", "etry after ", "esets in ", "eset in ", "eset after "];
+const BEFORE_A_TIME: [&str; 3] = ["ry again at ", "esets ", "regain access on "];
+
+/// The wait or the time that a limit's message names anywhere, as in "Please try again in 20s" or "resets 9pm".
+///
+/// A wait counts from `now`, and a time on the clock is in `zone` unless it names its own.
+pub fn in_message(now: Timestamp, zone: &str, message: &str) -> Option<Timestamp> {
+    let behind = |words: &&str| Some(message.rsplit_once(*words)?.1.trim_start_matches('~'));
+    let wait = BEFORE_A_WAIT.iter().filter_map(behind).find_map(|text| after(now, text));
+    wait.or_else(|| BEFORE_A_TIME.iter().filter_map(behind).find_map(|text| wall_clock(now, zone, text)))
+}
 
 /// Seconds since 1970.
 pub fn epoch_seconds(seconds: i64) -> Option<Timestamp> {
@@ -48,14 +62,15 @@ pub fn retry_after(now: Timestamp, header: &str) -> Option<Timestamp> {
     }
 }
 
-/// A time on a clock: `10:30 PM`, `22:10`, `9pm (Asia/Tokyo)`, `Dec 28, 9pm` or `Dec 28th, 2026 9:00 PM`.
+/// A time on a clock: `10:30 PM`, `22:10`, `9pm (Asia/Tokyo)`, `Dec 28th, 2026 9:00 PM` or `2026-12-28 at 21:00 UTC`.
 ///
 /// A zone in brackets wins over `zone`. Without a date or a year, it is the next such time from `now`.
 pub fn wall_clock(now: Timestamp, zone: &str, text: &str) -> Option<Timestamp> {
     let mut words = Words(text);
-    let date = words.attempt(Words::date);
+    let date = words.attempt(Words::date).or_else(|| words.attempt(Words::iso_date));
     words.expect("at");
     let time = words.time()?;
+    let zone = if words.expect("UTC") { "UTC" } else { zone };
     let zone = TimeZone::get(words.bracketed().unwrap_or(zone)).ok()?;
     let earliest = now.checked_sub(JUST_PASSED).ok()?;
     let today = zone.to_datetime(earliest).date();
@@ -126,6 +141,11 @@ impl<'a> Words<'a> {
         let _ordinal = ["st", "nd", "rd", "th"].iter().any(|suffix| self.expect(suffix));
         let year = self.attempt(|words| Some(words.digits()).filter(|year| year.len() == 4)?.parse().ok());
         Some((month, day, year))
+    }
+
+    fn iso_date(&mut self) -> Option<(i8, i8, Option<i16>)> {
+        let date: Date = self.take(|c| c.is_ascii_digit() || c == '-').parse().ok()?;
+        Some((date.month(), date.day(), Some(date.year())))
     }
 
     fn after_colon(&mut self) -> Option<i8> {

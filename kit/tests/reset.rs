@@ -59,3 +59,24 @@ fn reads_both_forms_of_retry_after() {
     assert_eq!(reset::retry_after(time(NOW), "Sat, 26 Dec 2026 01:00:00 GMT"), Some(time("2026-12-26T01:00:00Z")));
     assert_eq!(reset::retry_after(time(NOW), "soon"), None);
 }
+
+#[test]
+fn a_message_may_name_its_wait_or_its_time_anywhere() {
+    let now = "2026-11-01T12:00:00Z".parse().unwrap();
+    let read = |message| clausal_kit::reset::in_message(now, "Asia/Tokyo", message).map(|time| time.to_string());
+    let messages = [
+        "Limit reached. Try again in ~240 min.",
+        "Usage limit reached. Resets in 3hr 60min. Go on with credits.",
+        "Your quota will reset after 4h0m0s.",
+        "You've hit your limit · resets 4pm (UTC)",
+        "Upgrade, or try again at 1:00 AM.",
+        "You will regain access on 2026-11-01 at 16:00 UTC.",
+    ];
+    for message in messages {
+        assert_eq!(read(message).as_deref(), Some("2026-11-01T16:00:00Z"), "{message}");
+    }
+    // The second is in its server's zone, which it does not name.
+    for message in ["Try again later.", "Your limit will reset at 2026-11-02 00:00:00"] {
+        assert_eq!(read(message), None, "{message}");
+    }
+}

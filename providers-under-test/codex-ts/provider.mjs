@@ -1,17 +1,10 @@
 // providers-under-test/codex-ts/src/limits.ts
-var LIMIT_OPENINGS = [
-  "You\u2019ve hit your usage limit",
-  "You hit your spend cap",
-  "Your workspace is out of credits",
-  "exceeded retry limit, last status: 429",
-  "rate limit exceeded",
-  "Quota exceeded"
-];
+var LIMIT_WORDINGS = /hit your (usage limit|spend cap)|workspace is out of credits|status:? 429|rate limit (is exceeded|exceeded|reached)|exceeded rate limit|quota exceeded/i;
 var CLOCK = /try again at (?:([a-z]{3}) (\d+)[a-z]{2}, (\d{4}) )?(\d+:\d\d [AP]M)/i;
 var WAIT = /try again in (\d+(?:\.\d+)?) ?(ms|s|seconds?)\b/i;
 var JUST_PASSED_MS = 10 * 6e4;
 function readLimit(message) {
-  if (typeof message !== "string" || !LIMIT_OPENINGS.some((opening) => message.startsWith(opening))) return null;
+  if (typeof message !== "string" || !LIMIT_WORDINGS.test(message.split("{")[0] ?? "")) return null;
   return { resetsAt: (clockTime(message) ?? endOfWait(message))?.toJSON() ?? null, message };
 }
 function clockTime(message) {
@@ -29,6 +22,7 @@ function endOfWait(message) {
 }
 
 // providers-under-test/codex-ts/src/events.ts
+var REMARKS = ["reasoning", "error", "todo_list"];
 function parseEvent(line) {
   if (!line.trimStart().startsWith("{")) return void 0;
   try {
@@ -43,15 +37,22 @@ function readTurn(output, resumed) {
   const sessionId = events.findLast((event) => event.type === "thread.started")?.thread_id ?? null;
   const keptHistory = !resumed || resumed === sessionId;
   const ok = output.exitCode === 0 && verdict?.type === "turn.completed" && keptHistory;
-  const reply = events.findLast((event) => event.item?.type === "agent_message")?.item?.text;
+  const hasSubAgent = events.some((event) => event.item?.type === "collab_tool_call");
   return {
     ...output,
     ok,
     sessionId,
-    reply: ok ? reply : null,
-    usage: readUsage(verdict?.usage),
+    reply: ok ? readReply(events) : null,
+    usage: hasSubAgent ? null : readUsage(verdict?.usage),
     rateLimit: readLimit(verdict?.error?.message)
   };
+}
+function readReply(events) {
+  const items = events.flatMap((event) => event.item ?? []);
+  const last = items.findLastIndex((item) => item.type === "agent_message");
+  const begun = new Set(items.slice(0, last).map((item) => item.id));
+  const isNewWork = items.slice(last + 1).some((item) => !begun.has(item.id) && !REMARKS.includes(item.type ?? ""));
+  return isNewWork ? null : items[last]?.text ?? null;
 }
 function readUsage(counts) {
   if (counts?.input_tokens === void 0) return null;

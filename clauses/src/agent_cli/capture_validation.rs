@@ -6,6 +6,7 @@ use super::suite::ProviderInfo;
 use super::vary::{Shape, Stream};
 use crate::core::{Code, Finding, secrets, text};
 use crate::formats::capture::{Capture, Captures, NOTICE, Scenario};
+use crate::formats::catalog;
 
 pub fn flaws(captures: &Captures, manifest: &Manifest, provider: &ProviderInfo) -> Vec<Finding> {
     let mut flaws: Vec<_> = captures.problems.iter().map(|problem| UNREADABLE.in_file(problem)).collect();
@@ -28,7 +29,7 @@ fn missing(captures: &Captures, manifest: &Manifest, provider: &ProviderInfo) ->
     let required = [
         ("hello", &MISSING, !has("hello")),
         ("resume", &codes::NO_RESUME, manifest.has_sessions() && !has_pair && (has("hello") || !has("resume"))),
-        ("tool-notice", &codes::NO_TOOL_NOTICE, !has("tool-notice")),
+        ("tool-notice", &codes::NO_TOOL_NOTICE, !has("tool-notice") && has_tools(captures, manifest)),
         ("failure", &codes::NO_FAILURE, lacks(Scenario::Failure)),
         ("reply-notice", &codes::NO_REPLY_NOTICE, lacks(Scenario::ReplyNotice)),
     ];
@@ -49,6 +50,15 @@ fn missing(captures: &Captures, manifest: &Manifest, provider: &ProviderInfo) ->
         code.finding(format!("the capture `{name}` is required and missing")).at(&captures.label, None).help(help)
     };
     missing.map(finding).collect()
+}
+
+/// False where a recorder has seen that the CLI offers its model none.
+fn has_tools(captures: &Captures, manifest: &Manifest) -> bool {
+    let is_without = |hello: &Capture| hello.name == "hello" && hello.observed("tools") == Some(false);
+    match catalog::find(manifest.binary()) {
+        Some(cli) => !cli.captures(cli.newest(), &cli.modes[0].name).iter().any(is_without),
+        None => !captures.all.iter().any(is_without),
+    }
 }
 
 fn secret(capture: &Capture) -> Option<Finding> {

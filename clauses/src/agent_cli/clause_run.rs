@@ -86,8 +86,11 @@ impl<'s> ClauseRun<'s> {
 
     /// Judges one case. Of the findings with one code the first is kept, so simple cases go first.
     pub fn case(&mut self, name: impl Display, judge: impl FnOnce(&mut Self) -> Option<Finding>) {
-        if let Some(finding) = self.judge(name, judge).filter(|new| self.all().iter().all(|old| old.code != new.code)) {
-            self.fail_once("", finding);
+        let known = &self.suite.provider.known;
+        let Some(finding) = self.judge(name, judge) else { return };
+        // A finding in the baseline must not hide a new one of its code.
+        if known.holds(&finding) || self.all().iter().all(|old| old.code != finding.code || known.holds(old)) {
+            self.add(finding);
         }
     }
 

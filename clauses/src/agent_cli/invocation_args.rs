@@ -84,6 +84,25 @@ pub fn leftover(with: &[String], without: &[String], value: &str, other: &str) -
     stand_in(with, without).or_else(|| remaining.map(|word| format!("`{word}`")))
 }
 
+/// With the keys of each JSON text in it sorted, as their order means nothing.
+pub fn with_sorted_keys(invocation: &Invocation) -> Invocation {
+    let sorted = |text: &String| {
+        let line = |line: &str| {
+            let (before, json) = line.split_at(line.find(['{', '[']).unwrap_or(line.len()));
+            let Ok(mut value) = serde_json::from_str::<Value>(json) else { return line.to_owned() };
+            value.sort_all_objects();
+            format!("{before}{value}")
+        };
+        if json_spans::is_valid(text) { line(text) } else { text.split('\n').map(line).collect::<Vec<_>>().join("\n") }
+    };
+    Invocation {
+        binary: invocation.binary.clone(),
+        args: invocation.args.iter().map(sorted).collect(),
+        stdin: invocation.stdin.as_ref().map(sorted),
+        env: invocation.env.iter().map(|(name, value)| (name.clone(), sorted(value))).collect(),
+    }
+}
+
 /// Whether `recorded` differs from `today` only in words that also differ with another seed.
 pub fn is_same_but_for_ids(recorded: &Invocation, today: &Invocation, reseeded: &Invocation) -> bool {
     let shape = |invocation: &Invocation| (invocation.args.len(), invocation.env.len(), invocation.stdin.is_some());

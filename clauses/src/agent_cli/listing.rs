@@ -53,7 +53,7 @@ impl Suite {
             }
         }
         // What a provider does about a limit or an unknown session shows only on that output.
-        for capture in self.captures.iter().filter(|capture| capture.saved.is_turn() && !capture.saved.is_ok()) {
+        for capture in self.bad() {
             let recorded = self.replay(capture);
             let usual = recorded.clone().stdout(self.hello().stdout.text.as_str()).stderr("").ending(Ending::Exit(0));
             rare.push((format!("after {capture}"), Some(usual), recorded));

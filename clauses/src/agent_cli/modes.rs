@@ -138,6 +138,10 @@ impl Mode {
         self.option.is_some_and(|requested| requested.scenario == Scenario::Compact)
     }
 
+    pub fn is_read_only(self) -> bool {
+        self.option.is_some_and(|requested| requested.scenario == Scenario::ReadOnly)
+    }
+
     pub fn replay(self, suite: &Suite) -> Replay<'_> {
         let (capture, session_id) = if self.is_resumed { suite.session() } else { (suite.hello(), "") };
         let mut request = Request::new(if self.is_resumed { Scenario::Resume } else { Scenario::Hello }.prompt());

@@ -1,9 +1,8 @@
 //! A capture, made ready to be varied.
 
-use std::collections::BTreeSet;
 use std::fmt;
 
-use super::vary::{Place, Shape, Stream, spliced};
+use super::vary::{Place, Stream};
 use crate::core::{Evidence, Finding};
 use crate::formats::capture::{Capture, Format, NOTICE, Scenario};
 
@@ -13,6 +12,8 @@ pub struct ParsedCapture {
     pub index: usize,
     pub stdout: Stream,
     pub stderr: Stream,
+    /// It gets every variation. The catalog's other captures are replayed as they are, which keeps their cost low.
+    pub is_varied: bool,
 }
 
 impl fmt::Display for ParsedCapture {
@@ -25,7 +26,7 @@ impl ParsedCapture {
     pub fn new(index: usize, capture: Capture) -> Self {
         let stdout = Stream::new(&capture.stdout, capture.format);
         let stderr = Stream::new(&capture.stderr, Format::Text);
-        Self { saved: capture, index, stdout, stderr }
+        Self { is_varied: !capture.is_built_in, saved: capture, index, stdout, stderr }
     }
 
     pub fn is(&self, scenario: Scenario) -> bool {
@@ -51,20 +52,19 @@ impl ParsedCapture {
             .any(|stream| stream.text.contains(text) || stream.strings().any(|(_, string)| string == text))
     }
 
-    /// Its stdout with the events in which `tool` runs a tool before the last line, and the place of the tool's `text`.
+    /// Its stdout with the events in which `tool` runs a tool that prints `text`, and the place of that text.
     pub fn after_tool(&self, tool: &Self, text: &str) -> Option<(String, Place)> {
-        let last = self
-            .stdout
-            .last_line()
-            .filter(|_| [self, tool].iter().all(|capture| capture.stdout.shape == Shape::Events))?;
+        // No tool runs before the model has been asked.
+        if self.saved.meta.observed.get("requests").is_some_and(|count| *count == 0) {
+            return None;
+        }
+        let prompt = tool.saved.asked().request.prompt;
         let mut places = tool.notice_places();
-        places.retain(|place| Some(place.last_line()) < tool.stdout.last_line());
-        let numbers: BTreeSet<_> = places.iter().flat_map(|place| &place.leaves).map(|leaf| leaf.line).collect();
-        let planted = tool.stdout.planted(&places, text);
-        let lines = planted.split_inclusive('\n').filter(|line| !line.trim().is_empty()).enumerate();
-        let lines: String = lines.filter(|(index, _)| numbers.contains(index)).map(|(_, line)| line).collect();
-        let start = self.stdout.lines[last].span.start;
-        Some((spliced(&self.stdout.text, [(start..start, lines)]), places.pop()?))
+        places.retain(|place| !place.holds(&prompt) && Some(place.last_line()) < tool.stdout.last_line());
+        let reply = tool.reply().and_then(|reply| tool.stdout.places_equal_to(reply).into_iter().next());
+        let call = tool.stdout.tool_call(&places, reply.as_ref())?;
+        let (planted, own_prompt) = (tool.stdout.planted(&places, text), self.saved.asked().request.prompt);
+        Some((self.stdout.with_tool_call(&tool.stdout, &planted, call, &own_prompt)?, places.pop()?))
     }
 
     /// The session that the call continued.
@@ -87,16 +87,24 @@ impl ParsedCapture {
         self.saved.meta.expect.reply.as_deref().or_else(asked_for)
     }
 
+    /// Adds what happened in one of the catalog's captures, which the provider's author has never seen.
+    fn explained(&self, finding: Finding) -> Finding {
+        match self.saved.meta.source.as_ref().filter(|_| self.saved.is_built_in) {
+            Some(source) => Finding { help: format!("{} In this capture: {source}", finding.help), ..finding },
+            None => finding,
+        }
+    }
+
     /// Places a finding at a byte of stdout.
     pub fn at(&self, finding: Finding, offset: usize) -> Finding {
-        locate(finding, &self.saved.stdout_file, &self.stdout, offset)
+        locate(self.explained(finding), &self.saved.stdout_file, &self.stdout, offset)
     }
 
     /// Places a finding where `text` first stands in either stream, or else at the end.
     pub fn at_text(&self, finding: Finding, text: &str) -> Finding {
         match (self.stdout.text.find(text), self.stderr.text.find(text)) {
             (Some(offset), _) => self.at(finding, offset),
-            (None, Some(offset)) => locate(finding, &self.saved.stderr_file, &self.stderr, offset),
+            (None, Some(offset)) => locate(self.explained(finding), &self.saved.stderr_file, &self.stderr, offset),
             (None, None) => self.at_end(finding),
         }
     }
@@ -106,7 +114,7 @@ impl ParsedCapture {
         let start_of_last = |stream: &Stream| Some(stream.lines[stream.last_line()?].span.start);
         match (start_of_last(&self.stdout), start_of_last(&self.stderr)) {
             (Some(offset), _) => self.at(finding, offset),
-            (None, Some(offset)) => locate(finding, &self.saved.stderr_file, &self.stderr, offset),
+            (None, Some(offset)) => locate(self.explained(finding), &self.saved.stderr_file, &self.stderr, offset),
             (None, None) => self.at_key(finding, "exitCode"),
         }
     }

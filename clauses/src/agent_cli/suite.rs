@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use serde_json::Value;
 
 use super::baselines::{self, Baselines};
+use super::from_catalog::{CatalogUse, FromCatalog};
 use super::manifest::Manifest;
 use super::parsed_capture::ParsedCapture;
 use super::replay::{Echo, Replay};
@@ -13,13 +14,15 @@ use super::replay_result::ReplayResult;
 use super::subject::{Need, Subject};
 use super::vary::{Place, Shape};
 use super::{Mode, invocation_args};
-use crate::core::Finding;
+use crate::core::{Finding, Known};
 use crate::formats::capture::{Capture, Captures, Format, Meta, Scenario};
 
 /// The id of a resumed call, where no capture gives one.
 const SOME_SESSION: &str = "3f0c1b9e-52a7-4d18-9c64-7be0a1d5f382";
 
 const MOST_MIXED_IN: usize = 8;
+/// The catalog's capture of such a name is varied, for a provider that has none of its own.
+const WORTH_VARYING: [&str; 5] = ["tool-notice", "reply-notice", "failure", "limit", "bad-session"];
 
 /// Starts the provider in a process of its own.
 pub type Start = Box<dyn Fn() -> Box<dyn Subject> + Send + Sync>;
@@ -35,6 +38,8 @@ pub struct ProviderInfo {
     pub is_recordable: bool,
     /// The finding codes that it waives, of those that it may.
     pub waived: BTreeSet<String>,
+    pub known: Known,
+    pub catalog: CatalogUse,
     /// What its kind of provider cannot offer a case.
     pub lacks: BTreeSet<Need>,
     /// Judge only this case.
@@ -51,7 +56,9 @@ pub struct Folder {
 pub struct Suite {
     pub(super) provider: ProviderInfo,
     pub(super) manifest: Manifest,
+    /// Its own, and then the catalog's.
     pub(super) captures: Vec<ParsedCapture>,
+    pub(super) catalog: Option<FromCatalog>,
     /// The name of the captures' folder in a finding.
     pub(super) captures_label: String,
     /// What is wrong with the captures themselves.
@@ -65,7 +72,6 @@ pub struct Suite {
 }
 
 impl Suite {
-    /// Starts nothing yet.
     pub fn new(provider: ProviderInfo, captures: Captures, flaws: Vec<Finding>, start: Start) -> Self {
         let manifest = Manifest(provider.manifest.clone());
         let Captures { label, mut all, .. } = captures;
@@ -73,8 +79,17 @@ impl Suite {
             all.push(blank_hello());
             all.len() - 1
         });
+        let mut captures: Vec<_> = all.into_iter().enumerate().map(|(at, it)| ParsedCapture::new(at, it)).collect();
+        let mut catalog = FromCatalog::choose(&manifest, &provider.catalog);
+        let built_in = catalog.as_mut().map(|catalog| catalog.captures(&mut *start(), &manifest, &captures[hello]));
+        for capture in built_in.unwrap_or_default() {
+            let is_new = || captures.iter().all(|other| other.saved.name != capture.name);
+            let is_varied = WORTH_VARYING.contains(&capture.name.as_str()) && is_new();
+            captures.push(ParsedCapture { is_varied, ..ParsedCapture::new(captures.len(), capture) });
+        }
         Self {
-            captures: all.into_iter().enumerate().map(|(index, capture)| ParsedCapture::new(index, capture)).collect(),
+            captures,
+            catalog,
             captures_label: label,
             provider,
             manifest,
@@ -87,8 +102,9 @@ impl Suite {
         }
     }
 
-    pub(super) fn waives(&self, finding: &Finding) -> bool {
-        self.provider.waived.contains(finding.code)
+    /// Whether it is waived or in the baseline, and so holds no other check back.
+    pub(super) fn excuses(&self, finding: &Finding) -> bool {
+        self.provider.waived.contains(finding.code) || self.provider.known.holds(finding)
     }
 
     pub(super) fn can_say_hello(&self) -> bool {
@@ -133,24 +149,41 @@ impl Suite {
     pub(super) fn assigned_id(&self, capture: &ParsedCapture, carrier: &str) -> Option<String> {
         let built = capture.saved.meta.invocation.clone().map(|built| built.into_invocation(""));
         let recorded = built.and_then(|invocation| invocation_args::word_after(&invocation, carrier));
-        recorded.filter(|id| capture.shows(id)).or_else(|| self.resume_of(capture)?.given_id().map(String::from))
+        let observed = || Some(capture.saved.meta.observed.get("session")?.as_str()?.to_owned());
+        let resumed = || self.resume_of(capture)?.given_id().map(String::from);
+        recorded.filter(|id| capture.shows(id)).or_else(observed).or_else(resumed)
     }
 
     pub(super) fn hello(&self) -> &ParsedCapture {
         &self.captures[self.hello]
     }
 
-    /// The captures of exactly this name, one for each set that has it.
+    /// The varied captures of exactly this name, one for each set that has it.
     pub(super) fn named(&self, name: &'static str) -> impl Iterator<Item = &ParsedCapture> {
-        self.captures.iter().filter(move |capture| capture.saved.name == name)
+        self.captures.iter().filter(|capture| capture.is_varied).filter(move |capture| capture.saved.name == name)
     }
 
     pub(super) fn of(&self, scenario: Scenario) -> impl Iterator<Item = &ParsedCapture> {
         self.captures.iter().filter(move |capture| capture.is(scenario))
     }
 
+    /// Those whose verdict is known.
     pub(super) fn turns(&self) -> impl Iterator<Item = &ParsedCapture> {
-        self.captures.iter().filter(|capture| capture.saved.is_turn())
+        self.captures.iter().filter(|capture| capture.saved.is_turn() && !capture.saved.has_no_verdict())
+    }
+
+    /// The turns that get every variation, the good ones first.
+    pub(super) fn varied(&self) -> impl Iterator<Item = &ParsedCapture> {
+        self.good().chain(self.bad()).filter(|capture| capture.is_varied)
+    }
+
+    /// The varied runs in which a tool or the reply holds the notice.
+    pub(super) fn with_notices(&self) -> impl Iterator<Item = &ParsedCapture> {
+        self.good().filter(|it| it.is_varied && (it.is(Scenario::ToolNotice) || it.is(Scenario::ReplyNotice)))
+    }
+
+    pub(super) fn own(&self) -> impl Iterator<Item = &ParsedCapture> {
+        self.captures.iter().filter(|capture| !capture.saved.is_built_in)
     }
 
     /// The runs that ended well, `hello` first.
@@ -170,7 +203,9 @@ impl Suite {
 
     /// The captures in the set of this one.
     pub(super) fn set_of(&self, capture: &ParsedCapture) -> impl Iterator<Item = &ParsedCapture> + use<'_> {
-        let is_other = |other: &ParsedCapture| other.saved.set != capture.saved.set;
+        let is_other = |ParsedCapture { saved, .. }: &ParsedCapture| {
+            saved.set != capture.saved.set || saved.is_built_in != capture.saved.is_built_in
+        };
         let start = self.captures[..capture.index].iter().rposition(is_other).map_or(0, |index| index + 1);
         let end = self.captures[capture.index..]
             .iter()
@@ -235,6 +270,7 @@ fn blank_hello() -> Capture {
     Capture {
         name: "hello".into(),
         set: String::new(),
+        is_built_in: false,
         scenario: Some(Scenario::Hello),
         meta: Meta::default(),
         meta_source: String::new(),

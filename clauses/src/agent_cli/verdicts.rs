@@ -27,7 +27,6 @@ pub struct Verdicts {
 }
 
 impl Verdicts {
-    /// Starts nothing yet.
     pub fn new(provider: ProviderInfo, captures: Captures, start: Start) -> Self {
         let flaws = capture_validation::flaws(&captures, &Manifest(provider.manifest.clone()), &provider);
         let mut clauses: Vec<_> =
@@ -39,6 +38,10 @@ impl Verdicts {
     /// Every invocation that the provider builds, each with the name of its mode.
     pub fn invocations(&self) -> Vec<(String, Invocation)> {
         self.suite.invocations()
+    }
+
+    pub fn replays_the_catalog(&self) -> bool {
+        self.suite.captures.iter().any(|capture| capture.saved.is_built_in)
     }
 
     /// The verdict of `captures` or of a clause.
@@ -60,6 +63,7 @@ impl Verdicts {
                 (Some(owner), _) => {
                     findings.block(format!("the provider crashes, which `{}` reports", self.clauses[owner].0.rule.id))
                 }
+                (None, Some(finding)) if self.suite.provider.known.holds(&finding) => findings.add(finding),
                 (None, Some(finding)) => findings.fail_once("", finding),
                 (None, None) => {}
             }
@@ -86,7 +90,7 @@ impl Verdicts {
 
     fn is_found(&self, code: &Code) -> bool {
         let found = self.place_of(code.check()).map_or(&[][..], |place| self.judged(place).findings.all());
-        found.iter().any(|finding| finding.code == code.id && !self.suite.waives(finding))
+        found.iter().any(|finding| finding.code == code.id && !self.suite.excuses(finding))
     }
 
     /// Why this check would only repeat what another one reports.

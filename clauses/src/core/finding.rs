@@ -51,12 +51,20 @@ pub struct Finding {
     pub replay: Option<String>,
     /// The reason of the waiver that covers it. The harness fills it in.
     pub waived: Option<String>,
+    /// The baseline lists it. The harness fills it in.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub known: bool,
     /// What the provider did, where a simpler case may show the same under another code.
     #[serde(skip)]
     pub symptom: Option<String>,
 }
 
 impl Finding {
+    /// What tells it from the others of its code, in the baseline.
+    pub fn key(&self) -> &str {
+        self.case.as_deref().or(self.file.as_deref()).unwrap_or_default()
+    }
+
     #[must_use]
     pub fn at(self, file: &str, line: impl Into<Option<usize>>) -> Self {
         Self { file: Some(file.into()), line: line.into(), ..self }

@@ -1,4 +1,5 @@
-//! The two kinds of recording.
+//! The two kinds of recording, and the catalog.
 
 pub mod capture;
+pub mod catalog;
 pub mod conversation;

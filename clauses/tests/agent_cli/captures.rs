@@ -106,3 +106,13 @@ fn a_pin_under_a_flag_that_the_cli_has_never_seen() {
     let misspelt = Builds(|_, run| replace_option(run, "--model", |model| vec!["--modle".into(), model.into()]));
     assert_eq!(earns("captures/stale", &[pinned, misspelt]).file.unwrap(), "captures/hello-pinned.meta.json");
 }
+
+#[test]
+fn near_miss_another_order_of_keys_in_a_json_argument() {
+    let settings =
+        |json| Fixture::new(&[json], &[Builds(|_, run| add_args(run, &[r#"--settings={"a":1,"b":{"c":2,"d":3}}"#]))]);
+    let reordered = settings(Builds(|_, run| add_args(run, &[r#"--settings={"b":{"d":3,"c":2},"a":1}"#])));
+    assert_eq!(findings(&reordered.verdicts()), []);
+    let changed = settings(Builds(|_, run| add_args(run, &[r#"--settings={"b":{"d":2,"c":3},"a":1}"#])));
+    assert_eq!(findings(&changed.verdicts())[0].code, "captures/stale");
+}

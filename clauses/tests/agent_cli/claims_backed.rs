@@ -366,3 +366,12 @@ fn the_cached_count_is_not_taken_for_a_misnamed_input_count() {
     });
     earns("claims-backed/not-reported", &[FOREIGN, misnamed]);
 }
+
+#[test]
+fn near_miss_a_model_behind_its_vendors_name() {
+    passes(&[Records(|all| {
+        for recording in all.0.values_mut() {
+            recording.stdout = recording.stdout.replace("acme-large-2", "vendor/acme-large-2");
+        }
+    })]);
+}

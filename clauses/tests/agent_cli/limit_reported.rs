@@ -109,3 +109,29 @@ fn near_miss_epoch_milliseconds_under_another_name() {
         }),
     ]);
 }
+
+#[test]
+fn near_miss_the_words_are_read_from_the_event_before_the_closing_one() {
+    passes(&[
+        Records(|all| {
+            let words = json!({"type": "text", "text": "Your plan is used up."});
+            let end = json!({"type": "end", "status": "error", "error": {"status": 429}});
+            let mut limit = failed("limit", json!({"status": 429}), 1, json!({"resetsAt": null}));
+            limit.replace(&end.to_string(), &format!("{words}\n{end}"));
+            all.add("limit", limit);
+        }),
+        Returns(|seen, turn| {
+            let mut earlier = seen.events().into_iter().rev().skip_while(|event| event["type"] != "end").skip(1);
+            let last = earlier.find(|event| ["text", "tool", "step"].iter().any(|kind| event["type"] == *kind));
+            if last.is_none_or(|event| event["type"] != "text") {
+                turn["rateLimit"] = Value::Null;
+            }
+        }),
+    ]);
+}
+
+#[test]
+fn the_advice_names_the_placeholder_where_the_output_may_hold_no_time() {
+    let finding = earns("limit-reported/wrong-reset", &[Returns(|_, turn| set_reset(turn, || None))]);
+    assert!(finding.help.contains("{{reset_in}}"), "{}", finding.help);
+}

@@ -11,6 +11,8 @@ use crate::recordings::SESSION;
 
 #[test]
 fn every_check_has_its_docs_and_fixtures() {
+    // A mistake that only the catalog shows needs a provider of a real CLI.
+    let of_catalog = include_str!("../../../fixtures/catalog/faults.toml");
     for rule in rules() {
         let file = format!("{}/tests/agent_cli/{}.rs", env!("CARGO_MANIFEST_DIR"), rule.id.replace('-', "_"));
         let fixtures: String = std::fs::read_to_string(&file).expect(&file).split_whitespace().collect();
@@ -18,7 +20,9 @@ fn every_check_has_its_docs_and_fixtures() {
         assert!(fixtures.contains("fnnear_miss_") && fixtures.contains("passes(&["), "{file} has no near miss");
         for code in rule.codes {
             assert!(code.id.starts_with(&format!("{}/", rule.id)) && code.help.ends_with('.'), "{code:?}");
-            assert!(fixtures.contains(&format!("earns({:?},", code.id)), "nothing in {file} earns {}", code.id);
+            let is_earned = fixtures.contains(&format!("earns({:?},", code.id))
+                || of_catalog.contains(&format!("code = {:?}", code.id));
+            assert!(is_earned, "nothing in {file} earns {}", code.id);
         }
     }
 }

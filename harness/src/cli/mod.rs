@@ -29,6 +29,8 @@ const EXIT_CODES: &str =
 enum Command {
     Check(commands::check::Args),
     Explain(commands::explain::Args),
+    Catalog(commands::catalog::Args),
+    Matrix(commands::matrix::Args),
     Build(commands::build::Args),
     /// Measure the share of each provider's lines that its own tests reach
     Coverage(commands::verify::Args),
@@ -54,6 +56,8 @@ pub fn main() -> ExitCode {
         let exit = match command {
             Command::Check(args) => commands::check::run(args),
             Command::Explain(args) => commands::explain::run(args),
+            Command::Catalog(args) => commands::catalog::run(args),
+            Command::Matrix(args) => commands::matrix::run(args),
             Command::Build(args) => commands::build::run(args),
             Command::Coverage(args) => commands::verify::coverage(args),
             Command::Rebuild(args) => commands::verify::rebuild(args),

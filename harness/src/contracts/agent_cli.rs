@@ -2,9 +2,10 @@
 
 use std::sync::OnceLock;
 
-use clausal_clauses::agent_cli::{CAPTURES, CONTRACT, Folder, ProviderInfo, UnknownCase, Verdicts};
+use clausal_clauses::agent_cli::{CAPTURES, CONTRACT, CatalogUse, Folder, ProviderInfo, UnknownCase, Verdicts};
 use clausal_clauses::core::{Contract, Rule, Verdict, text};
 use clausal_clauses::formats::capture::Captures;
+use clausal_clauses::formats::catalog::{self, VersionRange};
 use clausal_kit::Invocation;
 use serde_json::Value;
 
@@ -40,9 +41,10 @@ struct AgentCliChecks {
 impl AgentCliChecks {
     fn verdicts(&self) -> &Verdicts {
         self.verdicts.get_or_init(|| {
-            let Setup { provider, meta, program, registry, case, .. } = &self.setup;
+            let Setup { provider, meta, program, registry, case, release, known, .. } = &self.setup;
             let (limits, is_folder) = (registry.config.limits, provider.file.is_none());
             let waivable = CONTRACT.clauses.iter().chain([&&CAPTURES]).flat_map(|rule| rule.waivable_codes());
+            let range = release.as_deref().and_then(|release| VersionRange::exactly(release).ok());
             let info = ProviderInfo {
                 manifest: self.manifest.get().cloned().unwrap_or_default(),
                 folder: is_folder.then(|| Folder {
@@ -52,6 +54,12 @@ impl AgentCliChecks {
                 }),
                 is_recordable: is_folder && provider.dir.join(record_config::FILE).is_file(),
                 waived: waivable.filter(|code| waiver::names(meta, code)).map(|code| code.id.into()).collect(),
+                known: known.clone(),
+                catalog: match range.or(meta.cli_versions.clone()) {
+                    _ if provider.has_chosen_captures => CatalogUse::Off,
+                    Some(range) => CatalogUse::Range(range),
+                    None => CatalogUse::Newest,
+                },
                 lacks: Default::default(),
                 case: case.clone(),
             };
@@ -76,6 +84,15 @@ impl ProviderChecks for AgentCliChecks {
         if provider.file.is_none() {
             RecordConfig::read(&provider.dir, record_config::FILE)?;
         }
+        let binary = self.manifest.get().and_then(|manifest| manifest["binary"].as_str()).unwrap_or_default();
+        let releases = catalog::find(binary).map_or(&[][..], |cli| &cli.releases);
+        if let Some(release) = self.setup.release.as_ref().filter(|release| !releases.contains(release)) {
+            let (binary, known) =
+                (text::shown(&binary), if releases.is_empty() { "none".into() } else { releases.join(", ") });
+            return Err(Error::Input(format!(
+                "--release: the catalog has no release {release} of {binary}: it has {known}"
+            )));
+        }
         self.clause(&CAPTURES)
     }
 
@@ -83,6 +100,10 @@ impl ProviderChecks for AgentCliChecks {
         self.verdicts().judge(clause).map_err(|UnknownCase(case)| {
             Error::Input(format!("--case: {} is no case of this provider; a finding names one", text::shown(&case)))
         })
+    }
+
+    fn replays_the_catalog(&self) -> bool {
+        self.verdicts.get().is_some_and(Verdicts::replays_the_catalog)
     }
 
     fn invocations(&self) -> Vec<(String, Invocation)> {

@@ -8,7 +8,7 @@ mod service;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use clausal_clauses::core::{Contract, Rule, Verdict};
+use clausal_clauses::core::{Contract, Known, Rule, Verdict};
 use clausal_clauses::formats::conversation::Conversation;
 
 use crate::launch::Access;
@@ -63,6 +63,9 @@ pub struct Setup {
     pub registry: Arc<Registry>,
     /// `--case`: judge only this one.
     pub case: Option<String>,
+    /// `--release`: the one release of the catalog to hold it to.
+    pub release: Option<String>,
+    pub known: Known,
     /// `--save`: the folder for this provider's conversations.
     pub save_to: Option<PathBuf>,
 }
@@ -85,6 +88,10 @@ pub trait ProviderChecks: Send + Sync {
     /// Every start of a CLI that the provider asks for, each with the name of its mode. It needs `sandbox` first.
     fn invocations(&self) -> Vec<(String, clausal_kit::Invocation)> {
         Vec::new()
+    }
+
+    fn replays_the_catalog(&self) -> bool {
+        false
     }
 
     /// Writes the provider's own answers into these captures, or all, and returns their files.

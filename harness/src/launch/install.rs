@@ -27,6 +27,8 @@ pub struct Install {
     pub interpreter: Option<Box<Install>>,
     /// The programs that it names by their full path, if it is only a short script that starts another.
     pub wrapped: Vec<Install>,
+    /// The folders in which clausal installed it and its runtime.
+    prefixes: Vec<PathBuf>,
     /// The person put it on `PATH`. A path that a provider gives could lead to any folder of theirs.
     is_the_persons: bool,
 }
@@ -45,6 +47,21 @@ impl Install {
         let install = Self::at(binary, &program, true)?;
         let wrapped = wrapped(&install.target).into_iter().filter_map(|file| Self::at(binary, &file, true).ok());
         Ok(Self { wrapped: wrapped.collect(), ..install })
+    }
+
+    /// An agent CLI that clausal installed in the first of these folders. Its interpreter may lie in another.
+    pub fn of_release(binary: &str, prefixes: Vec<PathBuf>) -> Result<Self> {
+        let folders =
+            prefixes.iter().flat_map(|prefix| ["node_modules/.bin", "bin", "Scripts"].map(|bin| prefix.join(bin)));
+        let folders = std::env::join_paths(folders).unwrap_or_default();
+        let find = |name: &str| which::which_in(name, Some(&folders), ".").ok();
+        let program = find(binary).ok_or_else(|| Error::Unable(format!("that release has no program `{binary}`")))?;
+        let mut install = Self::without_interpreter(binary, &program, true)?;
+        install.interpreter = match interpreter(&install.target).and_then(|word| Some((find(&word)?, word))) {
+            Some((found, word)) => Some(Self::without_interpreter(&word, &found, true)?.into()),
+            None => Self::at(binary, &program, true)?.interpreter,
+        };
+        Ok(Self { prefixes, ..install })
     }
 
     pub fn of_tool(name: &str) -> Result<Self> {
@@ -73,7 +90,15 @@ impl Install {
     fn without_interpreter(binary: &str, program: &Path, is_the_persons: bool) -> Result<Self> {
         let program = std::path::absolute(program).cannot("resolve", program)?;
         let target = program.canonicalize().cannot("resolve", &program)?;
-        Ok(Self { binary: binary.into(), program, target, interpreter: None, wrapped: Vec::new(), is_the_persons })
+        Ok(Self {
+            binary: binary.into(),
+            program,
+            target,
+            interpreter: None,
+            wrapped: Vec::new(),
+            prefixes: Vec::new(),
+            is_the_persons,
+        })
     }
 
     /// The outermost `node_modules` or the Python environment that holds it, or else its own folder.
@@ -101,6 +126,7 @@ impl Install {
         needs.push(if self.is_the_persons && !is_shared { self.folder().into() } else { self.target.clone() });
         needs.extend(python_environment(&self.program).filter(|_| self.is_the_persons).map(PathBuf::from));
         needs.extend(self.interpreter.iter().flat_map(|interpreter| interpreter.needs()));
+        needs.extend(self.prefixes.iter().cloned());
         for wrapped in &self.wrapped {
             needs.extend(wrapped.needs());
             if !needs.iter().any(|folder| wrapped.program.starts_with(folder)) {

@@ -107,7 +107,11 @@ impl RunContext<'_> {
         };
         let ended = self.redacted(ended);
         let is_turn = method == Method::Execute;
+        let result = result.unwrap_or_default();
+        // So that a provider which assigns ids can be given its own back.
+        let session = result.session_id().filter(|_| self.recorder.is_for_the_catalog());
         let meta = Meta {
+            observed: session.map(|id| ("session".into(), id.into())).into_iter().collect(),
             exit_code: *ended.exit.as_ref().unwrap_or(&1),
             session_id: asked.request.session_id.clone(),
             cli_version: self.version.map(String::from),
@@ -122,22 +126,26 @@ impl RunContext<'_> {
             ..Meta::default()
         };
         let unfinished = ended.exit.as_ref().err().map(|why| format!("`{binary}` {why}"));
-        Ok(CliRun { ended, meta, result: result.unwrap_or_default(), unfinished })
+        Ok(CliRun { ended, meta, result, unfinished })
     }
 
     /// The first line that the CLI prints for its version, unless it fails.
     pub fn ask_version(&self) -> Result<Option<String>, Error> {
         let binary = &self.recorder.binary;
         let args = self.recorder.record_config.as_ref().and_then(|record_config| record_config.version.clone());
-        let args = args.unwrap_or_else(|| vec!["--version".into()]);
-        let invocation = Invocation { binary: binary.clone(), args, ..Invocation::default() };
-        let runner = Runner::new(binary, self.launcher, self.recorder.bounds());
-        let ended = self.redacted(runner.start(&invocation, &mut |_| {}));
+        let ended = self.ask(args.unwrap_or_else(|| vec!["--version".into()]));
         let mut lines = ended.stdout.lines().chain(ended.stderr.lines()).map(str::trim);
         match &ended.exit {
             Ok(code) => Ok(lines.find(|line| *code == 0 && !line.is_empty()).map(String::from)),
             Err(why) => Err(Error::Unable(format!("`{binary}`, asked for its version, {why}{}", ended.last_words()))),
         }
+    }
+
+    /// Starts the CLI with no provider.
+    pub fn ask(&self, args: impl IntoIterator<Item = impl Into<String>>) -> CliOutput {
+        let binary = &self.recorder.binary;
+        let invocation = Invocation { binary: binary.clone(), ..Invocation::default() }.args(args);
+        self.redacted(Runner::new(binary, self.launcher, self.recorder.bounds()).start(&invocation, &mut |_| {}))
     }
 
     fn redacted(&self, ended: CliOutput) -> CliOutput {

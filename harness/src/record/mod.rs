@@ -3,6 +3,7 @@
 //! Each origin gives [`Recording`]s that are already redacted, or says why not. Only [`store`] writes them.
 
 pub mod account;
+mod caller;
 mod cli_run;
 pub mod confine;
 pub mod drift;
@@ -11,6 +12,7 @@ mod model;
 mod plans;
 mod recorder;
 pub mod redact;
+mod release;
 mod replacing;
 mod runner;
 pub mod scripted;
@@ -19,5 +21,6 @@ mod shape;
 pub mod store;
 pub mod thread;
 
+pub use caller::Caller;
 pub use cli_run::{NotRecorded, Recorded, Recording};
 pub use recorder::Recorder;

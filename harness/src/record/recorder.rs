@@ -7,7 +7,10 @@ use clausal_clauses::agent_cli::subject::{self, CallResult, Canned, Subject};
 use clausal_clauses::agent_cli::{CONTRACT, Manifest, binary_finding};
 use clausal_clauses::core::{Verdict, text};
 use clausal_clauses::formats::capture::Capture;
+use clausal_clauses::formats::catalog;
 
+use super::caller::Caller;
+use super::release;
 use super::runner::Bounds;
 use crate::launch::{self, Install};
 use crate::registry::record_config::{self, RecordConfig};
@@ -24,9 +27,17 @@ pub struct Recorder {
     pub(super) record_config: Option<RecordConfig>,
     /// How long one run of the CLI may take.
     pub(super) timeout: Duration,
+    /// The catalog's, for a provider whose CLI it has.
+    pub(super) catalog_config: Option<RecordConfig>,
     manifest: Manifest,
-    program: Program,
+    calls: Calls,
     limits: Limits,
+}
+
+/// What builds the CLI's invocations.
+enum Calls {
+    Provider(Program),
+    Catalog(Caller),
 }
 
 /// Builds the provider, and makes sure that what it would have us start is a CLI, and no shell or path.
@@ -64,18 +75,39 @@ impl Recorder {
             Ok(vetted) => vetted,
             Err(failed) => return Ok(Err(failed)),
         };
-        Ok(Ok(Self {
-            name: provider.name.clone(),
+        let catalog_config = catalog::find(manifest.binary()).map(RecordConfig::of_catalog).transpose()?;
+        let recorder = Self::new(&provider.name, manifest, Calls::Provider(program), record_config, timeout)?;
+        Ok(Ok(Self { catalog_config, limits, ..recorder }))
+    }
+
+    pub fn of_catalog(caller: Caller, record_config: RecordConfig, timeout: Option<Duration>) -> Result<Self> {
+        Self::new(&caller.cli.name.clone(), caller.manifest(), Calls::Catalog(caller), Some(record_config), timeout)
+    }
+
+    fn new(
+        name: &str,
+        manifest: Manifest,
+        calls: Calls,
+        record_config: Option<RecordConfig>,
+        timeout: Option<Duration>,
+    ) -> Result<Self> {
+        Ok(Self {
+            name: name.into(),
             binary: manifest.binary().into(),
             clausal: std::env::current_exe().cannot("find", Path::new("this program"))?,
             timeout: timeout
                 .or(record_config.as_ref().and_then(RecordConfig::timeout))
                 .unwrap_or(record_config::DEFAULT_TIMEOUT),
             record_config,
+            catalog_config: None,
             manifest,
-            program,
-            limits,
-        }))
+            calls,
+            limits: Limits::default(),
+        })
+    }
+
+    pub(super) fn is_for_the_catalog(&self) -> bool {
+        matches!(self.calls, Calls::Catalog(_))
     }
 
     pub fn claims(&self, capability: &str) -> bool {
@@ -87,7 +119,10 @@ impl Recorder {
     }
 
     pub(super) fn subject(&self) -> Box<dyn Subject> {
-        launch::subject(&self.program, self.limits)
+        match &self.calls {
+            Calls::Provider(program) => launch::subject(program, self.limits),
+            Calls::Catalog(caller) => Box::new(caller.clone()),
+        }
     }
 
     pub(super) fn bounds(&self) -> Bounds {
@@ -99,11 +134,23 @@ impl Recorder {
         Install::of_cli(&self.binary, package.map(|package| package.get_ref().as_str()))
     }
 
+    pub(super) fn install_release(&self, version: &str) -> Result<Install> {
+        let RecordConfig { package, runtime, .. } = self.require_record_config()?;
+        let package = package.as_ref().ok_or_else(|| {
+            Error::Input(format!("--release: the {} of {} names no `package`", record_config::FILE, self.name))
+        })?;
+        release::install(&self.binary, package.get_ref(), runtime.as_ref().map(|it| it.get_ref().as_str()), version)
+    }
+
     pub(super) fn require_record_config(&self) -> Result<&RecordConfig> {
         self.record_config.as_ref().ok_or_else(|| {
             let (name, binary) = (&self.name, text::shown(&self.binary));
+            let remedy = match self.catalog_config {
+                Some(_) => format!("write one that holds `extends = {binary}`"),
+                None => "see docs/record-toml.md".into(),
+            };
             Error::Input(format!(
-                "{name} has no {}, which says how to point {binary} at the scripted model: see docs/record-toml.md",
+                "{name} has no {}, which says how to point {binary} at the scripted model: {remedy}",
                 record_config::FILE
             ))
         })

@@ -134,10 +134,10 @@ impl Launcher for Direct<'_> {
         let mut launch = Launch::new(self.program, None);
         let command = match self.env {
             Some(env) => launch.command.envs(env.iter().cloned()),
-            None => launch.command.envs(std::env::vars_os()),
+            // Some CLIs trust `PWD` over their real folder, and must not get at the person's.
+            None => launch.command.envs(std::env::vars_os()).env("PWD", self.workspace),
         };
-        // Some CLIs trust `PWD` over their real folder.
-        command.args(&invocation.args).current_dir(self.workspace).env("PWD", self.workspace).envs(&invocation.env);
+        command.args(&invocation.args).current_dir(self.workspace).envs(&invocation.env);
         launch
     }
 }

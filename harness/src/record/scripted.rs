@@ -1,8 +1,11 @@
 //! Recording against the scripted model: which plans to play, and playing them side by side.
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use clausal_clauses::formats::capture::Scenario;
+use clausal_clauses::formats::catalog::arguments::Commands;
+use clausal_clauses::formats::catalog::help;
 
 use super::cli_run::{NotRecorded, Recorded};
 use super::plans;
@@ -22,6 +25,7 @@ pub struct Scripted<'a> {
     /// `None`: unconfined.
     pub(super) confinement: Option<Confinement>,
     pub version: Option<String>,
+    has_no_tools: AtomicBool,
 }
 
 /// The plans for these names, or with no name all that the provider's claims call for.
@@ -60,8 +64,9 @@ pub fn select(recorder: &Recorder, names: &[String]) -> Result<Vec<CapturePlan>>
 }
 
 impl<'a> Scripted<'a> {
-    pub fn prepare(recorder: &'a Recorder, mounts: &[PathBuf]) -> Result<Self> {
-        let (record_config, install) = (recorder.require_record_config()?, recorder.install()?);
+    pub fn prepare(recorder: &'a Recorder, mounts: &[PathBuf], release: Option<&str>) -> Result<Self> {
+        let record_config = recorder.require_record_config()?;
+        let install = release.map_or_else(|| recorder.install(), |release| recorder.install_release(release))?;
         let resolve = |folder: &PathBuf| {
             folder.canonicalize().map_err(|error| Error::Input(format!("--mount {}: {error}", folder.display())))
         };
@@ -71,17 +76,60 @@ impl<'a> Scripted<'a> {
         if let Some(confinement) = &mut confinement {
             confinement.mounts.extend(mounts.into_iter().map(Mount::read));
         }
-        let mut scripted = Self { recorder, record_config, install, confinement, version: None };
-        let version = ScriptedEnv::open(&scripted, &EnvOptions::default())?.context(|context| context.ask_version())?;
+        let mut scripted =
+            Self { recorder, record_config, install, confinement, version: None, has_no_tools: AtomicBool::new(false) };
+        let version = scripted.plain_env()?.context(|context| context.ask_version())?;
         scripted.version = version;
         Ok(scripted)
     }
 
-    pub fn play(&self, plan: &CapturePlan) -> Recorded {
-        match &plan.obstacle {
-            Some(obstacle) => Err(NotRecorded::NotShown(obstacle.clone())),
-            None => (plan.play)(&ScriptedEnv::open(self, &plan.options)?, &plan.names[0]),
+    fn plain_env(&self) -> Result<ScriptedEnv<'_>> {
+        ScriptedEnv::open(self, self.record_config, &EnvOptions::default())
+    }
+
+    pub(super) fn has_no_tools(&self) -> bool {
+        self.has_no_tools.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn note_no_tools(&self) {
+        self.has_no_tools.store(true, Ordering::Relaxed);
+    }
+
+    /// What the help of the program lists, and that of each of these subcommands that it has.
+    pub fn read_help(&self, subcommands: &[String]) -> Result<Commands> {
+        let (env, mut commands) = (self.plain_env()?, Commands::new());
+        for command in [""].into_iter().chain(subcommands.iter().map(String::as_str)) {
+            let (parent, last) = command.rsplit_once(' ').unwrap_or(("", command));
+            if command.is_empty() || commands.get(parent).is_some_and(|it| it.subcommands.iter().any(|it| it == last)) {
+                let path: Vec<_> =
+                    [self.recorder.binary.as_str()].into_iter().chain(command.split_whitespace()).collect();
+                let ended = env.context(|context| context.ask(path[1..].iter().copied().chain(["--help"])));
+                let listed = help::parse(&format!("{}\n{}", ended.stdout, ended.stderr), &path);
+                if listed.flags.is_empty() {
+                    return Err(Error::Unable(format!(
+                        "`{} --help` lists no flag{}",
+                        path.join(" "),
+                        ended.last_words()
+                    )));
+                }
+                commands.insert(command.into(), listed);
+            }
         }
+        Ok(commands)
+    }
+
+    pub fn play(&self, plan: &CapturePlan) -> Recorded {
+        if let Some(obstacle) = &plan.obstacle {
+            return Err(NotRecorded::NotShown(obstacle.clone()));
+        }
+        // An author's own settings could be such that any provider holds.
+        let tries_settings = Scenario::of(&plan.names[0]).is_some_and(Scenario::tries_settings);
+        let catalog_config = self.recorder.catalog_config.as_ref().filter(|_| tries_settings);
+        let env = ScriptedEnv::open(self, catalog_config.unwrap_or(self.record_config), &plan.options)?;
+        let recordings = (plan.play)(&env, &plan.names[0])?.into_iter();
+        Ok(recordings
+            .map(|it| if catalog_config.is_some() { it.observing("catalogSettings", true) } else { it })
+            .collect())
     }
 
     /// Calls `each` for every plan, which says whether it went well, and gives the number left out.

@@ -24,6 +24,8 @@ const KEY: &str = "made-up-key";
 const WORKSPACE: &str = "project";
 /// A folder in HOME that is outside the workspace.
 pub const ELSEWHERE: &str = "elsewhere";
+/// What `PWD` names, as under a host that starts the CLI in another folder than its own.
+pub const STALE_FOLDER: &str = "hosts-own-folder";
 /// The file that the person's own MCP server makes when it starts.
 pub const USER_SERVER_MARK: &str = "user-server.jsonl";
 
@@ -33,7 +35,9 @@ pub struct EnvOptions {
     /// The keys of `[captures]` that apply, the weakest first.
     pub layers: Vec<String>,
     /// `None` is UTC.
-    pub zone: Option<&'static str>,
+    pub zone: Option<String>,
+    /// Whether the variables and files of those keys apply, and not just their `skip`.
+    pub takes_overrides: bool,
     /// Plant `[user_mcp]`.
     pub user_server: bool,
     /// Leave out every variable and file that holds the key.
@@ -43,7 +47,11 @@ pub struct EnvOptions {
 impl EnvOptions {
     pub fn of(name: &str) -> Self {
         let scenario = Scenario::of(name).map(Scenario::name);
-        Self { layers: scenario.into_iter().chain([name]).map(String::from).collect(), ..Self::default() }
+        Self {
+            layers: scenario.into_iter().chain([name]).map(String::from).collect(),
+            takes_overrides: true,
+            ..Self::default()
+        }
     }
 }
 
@@ -53,7 +61,8 @@ pub struct ScriptedEnv<'a> {
     pub redactor: Redactor,
     /// The paths as the CLI sees them.
     pub seen: Paths,
-    zone: &'static str,
+    record_config: &'a RecordConfig,
+    zone: String,
     env: Vec<(String, String)>,
     values: Values,
     scratch: Scratch,
@@ -68,17 +77,22 @@ pub struct Paths {
 }
 
 impl<'a> ScriptedEnv<'a> {
-    pub fn open(scripted: &'a Scripted<'a>, options: &EnvOptions) -> Result<Self> {
-        let (record_config, scratch) = (scripted.record_config, Scratch::new()?);
+    pub fn open(scripted: &'a Scripted<'a>, record_config: &'a RecordConfig, options: &EnvOptions) -> Result<Self> {
+        let scratch = Scratch::new()?;
         let root = scratch.path();
-        for folder in ["home/project", "home/elsewhere", "tmp", "run"].map(|folder| root.join(folder)) {
+        for folder in
+            [WORKSPACE, ELSEWHERE, STALE_FOLDER, "../tmp", "../run"].map(|folder| root.join("home").join(folder))
+        {
             std::fs::create_dir_all(&folder).cannot("make", &folder)?;
         }
         let sides =
             record_config.side.iter().map(|side| (side.contains.get_ref().clone(), side.reply.clone())).collect();
         let mut redactor = Redactor::of_this_machine(Some(&scripted.install));
         redactor.withhold(KEY);
-        let model = Model::new(record_config.dialect, sides).cannot("start the scripted model in", root)?;
+        let model = Model::new(record_config.dialect(), sides).cannot("start the scripted model in", root)?;
+        if scripted.has_no_tools() {
+            model.expect_no_tools();
+        }
         let usual = [launch::HOME, confine::EXCHANGE, "/tmp"];
         let (port, [home, exchange, temporary], clausal) = if scripted.confinement.is_some() {
             (confine::PORT, usual.map(PathBuf::from), launch::CLAUSAL.into())
@@ -94,15 +108,15 @@ impl<'a> ScriptedEnv<'a> {
             ("home", seen.home.to_string_lossy().replace('\\', "/")),
             ("workspace", seen.workspace.to_string_lossy().replace('\\', "/")),
         ];
-        let zone = options.zone.unwrap_or("UTC");
-        let mut env = Self { scripted, model, redactor, seen, zone, env: Vec::new(), values, scratch };
+        let zone = options.zone.clone().unwrap_or_else(|| "UTC".into());
+        let mut env = Self { scripted, model, redactor, seen, record_config, zone, env: Vec::new(), values, scratch };
         env.env = env.environment(options);
         env.write_files(options)?;
         Ok(env)
     }
 
     pub fn record_config(&self) -> &'a RecordConfig {
-        self.scripted.record_config
+        self.record_config
     }
 
     pub fn context<T>(&self, visit: impl FnOnce(&RunContext) -> T) -> T {
@@ -114,7 +128,7 @@ impl<'a> ScriptedEnv<'a> {
             }
             None => &Direct { program: &install.program, workspace, env: Some(env) },
         };
-        let (redactor, zone, version) = (&self.redactor, self.zone, version.as_deref());
+        let (redactor, zone, version) = (&self.redactor, self.zone.as_str(), version.as_deref());
         visit(&RunContext { recorder, launcher, redactor, origin: Origin::ScriptedModel, zone, version })
     }
 
@@ -156,7 +170,8 @@ impl<'a> ScriptedEnv<'a> {
     fn entries(&self, options: &EnvOptions, are_files: bool) -> Vec<(&'a String, &'a Text)> {
         let record_config = self.record_config();
         let pick = |env: &'a Table, files: &'a Table| if are_files { files } else { env };
-        let layers = options.layers.iter().filter_map(|name| record_config.overrides(name));
+        let layers =
+            options.layers.iter().filter(|_| options.takes_overrides).filter_map(|name| record_config.overrides(name));
         let tables = [pick(&record_config.env, &record_config.files)]
             .into_iter()
             .chain(layers.map(|up| pick(&up.env, &up.files)));
@@ -169,10 +184,10 @@ impl<'a> ScriptedEnv<'a> {
         let mut env = vec![("PATH", path), ("LANG", "C.UTF-8".into()), ("USER", launch::USER.into())];
         env.extend(self.entries(options, false).into_iter().map(|(name, value)| (name.as_str(), self.fill(value))));
         // Last, as a capture is wrong where these are not as it says.
-        let Paths { home, workspace, temporary, .. } = &self.seen;
-        env.extend([("HOME", text(home)), ("PWD", text(workspace)), ("TMPDIR", text(temporary))]);
+        let Paths { home, temporary, .. } = &self.seen;
+        env.extend([("HOME", text(home)), ("PWD", text(&home.join(STALE_FOLDER))), ("TMPDIR", text(temporary))]);
         env.extend(cfg!(windows).then(|| ("USERPROFILE", text(home))));
-        env.push(("TZ", self.zone.into()));
+        env.push(("TZ", self.zone.clone()));
         env.into_iter().map(|(name, value)| (name.into(), value)).collect()
     }
 

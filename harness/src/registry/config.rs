@@ -9,6 +9,7 @@ use clausal_clauses::core::text::{self, MIB};
 use clausal_clauses::core::{BadFile, Contract};
 use serde::Deserialize;
 
+use super::baseline::Baseline;
 use crate::sys::Result;
 
 pub const FILE: &str = "clausal.toml";
@@ -18,6 +19,7 @@ pub const PROVIDER_FOLDERS: [&str; 2] = ["providers-under-test", "providers"];
 pub struct Registry {
     pub root: PathBuf,
     pub config: Config,
+    pub baseline: Baseline,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -163,7 +165,7 @@ impl Registry {
             true => Config::parse(&text::read(&path, FILE, text::SETTINGS_LIMIT)?, FILE)?,
             false => Config::default(),
         };
-        Ok(Self { root: root.into(), config })
+        Ok(Self { root: root.into(), config, baseline: Baseline::read(root)? })
     }
 
     pub fn providers_dir(&self) -> PathBuf {

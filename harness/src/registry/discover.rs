@@ -138,6 +138,7 @@ impl WorkingDir {
             dir: dir.into(),
             file: None,
             captures: dir.join(CAPTURES),
+            has_chosen_captures: false,
             meta: Meta::read(dir),
             selector,
         };
@@ -154,6 +155,7 @@ impl WorkingDir {
             dir: dir.into(),
             file: Some(file.into()),
             captures: dir.join(CAPTURES),
+            has_chosen_captures: false,
             meta: Ok(Meta::default()),
             selector: vec![not_a_flag(self.label(file))],
         };
@@ -191,7 +193,7 @@ impl Found {
         let folder = dunce::canonicalize(dir).ok().filter(|folder| folder.is_dir());
         let folder = folder.ok_or_else(|| Error::Input(format!("--captures: {} is no folder", dir.display())))?;
         self.provider.selector.extend(["--captures".into(), not_a_flag(working_dir.label(&folder))]);
-        self.provider.captures = folder;
+        (self.provider.captures, self.provider.has_chosen_captures) = (folder, true);
         Ok(())
     }
 }

@@ -1,5 +1,6 @@
 //! A registry on disk: its settings, its providers and their files. Nothing here runs a provider.
 
+pub mod baseline;
 pub mod config;
 mod discover;
 pub mod provider;

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clausal_clauses::core::{BadFile, text};
+use clausal_clauses::formats::catalog::VersionRange;
 use serde::Deserialize;
 use serde_json::Value;
 
 pub const MANIFEST_FILE: &str = "Cargo.toml";
 pub const META_FILE: &str = "meta.json";
 pub const MODULE_FILE: &str = "provider.mjs";
-const META_KEYS: [&str; 6] = ["description", "author", "homepage", "contract", "waivers", "command"];
+const META_KEYS: [&str; 7] = ["description", "author", "homepage", "contract", "waivers", "command", "cliVersions"];
 
 #[derive(Clone, Debug)]
 pub struct Provider {
@@ -21,6 +22,8 @@ pub struct Provider {
     /// A built file that was named by itself.
     pub file: Option<PathBuf>,
     pub captures: PathBuf,
+    /// `--captures` named that folder, and so it is replayed alone.
+    pub has_chosen_captures: bool,
     /// Empty where there is no `meta.json`.
     pub meta: Result<Meta, BadFile>,
     /// The arguments that select it on a command line.
@@ -38,6 +41,9 @@ pub struct Meta {
     pub waivers: BTreeMap<String, String>,
     /// What starts a provider that is no crate, in its folder and with no shell.
     pub command: Option<Vec<String>>,
+    /// The releases of the catalog that it is held to. By default, the newest.
+    #[serde(rename = "cliVersions")]
+    pub cli_versions: Option<VersionRange>,
     /// Keys that a contract's driver or another tool reads.
     #[serde(flatten)]
     pub others: BTreeMap<String, Value>,

@@ -26,6 +26,13 @@ pub fn render(report: &Report) -> String {
             provider => new.provider.clone(), code => new.code.clone(), reason => new.reason.clone(),
         }),
         contracts => list(contracts, |(id, providers)| matrix(id, &providers)),
+        releases => list(&report.matrix, |row| context! {
+            provider => row.provider.clone(),
+            cli => row.cli.clone(),
+            cells => list(&row.releases, |cell| context! {
+                release => cell.release.clone(), status => cell.status.word(), remarks => cell.remarks.clone(),
+            }),
+        }),
         capabilities => capabilities(placed().collect()),
         coverage => Value::from_iter(placed().filter_map(coverage)),
         providers => list(placed(), details),
@@ -100,7 +107,7 @@ fn details((place, provider): Placed) -> Value {
                 code => finding.code,
                 message => finding.message.clone(),
                 excerpt => finding.excerpt.clone(),
-                is_waived => finding.waived.is_some(),
+                is_waived => finding.waived.is_some() || finding.known,
                 fields => Value::from_iter(fields),
             }
         });

@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 use clausal_clauses::core::Finding;
 use similar_asserts::SimpleDiff;
 
-use crate::run::{Outcome, ProviderOutcome, Report, Status, why_unchecked};
+use crate::run::{Outcome, ProviderOutcome, Report, Status, matrix, why_unchecked};
 use crate::sys::console::{safe, safe_line};
 
 const BOLD: Style = Style::new().bold();
@@ -26,6 +26,7 @@ pub fn render(report: &Report) -> String {
     text.extend(report.providers.iter().map(failures));
     let width = report.providers.iter().map(|provider| safe_line(&provider.name).chars().count()).max().unwrap_or(0);
     text.extend(report.providers.iter().map(|provider| overview(provider, width, report.providers.len() == 1)));
+    text.extend(report.matrix.iter().map(releases));
     text.extend(report.notes.iter().map(|note| format!("note: {}\n", safe_line(note))));
     let providers = counted(report.providers.len(), "provider");
     if !report.providers.is_empty() {
@@ -35,6 +36,19 @@ pub fn render(report: &Report) -> String {
         let _ = writeln!(text, "{} nothing was checked: {}", painted(Status::Error, "error:"), safe_line(why));
     }
     text
+}
+
+fn releases(row: &matrix::Row) -> String {
+    let line = |cell: &matrix::Cell| {
+        let line = format!("  {} {:9} {}", column(cell.status), cell.release, safe_line(&cell.remarks.join(", ")));
+        line.trim_end().to_owned() + "\n"
+    };
+    format!(
+        "{BOLD}{}{BOLD:#} on {}\n{}",
+        safe_line(&row.provider),
+        row.cli,
+        row.releases.iter().map(line).collect::<String>()
+    )
 }
 
 /// Every finding and error of one provider.
@@ -105,7 +119,8 @@ fn overview(provider: &ProviderOutcome, width: usize, lists_all: bool) -> String
 pub fn status_of(provider: &ProviderOutcome) -> Status {
     let worst = provider.checks.iter().filter(|check| !check.passed()).map(|check| check.status).max();
     let is_unjudged = why_unchecked(provider.checks.iter()).is_some();
-    worst.unwrap_or(if is_unjudged { Status::Skip } else { Status::Pass })
+    let known = provider.checks.iter().map(|check| check.status).find(|status| *status == Status::Known);
+    worst.or(known).unwrap_or(if is_unjudged { Status::Skip } else { Status::Pass })
 }
 
 fn details(check: &Outcome) -> String {
@@ -124,6 +139,7 @@ pub fn tally<'a>(checks: impl Iterator<Item = &'a Outcome>) -> String {
         (Status::Fail, "failed"),
         (Status::Error, "could not be checked"),
         (Status::Waived, "waived"),
+        (Status::Known, "known"),
         (Status::Skip, "skipped"),
     ];
     let counts = words.map(|(status, word)| (checks.iter().filter(|check| check.status == status).count(), word));
@@ -150,7 +166,7 @@ fn column(status: Status) -> String {
 fn painted(status: Status, text: &str) -> String {
     let colour = match status {
         Status::Pass => AnsiColor::Green,
-        Status::Waived | Status::Skip => AnsiColor::Yellow,
+        Status::Waived | Status::Known | Status::Skip => AnsiColor::Yellow,
         Status::Fail | Status::Error => AnsiColor::Red,
     };
     let style = colour.on_default().bold();

@@ -3,7 +3,7 @@
 use clausal_clauses::core::secrets;
 use serde::Serialize;
 
-use crate::run::{NewWaiver, ProviderOutcome, Report};
+use crate::run::{NewWaiver, ProviderOutcome, Report, matrix};
 use crate::sys::{Exit, console};
 
 #[derive(Serialize)]
@@ -14,11 +14,13 @@ struct Document<'a> {
     new_waivers: &'a [NewWaiver],
     notes: &'a [String],
     providers: &'a [ProviderOutcome],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    matrix: &'a [matrix::Row],
 }
 
 pub fn render(report: &Report) -> String {
-    let Report { providers, new_waivers, notes } = report;
-    printable(&Document { format: 1, ok: report.exit() == Exit::Passed, new_waivers, notes, providers })
+    let Report { providers, new_waivers, matrix, notes } = report;
+    printable(&Document { format: 1, ok: report.exit() == Exit::Passed, new_waivers, notes, providers, matrix })
 }
 
 /// JSON with no secret, and nothing that a terminal or a GitHub Actions log would act on.

@@ -22,7 +22,7 @@ pub fn render(report: &Report) -> String {
 
 fn case(provider: &ProviderOutcome, check: &Outcome) -> TestCase {
     let mut status = match check.status {
-        Status::Pass | Status::Waived => TestCaseStatus::success(),
+        Status::Pass | Status::Waived | Status::Known => TestCaseStatus::success(),
         Status::Skip => TestCaseStatus::skipped(),
         Status::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
         Status::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
@@ -40,7 +40,12 @@ fn case(provider: &ProviderOutcome, check: &Outcome) -> TestCase {
     case.set_classname(line(&provider.name)).set_time(check.time);
     let waived =
         check.findings.iter().filter_map(|found| Some(format!("waived {}: {}", found.code, found.waived.as_ref()?)));
-    let lines: Vec<String> = waived.chain(check.notes.iter().cloned()).map(|text| line(&text)).collect();
+    let known = check
+        .findings
+        .iter()
+        .filter(|found| found.known)
+        .map(|found| format!("known {}: {}", found.code, found.message));
+    let lines: Vec<String> = waived.chain(known).chain(check.notes.iter().cloned()).map(|text| line(&text)).collect();
     if !lines.is_empty() {
         case.set_system_out(lines.join("\n"));
     }

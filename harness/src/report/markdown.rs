@@ -1,7 +1,7 @@
 //! The Markdown report, for the summary page of a GitHub Actions run.
 
 use super::human;
-use crate::run::{Outcome, ProviderOutcome, Report, Status, why_unchecked};
+use crate::run::{Outcome, ProviderOutcome, Report, Status, matrix, why_unchecked};
 use crate::sys::Exit;
 use crate::sys::console::{safe, safe_line};
 
@@ -19,6 +19,13 @@ pub fn render(report: &Report) -> String {
     blocks.extend(report.notes.iter().map(|note| format!("Note: {}", inline(note))));
     blocks
         .extend(table(["Provider", "Contract", "Result", "Checks", "Coverage"], report.providers.iter().map(overview)));
+    let cells = report.matrix.iter().flat_map(|row| {
+        let cell = |cell: &matrix::Cell| {
+            [&row.provider, &row.cli, &cell.release, cell.status.word(), &cell.remarks.join(", ")].map(inline)
+        };
+        row.releases.iter().map(cell)
+    });
+    blocks.extend(table(["Provider", "CLI", "Release", "Result", "Remarks"], cells));
     let checks =
         || report.providers.iter().flat_map(|provider| provider.checks.iter().map(move |check| (provider, check)));
     for (provider, check) in checks().filter(|(_, check)| !check.passed()) {
@@ -39,6 +46,10 @@ pub fn render(report: &Report) -> String {
 pub(super) fn headline(report: &Report) -> String {
     let skipped = report.checks().filter(|check| check.status == Status::Skip).count();
     let headline = match report.exit() {
+        Exit::Passed if !report.matrix.is_empty() => "providers against releases",
+        Exit::Passed if report.checks().any(|check| check.status == Status::Known) => {
+            "nothing failed but what the baseline lists"
+        }
         Exit::Passed if report.providers.is_empty() => "nothing to check",
         Exit::Passed if skipped > 0 => {
             return format!("no check failed, and {skipped} of {} were skipped", report.checks().count());

@@ -27,6 +27,14 @@ pub enum Format {
     Html,
 }
 
+/// The formats of what is no report on checks.
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+pub enum Listing {
+    #[default]
+    Human,
+    Json,
+}
+
 impl Format {
     fn render(self, report: &Report) -> String {
         match self {

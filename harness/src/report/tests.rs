@@ -31,6 +31,7 @@ fn hostile_report() -> Report {
         outcome("coverage", Verdict { percent: Some(79.99), ..Verdict::default() }),
     ];
     Report {
+        matrix: Vec::new(),
         providers: vec![provider("acme", checks), provider(&text, vec![outcome("gate", Verdict::default())])],
         new_waivers: vec![NewWaiver { provider: "acme".into(), code: text.clone(), reason: text.clone() }],
         notes: vec![text],

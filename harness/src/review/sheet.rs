@@ -30,6 +30,7 @@ pub fn rows(job: &Job, admitted: &Admitted, outcomes: &[Outcome]) -> Result<Vec<
         ("description", meta.description),
         ("author", meta.author),
         ("homepage", meta.homepage),
+        ("cliVersions", meta.cli_versions.map(|range| range.to_string())),
         ("program", Some(program(admitted))),
     ];
     rows.extend(facts.into_iter().filter_map(|(key, text)| Some(Row::new(Section::About, key, text?))));

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::NewWaiver;
 use crate::checks::index::FILE as INDEX;
+use crate::registry::baseline::{self, Baseline};
 use crate::registry::config::{self, Config, PROVIDER_FOLDERS};
 use crate::registry::{Found, META_FILE, Meta, Provider, Registry, WorkingDir};
 use crate::sys::Result;
@@ -24,9 +25,11 @@ impl Base {
         let mut base = None;
         let working_dir = WorkingDir::with(|root| {
             // Its own settings decide nothing, but they must open once it is merged.
-            Registry::open(root)?;
+            let mut baseline = Registry::open(root)?.baseline;
             let base = base.insert(Self { commit: Commit::find(root, reference)?, root: root.into() });
-            Ok(Registry { root: root.into(), config: base.config()? })
+            let before = base.commit.read(baseline::FILE)?.map(|(source, label)| Baseline::parse(&source, &label));
+            baseline.keep_those_of(&before.transpose()?.unwrap_or_default());
+            Ok(Registry { root: root.into(), config: base.config()?, baseline })
         })?;
         Ok((base.expect("the registry has been opened"), working_dir))
     }

@@ -1,6 +1,7 @@
 //! Runs the chosen checks of many providers on all cores.
 
 pub mod changes;
+pub mod matrix;
 mod outcome;
 mod plan;
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use clausal_clauses::core::{Evidence, Finding, Verdict};
+use clausal_clauses::formats::catalog;
 use serde::Serialize;
 
 use crate::sys::{Error, Exit, Result};
@@ -12,6 +13,8 @@ pub struct Report {
     pub providers: Vec<ProviderOutcome>,
     /// What a pull request waives that its base did not.
     pub new_waivers: Vec<NewWaiver>,
+    /// What `matrix` found.
+    pub matrix: Vec<super::matrix::Row>,
     /// About the run as a whole, such as why it holds no provider.
     pub notes: Vec<String>,
 }
@@ -37,6 +40,8 @@ pub struct ProviderOutcome {
 pub enum Status {
     Pass,
     Waived,
+    /// The baseline lists its findings.
+    Known,
     Skip,
     Fail,
     Error,
@@ -72,6 +77,7 @@ impl Status {
         match self {
             Self::Pass => "pass",
             Self::Waived => "waived",
+            Self::Known => "known",
             Self::Skip => "skip",
             Self::Fail => "fail",
             Self::Error => "error",
@@ -88,12 +94,18 @@ impl Outcome {
             Err(error) => (Verdict::default(), Some(error)),
         };
         let Verdict { findings, skipped, lacking, blocked, notes, replays, evidence, percent } = verdict;
-        let waivers: Option<Vec<_>> = findings.iter().map(|finding| finding.waived.clone()).collect();
+        let waivers: Option<Vec<_>> = findings.iter().filter(|it| !it.known).map(|it| it.waived.clone()).collect();
+        let mut known: Vec<_> = findings.iter().filter(|it| it.known).map(|it| it.code).collect();
+        known.sort_unstable();
+        known.dedup();
         let (status, exit, reason) = match (error, waivers, skipped) {
             (Some(error), ..) => (Status::Error, error.exit(), Some(error.to_string())),
             (_, None, _) => (Status::Fail, Exit::ProviderWrong, None),
             (_, _, Some(reason)) if lacking && strict => {
                 (Status::Fail, Exit::Unable, Some(format!("--strict allows no skip here: {reason}")))
+            }
+            _ if !known.is_empty() => {
+                (Status::Known, Exit::Passed, Some(format!("in the baseline: {}", known.join(", "))))
             }
             (_, _, Some(reason)) => (Status::Skip, Exit::Passed, Some(reason)),
             (_, Some(reasons), _) if reasons.is_empty() => (Status::Pass, Exit::Passed, None),
@@ -111,9 +123,9 @@ impl Outcome {
         self.exit == Exit::Passed
     }
 
-    /// The findings that no waiver covers.
+    /// The findings that neither a waiver nor the baseline covers.
     pub fn open_findings(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(|finding| finding.waived.is_none())
+        self.findings.iter().filter(|finding| finding.waived.is_none() && !finding.known)
     }
 }
 
@@ -121,7 +133,9 @@ impl ProviderOutcome {
     /// A finding's file, from where the command was started.
     pub fn file_of(&self, finding: &Finding) -> Option<String> {
         let file = finding.file.as_deref()?;
-        let stands_alone = self.path == "." || std::path::Path::new(file).is_absolute();
+        let stands_alone = self.path == "."
+            || std::path::Path::new(file).is_absolute()
+            || file.starts_with(&format!("{}/", catalog::FOLDER));
         if stands_alone {
             return Some(file.into());
         }

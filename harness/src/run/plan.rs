@@ -1,19 +1,21 @@
 //! The one list of checks that `cargo test`, `check` and `verify` filter, and what each check waits for.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use clausal_clauses::core::{BadFile, Contract, Finding, Rule, Verdict};
+use clausal_clauses::core::{BadFile, Contract, Finding, Known, Rule, Verdict};
 
-use super::outcome::{Outcome, ProviderOutcome};
+use super::matrix;
+use super::outcome::{Outcome, ProviderOutcome, Status};
 use crate::checks::current::Current;
 use crate::checks::gate::{self, Admitted, Gated};
 use crate::checks::own_tests::{self, Tested};
 use crate::checks::{coverage, index, rebuild, sandbox};
 use crate::contracts::{self, Driver, ProviderChecks, Setup};
 use crate::launch::Consent;
-use crate::registry::{Found, META_FILE, MODULE_FILE, Meta, Program, Provider, Registry, WorkingDir, waiver};
+use crate::registry::{Found, META_FILE, MODULE_FILE, Meta, Program, Provider, Registry, WorkingDir, baseline, waiver};
 use crate::sys::{Error, Result, os, process};
 
 pub const DESCRIPTORS_PER_CHECK: u64 = 128;
@@ -63,6 +65,10 @@ pub struct Options {
     pub strict: bool,
     pub case: Option<String>,
     pub save_to: Option<PathBuf>,
+    /// Hold it to this release of the catalog, whatever its `cliVersions` say.
+    pub release: Option<String>,
+    /// Take every finding for known that the baseline may hold.
+    pub writes_baseline: bool,
     /// Judge a `provider.mjs` as it is, whatever its sources say.
     pub as_committed: bool,
     /// Own tests and builds that cannot run here are skips, and not errors.
@@ -73,7 +79,8 @@ pub struct Options {
 pub struct Job {
     pub provider: Provider,
     pub registry: Arc<Registry>,
-    options: Options,
+    pub(super) options: Options,
+    known: Known,
     subject: Result<(Meta, &'static dyn Driver)>,
     admitted: OnceLock<Result<Gated<Admitted>>>,
     current: OnceLock<Result<Current>>,
@@ -90,6 +97,7 @@ impl Job {
             Err(problem) => Err(BadFile::new(META_FILE, meta.line_of("contract"), problem)),
         });
         Self {
+            known: if options.writes_baseline { Known::All } else { Known::Listed(registry.known(&provider)) },
             subject: subject.map_err(Error::from),
             provider,
             registry,
@@ -124,6 +132,33 @@ impl Job {
 
     pub fn run(&self, check: Check) -> Outcome {
         let started = Instant::now();
+        let mut result = self.excused(check);
+        if let Ok(verdict) = &mut result {
+            if let Some(reason) =
+                verdict.skipped.clone().filter(|_| verdict.blocked && self.is_hidden_by_baseline(check))
+            {
+                verdict.findings.push(
+                    baseline::HIDES.finding(format!("a known finding keeps `{}` from running: {reason}", check.id())),
+                );
+            }
+            verdict.findings.iter_mut().for_each(|finding| finding.replay = self.replay_command(check, finding));
+        }
+        Outcome { time: started.elapsed(), ..Outcome::of(check.id(), result, self.options.strict) }
+    }
+
+    /// Whether a check for what the baseline can never hold waits only for findings that it does hold.
+    fn is_hidden_by_baseline(&self, check: Check) -> bool {
+        let others =
+            || self.checks().into_iter().filter(|other| other.is_of_contract()).map(|other| self.excused(other));
+        let outcomes = || others().map(|result| Outcome::of("", result, false));
+        matches!(check, Check::Clause(rule) if rule.codes.iter().any(|code| !Known::may_hold(code.id)))
+            && (self.options.writes_baseline || !self.registry.known(&self.provider).is_empty())
+            && outcomes().all(|other| other.passed())
+            && outcomes().any(|other| other.status == Status::Known)
+    }
+
+    /// The verdict, with the waivers and the baseline applied.
+    fn excused(&self, check: Check) -> Result<Verdict> {
         let mut result = match (self.verdict(check), process::shortage()) {
             (Ok(verdict), Some(why)) if !verdict.findings.is_empty() => Err(Error::Unable(why.into())),
             (Err(Error::NoRuntime(why)), _) if !check.is_of_contract() && !self.options.skips_tools => {
@@ -133,9 +168,45 @@ impl Job {
         };
         if let (Ok(verdict), Ok((meta, driver))) = (&mut result, &self.subject) {
             self.waive(meta, check.rule().unwrap_or(driver.captures_rule()), verdict);
-            verdict.findings.iter_mut().for_each(|finding| finding.replay = self.replay_command(check, finding));
+            if check.is_of_contract() {
+                self.mark_known(check, verdict);
+            }
         }
-        Outcome { time: started.elapsed(), ..Outcome::of(check.id(), result, self.options.strict) }
+        result
+    }
+
+    fn mark_known(&self, check: Check, verdict: &mut Verdict) {
+        let (registry, provider) = (&*self.registry, &self.provider);
+        verdict.findings.iter_mut().for_each(|it| it.known = it.waived.is_none() && self.known.holds(it));
+        if self.options.writes_baseline {
+            return;
+        }
+        if self.is_whole(verdict) && self.options.release.is_none() && !provider.has_chosen_captures {
+            baseline::require_current(registry, provider, check.id(), verdict);
+        }
+        if check == Check::Gate {
+            let checks: Vec<_> = self.checks().into_iter().filter(|it| it.is_of_contract()).map(Check::id).collect();
+            verdict.findings.extend(baseline::strays(registry, provider, &checks));
+        }
+        // One of each code says enough.
+        let mut seen = BTreeSet::new();
+        verdict.findings.retain(|finding| !finding.known || seen.insert(finding.code));
+    }
+
+    /// Whether the check judged all that it can, so that an excuse with no finding is of no use.
+    fn is_whole(&self, verdict: &Verdict) -> bool {
+        !verdict.blocked && !verdict.lacking && self.options.case.is_none()
+    }
+
+    /// Ask once `captures` has run.
+    pub(super) fn replays_the_catalog(&self) -> bool {
+        self.contract_checks.get().is_some_and(|contract_checks| contract_checks.replays_the_catalog())
+    }
+
+    /// For the index. `None` while the contract fails, as that would be one more finding of the same mistake.
+    fn releases(&self) -> Option<Vec<String>> {
+        let mut checks = self.checks().into_iter().filter(|check| check.is_of_contract());
+        checks.all(|check| self.run(check).passed()).then(|| matrix::holding(self))
     }
 
     fn current(&self, admitted: &Admitted) -> &Result<Current> {
@@ -222,7 +293,7 @@ impl Job {
             Check::Coverage => after(Check::Tests, &tests().verdict, &|| {
                 coverage::check(&self.provider, admitted, &self.registry, tests().report.as_ref())
             }),
-            Check::Index => index::check(&self.provider, admitted, &self.registry),
+            Check::Index => index::check(&self.provider, admitted, &self.registry, || self.releases()),
             Check::Rebuild => rebuild::check(&self.provider, admitted, &self.registry),
         }
     }
@@ -245,13 +316,16 @@ impl Job {
             program: self.program(admitted),
             registry: Arc::clone(&self.registry),
             case: self.options.case.clone(),
+            release: self.options.release.clone(),
+            known: self.known.clone(),
             save_to: self.options.save_to.as_ref().map(|folder| folder.join(&self.provider.name)),
         };
         &**self.contract_checks.get_or_init(|| driver.prepare(setup()))
     }
 
     fn waive(&self, meta: &Meta, rule: &Rule, verdict: &mut Verdict) {
-        let is_whole = !verdict.blocked && !verdict.lacking && self.options.case.is_none();
+        // A waiver may answer the catalog, which `--captures` leaves out.
+        let is_whole = self.is_whole(verdict) && !(self.provider.has_chosen_captures && rule.id == "own-cli-only");
         waiver::apply(meta, rule, is_whole, verdict);
         if rule.id == gate::RULE.id {
             verdict
@@ -263,6 +337,7 @@ impl Job {
     fn replay_command(&self, check: Check, finding: &Finding) -> Option<String> {
         let mut words = vec!["clausal", if check.is_of_contract() { "check" } else { "verify" }];
         words.extend(self.provider.selector.iter().map(String::as_str));
+        words.extend(self.options.release.iter().flat_map(|release| ["--release", release]));
         words.extend(["--clause", check.id()]);
         words.extend(finding.case.iter().flat_map(|case| ["--case", case]));
         words.extend(Consent::given().flags(&self.provider.name));

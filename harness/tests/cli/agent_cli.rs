@@ -54,7 +54,8 @@ fn not_returning_the_session_id() {
 
 #[test]
 fn hard_coding_the_token_counts() {
-    let (finding, report) = slip(r#"counts["input_tokens"].as_u64()?"#, "1000", "claims-backed/wrong-value");
+    let (finding, report) =
+        slip(r#"counts["input_tokens"].as_u64().filter(|count| *count > 0)?"#, "1000", "claims-backed/wrong-value");
     assert_eq!(finding["actual"], "usage.inputTokens: 1000");
     report.says("Read the value from the CLI's output");
 }
@@ -74,4 +75,7 @@ fn outside_captures_from_an_account_pass_the_plainest_provider() {
     let file = crate::support::repository().join("fixtures/odd/codex-plainest.mjs");
     let checked = project.clausal(&["check", file.to_str().unwrap(), "--captures", &captures, "--format", "json"]);
     assert_eq!(checked.exits(0).with_status("skip"), ["limit-reported"]);
+    crate::support::copy_tree(captures.as_ref(), &project.path("template/captures"));
+    project.write("template/provider.mjs", std::fs::read(file).unwrap());
+    project.clausal(&["check", "template/provider.mjs"]).exits(0).says("captures of codex 0.177.3");
 }

@@ -69,8 +69,7 @@ fn the_index_lists_files_and_crates_in_autodevs_format() {
       "file": {{
         "url": "{base}/main/providers-under-test/acme/provider.mjs",
         "sha256": "{}"
-      }}
-    }},
+      }},
 "#,
         digest::of_bytes(module("acme"))
     );
@@ -130,6 +129,7 @@ fn check_finds_every_way_to_be_stale_and_writes_nothing() {
 #[test]
 fn verify_points_into_the_index_and_leaves_a_wrong_name_to_identity() {
     let project = Project::with("codex-ts");
+    std::fs::remove_dir_all(project.path("providers-under-test/codex-ts/src")).unwrap();
     let verify = ["verify", "--clause", "index", "--format", "json"];
     assert_eq!(project.clausal(&verify).exits(1).codes(), ["index/unlisted"]);
     project.clausal(&["index"]).exits(0);

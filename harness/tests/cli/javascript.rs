@@ -74,7 +74,7 @@ fn near_misses_pass() {
         ("...output,", "...output, lines: output.stdout.length.toLocaleString(),"),
         ("output.exitCode === 0 && ", "!output.exitCode && "),
         ("args.push(\"resume\", sessionId)", "args.push('resume', '--', sessionId)"),
-        ("message.startsWith(opening)", "message.toLowerCase().includes(opening.toLowerCase())"),
+        ("LIMIT_WORDINGS.test(message.split", "LIMIT_WORDINGS.test(message.toLowerCase().split"),
         ("?.toJSON() ?? null", "?.toISOString().replace('.000Z', '+00:00') ?? null"),
         ("textRateLimit: \"verified\",", "textRateLimit: 'verified', someLaterClaim: false,"),
         ("split(\"\\n\")", "split(/\\r?\\n/)"),
@@ -87,12 +87,12 @@ fn near_misses_pass() {
 fn richer_fields_may_have_other_names() {
     let renamed = [
         (
-            "usage: readUsage(verdict?.usage),",
-            "tokens: verdict?.usage && { in: verdict.usage.input_tokens, out: verdict.usage.output_tokens },",
+            "usage: hasSubAgent ? null : readUsage(verdict?.usage),",
+            "tokens: hasSubAgent ? null : verdict?.usage && { in: verdict.usage.input_tokens, out: verdict.usage.output_tokens },",
         ),
         (
             "resetsAt: (clockTime(message) ?? endOfWait(message))?.toJSON() ?? null, message",
-            "resetAt: clockTime(message)?.getTime(), raw: message",
+            "resetAt: (clockTime(message) ?? endOfWait(message))?.getTime(), raw: message",
         ),
         ("reply: ok", "text: ok"),
     ];
@@ -201,23 +201,24 @@ fn outside_captures_of_autodev_are_valid_as_they_are() {
     check(edited(&[("textRateLimit: \"verified\"", "textRateLimit: \"unknown\"")])).exits(0);
 }
 
-fn from_the_template() -> Project {
+fn from_the_template(binary: &str) -> Project {
     let project = Project::empty();
-    project.clausal(&["new", "mine", "--binary", "codex", "--typescript"]).exits(0);
+    project.clausal(&["new", "mine", "--binary", binary, "--typescript"]).exits(0);
     project.copy("providers-under-test/codex-ts/captures", "providers-under-test/mine/captures");
     project
 }
 
 #[test]
 fn the_template_passes_once_it_has_captures() {
-    check(&from_the_template()).exits(0);
+    check(&from_the_template("acme")).exits(0);
+    assert_eq!(check(&from_the_template("codex")).exits(1).codes(), ["own-cli-only/unknown-argument"]);
 }
 
 #[cfg(unix)]
 #[test]
 #[ignore = "needs Node, and the packages of ci/install-node.sh"]
 fn the_template_is_typed_tested_and_the_build_of_its_source() {
-    let project = from_the_template();
+    let project = from_the_template("acme");
     let packages = |manifest: &str| serde_json::from_str::<Value>(manifest).unwrap()["devDependencies"].take();
     let ours = packages(&std::fs::read_to_string(crate::support::repository().join("package.json")).unwrap());
     for (name, version) in packages(&project.read("package.json")).as_object().unwrap() {

@@ -1,7 +1,9 @@
 //! Tests through the real command, one topic per file.
 
 mod agent_cli;
+mod baseline;
 mod cache;
+mod catalog;
 mod changes;
 #[cfg(feature = "websocket")]
 mod codebolt;

@@ -52,28 +52,19 @@ fn the_gate_script_judges_a_pull_request_and_writes_its_summary() {
 }
 
 #[test]
-fn the_drift_script_goes_on_after_a_failure_and_keeps_its_exit_code() {
+fn the_drift_script_takes_the_providers_that_name_a_package_and_keeps_the_exit_code() {
     let project = registry(&[]);
     Ran::of(&mut script(&project, "ci/drift.sh")).exits(2).says("nothing to compare");
 
-    // Stand-ins, which say how they were called.
-    for (program, body) in [("npm", r#"echo "installs ${*: -1}""#), ("clausal", r#"echo "runs $*"; [[ $2 != */a ]]"#)] {
-        project.write(&format!("bin/{program}"), format!("#!/usr/bin/env bash\n{body}\n"));
-        fs::set_permissions(project.path("bin").join(program), fs::Permissions::from_mode(0o755)).unwrap();
-    }
+    project.write("bin/clausal", "#!/usr/bin/env bash\necho \"$*\"; exit 1\n");
+    fs::set_permissions(project.path("bin/clausal"), fs::Permissions::from_mode(0o755)).unwrap();
     for (name, record_config) in
-        [("a", "package = \"npm:@acme/a@1.2\" # old\r\n"), ("b", "package='npm:b'"), ("c", "# package = 'npm:c'")]
+        [("a", "package = \"npm:@acme/a@1.2\" # old\r\n"), ("b", "extends='codex'"), ("c", "# package = 'npm:c'")]
     {
         project.write(&format!("providers-under-test/{name}/record.toml"), record_config);
     }
     let ran = Ran::of(&mut script(&project, "ci/drift.sh")).exits(1).says("c: skipped");
-    let calls = [
-        "installs @acme/a@latest",
-        "runs drift providers-under-test/a",
-        "installs b@latest",
-        "runs drift providers-under-test/b",
-    ];
-    assert_eq!(ran.stdout.lines().collect::<Vec<_>>(), calls);
+    assert_eq!(ran.stdout, "drift --release latest providers-under-test/a providers-under-test/b\n");
 }
 
 #[test]

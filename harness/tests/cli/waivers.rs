@@ -31,7 +31,7 @@ fn a_wrong_waiver_fails() {
         ("pin-verbatim", "unused", "pin-verbatim"),
         ("no-such-check/code", "unused", "gate"),
         ("gate/std", "forbidden", "gate"),
-        ("own-cli-only/anything", "forbidden", "own-cli-only"),
+        ("own-cli-only/other-program", "forbidden", "own-cli-only"),
     ];
     for (code, finding, check) in wrong {
         let ran = checked(&json!({"pin-verbatim/effort": "it has no such flag", code: "a reason"})).exits(1);

@@ -42,6 +42,7 @@ fn claims_what_the_captures_back() {
         standing_instructions: true,
         structural_compaction: true,
         structural_rate_limit: true,
+        text_rate_limit: clausal_kit::TextRateLimit::Verified,
         thread_tools: ThreadTools::ConfigOverride,
         token_reporting: true,
         turn_verdict: true,
@@ -215,4 +216,15 @@ fn the_login_is_known_only_when_the_cli_says() {
     for host in [TestHost::failing("not installed"), TestHost::output("", "cannot read the settings", 1)] {
         assert_eq!(host.auth_status(&PROVIDER), AuthStatus::UNKNOWN);
     }
+}
+
+#[test]
+fn a_writable_root_is_approved_for_edits_on_every_platform() {
+    let host = TestHost::replaying("hello");
+    host.execute(
+        &PROVIDER,
+        &Request { writable_roots: vec!["/srv/a/".into(), r"C:\a\b".into()], ..Request::new("hi") },
+    );
+    let args = host.invocation().args;
+    assert!(["Edit(//srv/a/**)", "Edit(//c/a/b/**)"].iter().all(|rule| args.contains(&(*rule).into())), "{args:?}");
 }

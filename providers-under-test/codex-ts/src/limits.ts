@@ -2,14 +2,9 @@
 
 import type { RateLimit } from "../../../kit/provider";
 
-const LIMIT_OPENINGS = [
-  "You’ve hit your usage limit",
-  "You hit your spend cap",
-  "Your workspace is out of credits",
-  "exceeded retry limit, last status: 429",
-  "rate limit exceeded",
-  "Quota exceeded",
-];
+/** They may follow what Codex was doing, as in "Error running remote compact task: ". */
+const LIMIT_WORDINGS =
+  /hit your (usage limit|spend cap)|workspace is out of credits|status:? 429|rate limit (is exceeded|exceeded|reached)|exceeded rate limit|quota exceeded/i;
 /** `10:30 PM` or `Dec 28th, 2026 9:00 PM`, in local time. */
 const CLOCK = /try again at (?:([a-z]{3}) (\d+)[a-z]{2}, (\d{4}) )?(\d+:\d\d [AP]M)/i;
 const WAIT = /try again in (\d+(?:\.\d+)?) ?(ms|s|seconds?)\b/i;
@@ -17,7 +12,7 @@ const WAIT = /try again in (\d+(?:\.\d+)?) ?(ms|s|seconds?)\b/i;
 const JUST_PASSED_MS = 10 * 60_000;
 
 export function readLimit(message: unknown): RateLimit | null {
-  if (typeof message !== "string" || !LIMIT_OPENINGS.some((opening) => message.startsWith(opening))) return null;
+  if (typeof message !== "string" || !LIMIT_WORDINGS.test(message.split("{")[0] ?? "")) return null;
   // `toJSON` gives null for a date that is not valid.
   return { resetsAt: (clockTime(message) ?? endOfWait(message))?.toJSON() ?? null, message };
 }

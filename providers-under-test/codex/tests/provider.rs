@@ -30,7 +30,6 @@ fn claims_what_the_captures_back() {
         autocompact_window: true,
         concurrent_calls_same_workspace: true,
         live_events: true,
-        read_only_execution: true,
         sandbox_writable_roots: true,
         session_fork: true,
         session_id_source: SessionIdSource::FromStream,
@@ -146,7 +145,7 @@ fn each_recorded_limit_ends_when_the_model_said() {
 
 #[test]
 fn each_option_builds_the_invocation_that_the_real_cli_obeyed() {
-    for name in ["read-only", "writable-roots", "fork", "instructions", "autocompact"] {
+    for name in ["writable-roots", "fork", "instructions", "autocompact"] {
         let host = TestHost::replaying(name);
         host.execute(&PROVIDER, &host.recorded_request());
         let built = host.invocation();
@@ -172,4 +171,15 @@ fn the_login_is_known_only_when_the_cli_says() {
     for host in [TestHost::failing("not installed"), TestHost::output("", "cannot read the settings", 1)] {
         assert_eq!(host.auth_status(&PROVIDER), AuthStatus::UNKNOWN);
     }
+}
+
+#[test]
+fn a_del_character_is_escaped_for_toml_and_a_read_only_call_ignores_the_rules() {
+    let host = TestHost::replaying("hello");
+    host.execute(&PROVIDER, &Request { instructions: Some("a\x7f".into()), read_only: true, ..Request::new("hi") });
+    let args = host.invocation().args.join(" ");
+    assert!(
+        args.contains(r#"developer_instructions="a\u007f""#) && args.contains("read-only --ignore-rules"),
+        "{args}"
+    );
 }

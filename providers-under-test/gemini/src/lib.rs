@@ -1,7 +1,6 @@
 //! Drives Gemini CLI through `gemini --output-format stream-json`.
 //!
 //! The CLI has no flag for effort, and none that adds an MCP server. Only a policy file makes it read-only.
-//! It expands `@file` in a prompt, and runs one that is a slash command.
 #![no_std]
 
 extern crate alloc;
@@ -11,14 +10,30 @@ use alloc::vec::Vec;
 
 use clausal_kit::json::{self, Value};
 use clausal_kit::{
-    Capabilities, Host, Manifest, Provider, RateLimit, Request, SessionIdSource, TextRateLimit, Turn, Usage, reset,
+    Capabilities, Host, Manifest, Provider, RateLimit, Request, RunError, SessionIdSource, TextRateLimit, Turn, Usage,
+    reset,
 };
 
 /// The CLI exits with the HTTP status, of which Unix keeps the low byte.
 const LIMIT_EXIT_CODES: [i32; 2] = [429, 173];
 /// On stderr, what stands before this is about attempts that were retried.
 const FINAL_ERROR: &str = "Error when talking to Gemini API";
-const BEFORE_A_WAIT: [&str; 3] = ["Suggested retry after ", "Please retry in ", "quota will reset after "];
+/// Before August 2026 the CLI exited 1 at a limit, and only words tell. These are in lowercase.
+const LIMIT_WORDINGS: [&str; 11] = [
+    "terminalquotaerror",
+    "exhausted your",
+    "exceeded your current quota",
+    "quota exceeded",
+    "quota reached",
+    "resource has been exhausted",
+    "resource exhausted",
+    "resource_exhausted",
+    "too many requests",
+    "request a quota increase",
+    "possible quota limitations",
+];
+/// A 429 that is the server's overload.
+const NO_LIMIT: &str = "no capacity available";
 
 pub static PROVIDER: Gemini = Gemini;
 
@@ -33,7 +48,7 @@ impl Provider for Gemini {
             sandbox_writable_roots: true,
             session_id_source: SessionIdSource::FromStream,
             structural_rate_limit: true,
-            text_rate_limit: TextRateLimit::None,
+            text_rate_limit: TextRateLimit::Verified,
             token_reporting: true,
             turn_verdict: true,
             ..Capabilities::NONE
@@ -42,36 +57,65 @@ impl Provider for Gemini {
     }
 
     fn execute(&self, host: &Host, request: &Request) -> Turn {
+        if let Some(why) = refusal(request) {
+            return Turn::from(Err(RunError::new(why)));
+        }
         let invocation = host
             .invocation(["--output-format", "stream-json", "--skip-trust"])
             .option("--model", host.model())
             .option("--resume", request.session_id.as_deref())
             .args(request.writable_roots.iter().flat_map(|root| ["--include-directories", root]))
+            // By default, a headless turn has no tool that writes.
+            .option("--approval-mode", (!request.writable_roots.is_empty()).then_some("auto_edit"))
             .stdin(&request.prompt);
         let mut turn = Turn::from(host.run_emitting(&invocation));
         let events: Vec<Value> = json::events(&turn.stdout).collect();
         let result = json::last(&events, &["result"]);
 
         turn.session_id = json::text(&json::last(&events, &["init"])["session_id"]);
-        // An empty reply and a cut stream both exit 0.
-        turn.ok &= result["status"] == "success";
+        // It also says "success" and exits 0 when a loop, a hook or a full context has stopped the turn.
+        let reply = reply(&events);
+        turn.ok &= result["status"] == "success" && reply.is_some();
         turn.usage = usage(&result["stats"]);
         if turn.ok {
-            turn.reply = reply(&events);
-            turn.model = model(&result["stats"]);
+            turn.reply = reply;
+            turn.model = model(&result["stats"]).or_else(|| asked_model(&events));
         }
-        if LIMIT_EXIT_CODES.contains(&turn.exit_code) {
-            turn.rate_limit = Some(rate_limit(host, result, &turn.stderr));
-        }
+        turn.rate_limit = rate_limit(host, result, &turn);
         turn
     }
 }
 
-/// The deltas after the last tool: text before a tool call looks just the same.
+/// What the CLI would take for more than text, with no switch to stop it.
+fn refusal(request: &Request) -> Option<&'static str> {
+    let prompt = &request.prompt;
+    let first_word = prompt.strip_prefix('/').and_then(|rest| rest.split_whitespace().next());
+    let names_a_file = |(at, _): (usize, &str)| {
+        !prompt[..at].ends_with('\\')
+            && prompt[at + 1..].starts_with(|next: char| !next.is_whitespace() && !",;!?()[]{}'`".contains(next))
+    };
+    if first_word.is_some_and(|word| !word.contains(['/', '*'])) {
+        Some("Gemini CLI would run a prompt that opens with a slash as a command: open it with a word")
+    } else if prompt.match_indices('@').any(names_a_file) {
+        Some("Gemini CLI would send the model any file that matches what follows an @ in the prompt: write it as \\@")
+    } else if request.writable_roots.iter().any(|root| root.contains(',')) {
+        Some("Gemini CLI would split a writable root at its comma")
+    } else {
+        None
+    }
+}
+
+/// The deltas after the last tool or error, if there are any: text before a tool call looks just the same.
 fn reply(events: &[Value]) -> Option<String> {
-    let last_step = events.rsplit(|event| event["type"] == "tool_result").next()?;
-    let deltas = last_step.iter().filter(|event| event["type"] == "message" && event["role"] == "assistant");
-    Some(deltas.filter_map(|event| event["content"].as_str()).collect())
+    let mut steps =
+        events.rsplit(|event| ["tool_use", "tool_result", "error"].iter().any(|kind| event["type"] == *kind));
+    let deltas = steps.next()?.iter().filter(|event| event["type"] == "message" && event["role"] == "assistant");
+    Some(deltas.filter_map(|event| event["content"].as_str()).collect()).filter(|text: &String| !text.is_empty())
+}
+
+/// For releases whose result lists no models.
+fn asked_model(events: &[Value]) -> Option<String> {
+    json::text(&json::last(events, &["init"])["model"]).filter(|name| name.starts_with("gemini-"))
 }
 
 /// `init` may say `auto` or an alias. Of the models that ran, a router is given far less to read.
@@ -92,14 +136,16 @@ fn usage(stats: &Value) -> Option<Usage> {
     })
 }
 
-fn rate_limit(host: &Host, result: &Value, stderr: &str) -> RateLimit {
+fn rate_limit(host: &Host, result: &Value, turn: &Turn) -> Option<RateLimit> {
     let message = result["error"]["message"].as_str().unwrap_or_default();
-    // For a daily quota, the wait is on stderr alone.
-    let report = stderr.rsplit_once(FINAL_ERROR).map_or("", |(_, report)| report);
+    // For a daily quota the wait is on stderr alone, and in some releases so is the cause.
+    let report = turn.stderr.rsplit_once(FINAL_ERROR).filter(|_| !turn.ok).map_or("", |(_, report)| report);
+    let lowercase = [message, report.lines().next().unwrap_or_default()].concat().to_lowercase();
+    let is_limit =
+        LIMIT_EXIT_CODES.contains(&turn.exit_code) || LIMIT_WORDINGS.iter().any(|words| lowercase.contains(words));
     // It counts from the refusal, which may come long after the call began.
     let refused_at = result["timestamp"].as_str().and_then(|time| time.parse().ok()).unwrap_or(host.now());
-    let resets_at = [message, report]
-        .into_iter()
-        .find_map(|text| BEFORE_A_WAIT.iter().find_map(|words| reset::after(refused_at, text.rsplit_once(words)?.1)));
-    RateLimit { resets_at, message: message.into() }
+    let resets_at =
+        || [message, report].into_iter().find_map(|text| reset::in_message(refused_at, host.time_zone(), text));
+    (is_limit && !lowercase.contains(NO_LIMIT)).then(|| RateLimit { resets_at: resets_at(), message: message.into() })
 }

@@ -26,7 +26,7 @@ fn claims_what_the_captures_back() {
         sandbox_writable_roots: true,
         session_id_source: SessionIdSource::FromStream,
         structural_rate_limit: true,
-        text_rate_limit: TextRateLimit::None,
+        text_rate_limit: TextRateLimit::Verified,
         token_reporting: true,
         turn_verdict: true,
         ..Capabilities::NONE
@@ -63,7 +63,7 @@ fn text_before_a_tool_is_not_the_reply() {
 fn thinking_counts_as_output_and_the_router_is_not_the_model() {
     let models = json!({"answering": {"input_tokens": 90}, "router": {"input_tokens": 10}});
     let stats = json!({"total_tokens": 112, "input_tokens": 100, "cached": 80, "output_tokens": 5, "models": models});
-    let turn = run(&TestHost::printing(&[finished(stats)], 0));
+    let turn = run(&TestHost::printing(&[said("assistant", "hi"), finished(stats)], 0));
     assert_eq!(
         turn.usage,
         Some(Usage { input_tokens: 100, cached_input_tokens: 80, output_tokens: 12, cumulative: false })
@@ -137,4 +137,14 @@ fn each_option_builds_the_invocation_that_the_real_cli_obeyed() {
             "{name}"
         );
     }
+}
+
+#[test]
+fn what_the_cli_would_take_for_more_than_text_fails_the_turn() {
+    let execute = |request: Request| TestHost::replaying("hello").execute(&PROVIDER, &request);
+    for (prompt, why) in [("/init is slow", "slash"), ("see @notes.txt", "follows an @")] {
+        assert!(execute(Request::new(prompt)).stderr.contains(why), "{prompt}");
+    }
+    assert!(["/src/main.rs is slow", "meet @ noon", r"see \@notes.txt"].iter().all(|it| execute(Request::new(*it)).ok));
+    assert!(execute(Request { writable_roots: vec!["/a,/".into()], ..Request::new("hi") }).stderr.contains("comma"));
 }

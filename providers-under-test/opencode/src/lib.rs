@@ -5,14 +5,16 @@
 
 extern crate alloc;
 
+mod limits;
+
 use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
 use clausal_kit::json::{self, Value, json};
 use clausal_kit::{
-    AuthStatus, Capabilities, Host, Invocation, Manifest, Provider, RateLimit, Request, SessionIdSource, TextRateLimit,
-    ThreadTools, Timestamp, Turn, Usage, reset,
+    AuthStatus, Capabilities, Host, Invocation, Manifest, Provider, Request, SessionIdSource, TextRateLimit,
+    ThreadTools, Turn, Usage,
 };
 
 /// A step's `input` leaves the cache out.
@@ -37,10 +39,9 @@ impl Provider for Opencode {
             session_fork: true,
             session_id_source: SessionIdSource::FromStream,
             structural_rate_limit: true,
-            text_rate_limit: TextRateLimit::None,
+            text_rate_limit: TextRateLimit::Verified,
             thread_tools: ThreadTools::ConfigOverride,
             token_reporting: true,
-            turn_verdict: true,
             usd_reporting: true,
             ..Capabilities::NONE
         };
@@ -50,15 +51,16 @@ impl Provider for Opencode {
     fn execute(&self, host: &Host, request: &Request) -> Turn {
         let mut turn = Turn::from(host.run_emitting(&invocation(host, request)));
         let events: Vec<Value> = json::events(&turn.stdout).collect();
-        // There is no closing event. A turn whose tool call was refused exits 0, with the reason `tool-calls`.
-        let last = json::last(&events, &["step_start", "step_finish", "error"]);
+        let last = json::last(&events, &["step_start", "text", "tool_use", "step_finish", "error", "retry"]);
 
         turn.session_id = json::text(&last["sessionID"]);
-        turn.ok &= last["part"]["reason"] == "stop";
+        // There is no closing event, and the process may end before it prints that the last step has finished.
+        // A turn whose tool call was refused exits 0, with the reason `tool-calls`.
+        turn.ok &= last["part"]["reason"] == "stop" || (last["type"] == "text" && last["part"]["synthetic"] != true);
         if turn.ok {
             turn.reply = reply(&events);
         }
-        turn.rate_limit = rate_limit(host, last);
+        turn.rate_limit = limits::rate_limit(host, &events);
         add_up_steps(&mut turn, &events);
         turn
     }
@@ -78,6 +80,8 @@ fn count(word: &str) -> Option<u64> {
 fn invocation(host: &Host, request: &Request) -> Invocation {
     let mut invocation = host
         .invocation(["run", "--format", "json"])
+        // It works in the folder that `PWD` names, which may still be the host's own.
+        .env("PWD", ".")
         .option("--model", host.model())
         .option("--variant", host.effort())
         .option("--session", request.session_id.as_deref())
@@ -95,8 +99,11 @@ fn invocation(host: &Host, request: &Request) -> Invocation {
         config["permission"]["external_directory"][format!("{}/*", root.trim_end_matches('/'))] = json!("allow");
     }
     if request.read_only {
-        // `task` starts another agent, which may write.
-        let permission = json!({"edit": "deny", "bash": "deny", "task": "deny"});
+        // `task` starts another agent, which may write. So may the tools of the person's servers, named `server_tool`.
+        let mut permission = json!({"*_*": "deny", "edit": "deny", "bash": "deny", "task": "deny"});
+        if let Some(server) = host.mcp() {
+            permission[format!("{}_*", server.name)] = json!("allow");
+        }
         config["agent"] = json!({READER: {"mode": "primary", "permission": permission}});
     }
     if !config.is_null() {
@@ -106,17 +113,32 @@ fn invocation(host: &Host, request: &Request) -> Invocation {
     invocation.stdin(&request.prompt)
 }
 
-/// The text of the last step.
+/// The text of the last step, or of an answer after which opencode summarised the history and prompted itself.
 fn reply(events: &[Value]) -> Option<String> {
-    let last_step = events.rsplit(|event| event["type"] == "step_start").next()?;
-    let texts = last_step.iter().filter(|event| event["type"] == "text");
-    Some(texts.filter_map(|event| event["part"]["text"].as_str()).collect())
+    let steps: Vec<&[Value]> = events.split(|event| event["type"] == "step_start").collect();
+    let is_summary = |step: &[Value]| step.iter().any(|event| event["part"]["metadata"]["compaction_continue"] == true);
+    let is_answer =
+        |step: &[Value]| json::last(step, &["step_finish"])["part"]["reason"] == "stop" && !is_summary(step);
+    let before_a_summary = steps.windows(2).find(|pair| is_answer(pair[0]) && is_summary(pair[1]));
+    let step = before_a_summary.map(|pair| pair[0]).or(steps.last().copied())?;
+    Some(
+        step.iter()
+            .filter(|event| event["type"] == "text")
+            .filter_map(|event| event["part"]["text"].as_str())
+            .collect(),
+    )
 }
 
 fn add_up_steps(turn: &mut Turn, events: &[Value]) {
     let steps: Vec<&Value> =
         events.iter().filter(|event| event["type"] == "step_finish").map(|event| &event["part"]).collect();
-    let Some(&last) = steps.last() else { return };
+    let is_finished = json::last(events, &["step_finish", "text", "tool_use"])["type"] == "step_finish";
+    let Some(&last) = steps.last().filter(|_| is_finished) else { return };
+    turn.context_tokens = Some(json::total([last], INPUT_TOKENS));
+    // The steps of a sub-agent are printed nowhere.
+    if events.iter().any(|event| event["part"]["tool"] == "task") {
+        return;
+    }
     let total = |pointers| json::total(steps.iter().copied(), pointers);
     turn.usage = Some(Usage {
         input_tokens: total(INPUT_TOKENS),
@@ -126,21 +148,4 @@ fn add_up_steps(turn: &mut Turn, events: &[Value]) {
     });
     turn.cost_usd = steps.iter().map(|step| step["cost"].as_f64()).sum();
     turn.inferences = Some(steps.len() as u64);
-    turn.context_tokens = Some(json::total([last], INPUT_TOKENS));
-}
-
-fn rate_limit(host: &Host, event: &Value) -> Option<RateLimit> {
-    let error = &event["error"]["data"];
-    if error["statusCode"] != 429 {
-        return None;
-    }
-    let message = error["message"].as_str().unwrap_or_default();
-    // A wait counts from the refusal, which may come long after the call began.
-    let refused_at = event["timestamp"].as_i64().and_then(|ms| Timestamp::from_millisecond(ms).ok());
-    let refused_at = refused_at.unwrap_or(host.now());
-    let resets_at = match error["responseHeaders"]["retry-after"].as_str() {
-        Some(header) => reset::retry_after(refused_at, header),
-        None => message.rsplit_once("ry again in ").and_then(|(_, wait)| reset::after(refused_at, wait)),
-    };
-    Some(RateLimit { resets_at, message: message.into() })
 }

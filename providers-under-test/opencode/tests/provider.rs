@@ -32,10 +32,9 @@ fn claims_what_the_captures_back() {
         session_fork: true,
         session_id_source: SessionIdSource::FromStream,
         structural_rate_limit: true,
-        text_rate_limit: TextRateLimit::None,
+        text_rate_limit: TextRateLimit::Verified,
         thread_tools: ThreadTools::ConfigOverride,
         token_reporting: true,
-        turn_verdict: true,
         usd_reporting: true,
         ..Capabilities::NONE
     };
@@ -77,7 +76,7 @@ fn failures_are_no_limits_even_under_exit_0() {
         TestHost::replaying("bad-session"),
         TestHost::failing("not installed"),
         TestHost::printing(&step("Let me post", "tool-calls"), 0),
-        TestHost::printing(&[step("One", "stop"), step("Two", "stop")].concat()[..5], 0),
+        TestHost::printing(&[step("One", "stop"), step("Two", "stop")].concat()[..4], 0),
     ];
     for turn in hosts.iter().map(run) {
         assert!(!turn.ok && turn.rate_limit.is_none() && turn.reply.is_none(), "{turn:?}");

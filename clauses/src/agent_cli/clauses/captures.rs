@@ -39,11 +39,11 @@ const SPOILERS: [&Code; 8] =
 pub const RULE: Rule = Rule {
     id: "captures",
     summary: "The recordings are complete, intact, free of secrets and current",
-    rule: "`hello`, `tool-notice` and (unless `sessionIdSource` is `none`) `resume` exist. A provider with a \
+    rule: "`hello`, `tool-notice` (if the CLI has tools) and `resume` (if the provider has sessions) exist. A provider with a \
            `record.toml` also has `failure` and `reply-notice`. Every capture parses, matches its digest, shows what \
            its name says and holds no secret.\n\n\
            Where invocations are recorded, the provider still builds those of one set's `hello`, `resume`, \
-           `hello-pinned` and `thread` from their `request`, new ids aside. Other sets replay as output only.",
+           `hello-pinned` and `thread` from their `request`, new ids and the order of JSON keys aside. Other sets replay as output only.",
     why: "Every clause trusts the captures to be what the real CLI printed for this provider's own arguments.",
     codes: &[
         MISSING,
@@ -69,7 +69,8 @@ fn judge(run: &mut ClauseRun<'_>) {
     if is_spoilt(suite) {
         return;
     }
-    run.note(origins(&suite.captures));
+    run.note(origins(suite));
+    suite.catalog.iter().flat_map(|catalog| &catalog.notes).for_each(|note| run.note(note));
     if suite.bad().next().is_none() {
         run.note("no real failure seen");
     }
@@ -93,9 +94,9 @@ fn judge(run: &mut ClauseRun<'_>) {
 }
 
 /// Such as "origin: 3 account, 9 scripted-model". A scripted limit is the CLI's real reaction to an invented answer.
-fn origins(captures: &[ParsedCapture]) -> String {
+fn origins(suite: &Suite) -> String {
     let mut counts = std::collections::BTreeMap::new();
-    for capture in captures {
+    for capture in suite.own() {
         *counts.entry(capture.saved.meta.origin.map_or("not stated", |origin| origin.name())).or_insert(0) += 1;
     }
     let counts: Vec<_> = counts.iter().map(|(origin, count)| format!("{count} {origin}")).collect();
@@ -106,12 +107,13 @@ fn origins(captures: &[ParsedCapture]) -> String {
 pub fn stale(run: &mut ClauseRun<'_>, capture: &ParsedCapture) -> Option<Finding> {
     let today = run.plain(capture)?.turn()?;
     let recorded = capture.saved.meta.invocation.clone()?.into_invocation(&today.binary);
-    let redacted = |run| secrets::redact(&serde_json::to_string(run).unwrap_or_default()).into_owned();
+    let sorted = invocation_args::with_sorted_keys;
+    let redacted = |run| secrets::redact(&serde_json::to_string(&sorted(run)).unwrap_or_default()).into_owned();
     if recorded == *today || redacted(&recorded) == redacted(today) {
         return None;
     }
     let reseeded = run.play(&run.suite.replay(capture).reseeded())?;
-    (!invocation_args::is_same_but_for_ids(&recorded, today, reseeded.turn()?)).then(|| {
+    (!invocation_args::is_same_but_for_ids(&sorted(&recorded), &sorted(today), &sorted(reseeded.turn()?))).then(|| {
         let finding =
             STALE.finding(format!("the provider no longer builds the invocation that `{capture}` was recorded with"));
         capture.at_key(finding.compared(invocation_args::shown(&recorded), invocation_args::shown(today)), "invocation")
@@ -127,5 +129,5 @@ pub fn unless_built_wrongly(run: &mut ClauseRun<'_>) -> Option<()> {
 
 /// Whether replays would blame the provider for its captures.
 pub fn is_spoilt(suite: &Suite) -> bool {
-    suite.flaws.iter().any(|flaw| SPOILERS.iter().any(|code| code.id == flaw.code) && !suite.waives(flaw))
+    suite.flaws.iter().any(|flaw| SPOILERS.iter().any(|code| code.id == flaw.code) && !suite.excuses(flaw))
 }

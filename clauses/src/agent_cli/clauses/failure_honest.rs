@@ -70,7 +70,7 @@ fn judge(run: &mut ClauseRun<'_>) {
     let hello = suite.hello();
     let recorded = suite.bad().map(|capture| capture.saved.meta.exit_code).filter(|code| ![0, 1].contains(code));
     let exit_codes: std::collections::BTreeSet<_> = recorded.chain(EXIT_CODES).collect();
-    for capture in suite.good().chain(suite.bad()) {
+    for capture in suite.varied() {
         for ending in [Ending::Exit(1), Ending::Killed] {
             never_ok(run, format!("{capture}+{ending}"), suite.replay(capture).ending(ending));
         }
@@ -98,7 +98,7 @@ fn judge(run: &mut ClauseRun<'_>) {
 
 fn lost_cause(run: &mut ClauseRun<'_>, capture: &ParsedCapture) -> Option<Finding> {
     run.needs(Need::RawStreams)?;
-    let replayed = run.plain(capture).filter(|replayed| !replayed.is_ok())?;
+    let replayed = run.plain(capture).filter(|replayed| !replayed.is_ok() && replayed.turn().is_some())?;
     if let Some(lost) = replayed.altered.as_ref().filter(|altered| altered.is_lost) {
         let finding =
             replayed.finding(&CAUSE_LOST, format!("the result of `{capture}` lacks the CLI's `{}`", lost.stream));

@@ -4,7 +4,7 @@ use clausal_kit::Capabilities;
 use serde_json::json;
 
 use crate::agent_cli::manifest::{Manifest, meant};
-use crate::agent_cli::{Clause, ClauseRun, known_clis};
+use crate::agent_cli::{Clause, ClauseRun, switches};
 use crate::core::text::shown;
 use crate::core::{Code, Finding, Rule, Waivable};
 
@@ -85,7 +85,7 @@ fn binary_problem(binary: &str) -> Option<&'static str> {
     if !binary.starts_with(|first: char| first.is_ascii_alphanumeric()) || !binary.chars().all(is_plain) {
         return Some("no bare program name");
     }
-    known_clis::is_launcher(binary).then_some("a shell, an interpreter or a launcher")
+    switches::is_launcher(binary).then_some("a shell, an interpreter or a launcher")
 }
 
 fn mistyped_capability(run: &mut ClauseRun<'_>) -> Option<Finding> {

@@ -70,7 +70,7 @@ fn judge(run: &mut ClauseRun<'_>) {
     for capture in suite.limits() {
         run.case(capture, |run| misread(suite, capture, run.whole(capture)?));
         let plain = &suite.baselines().plain[capture.index];
-        if plain.crash.is_some() || misread(suite, capture, plain).is_some() {
+        if !capture.is_varied || plain.crash.is_some() || misread(suite, capture, plain).is_some() {
             continue;
         }
         run.case(format!("{capture}+after-tool"), |run| {
@@ -143,7 +143,12 @@ fn misread(suite: &Suite, capture: &ParsedCapture, replayed: &ReplayResult) -> O
         None if reset.is_none() && stated.is_some() => (&WRONG_RESET, "`resetsAt` is no time", "an ISO time".into()),
         _ => return None,
     };
-    Some(capture.at_end(replayed.finding(code, message).compared(format!("resetsAt: {expected}"), actual)))
+    let mut finding = replayed.finding(code, message).compared(format!("resetsAt: {expected}"), actual);
+    if reset.is_none() && stated.is_none() && !capture.saved.is_built_in {
+        finding.help += " If the output holds no time, the provider is right: record the capture again, with no \
+                         `--resets-at`. If that changes nothing, take `{{reset_in}}` and `{{reset:…}}` out of record.toml.";
+    }
+    Some(capture.at_end(finding))
 }
 
 /// The replay with runs of digits changed in both streams.

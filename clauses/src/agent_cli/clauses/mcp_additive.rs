@@ -3,8 +3,8 @@
 use clausal_kit::McpServer;
 
 use super::CRASH_HELP;
-use crate::agent_cli::known_clis::{self, Switches};
 use crate::agent_cli::modes::server;
+use crate::agent_cli::switches::Words;
 use crate::agent_cli::{Clause, ClauseRun, Mode, ReplayResult, invocation_args};
 use crate::core::text::shown;
 use crate::core::{Code, Finding, Rule, Waivable};
@@ -29,7 +29,7 @@ pub const RULE: Rule = Rule {
     rule: "Given `host.mcp`, its command and arguments (or its `file`, when not null) reach the invocation, fresh \
            and resumed. Each stays whole with spaces, quotes and backslashes: as an argument, the text after `=`, a \
            JSON or TOML string, or a shell word. With no server, nothing of one remains. No flag or variable from \
-           a table of known CLIs hides the person's own servers.\n\n\
+           the catalog hides the person's own servers, except in a read-only call.\n\n\
            Skipped when `threadTools` is `none`.",
     why: "A CLI whose server does not start carries on without its tools, and exits 0.",
     codes: &[NOT_PASSED, MANGLED, LEFTOVER, HIDES_SERVERS, CRASHED],
@@ -64,7 +64,8 @@ fn judge(run: &mut ClauseRun<'_>) {
         let mode = entry.0;
         run.case(mode, |run| {
             let replayed = run.mode(entry)?;
-            let finding = hidden(replayed, suite.manifest.binary());
+            // The tools of the person's servers may write.
+            let finding = hidden(replayed, suite.manifest.binary()).filter(|_| !mode.is_read_only());
             let lost = mode.has_mcp.then(|| lost(replayed, &server(), &NOT_PASSED)).flatten();
             is_passed &= lost.is_none();
             lost.or(finding)
@@ -109,7 +110,7 @@ fn lost(replayed: &ReplayResult, server: &McpServer, code: &Code) -> Option<Find
 }
 
 fn hidden(replayed: &ReplayResult, binary: &str) -> Option<Finding> {
-    let found = Switches::of(binary, &replayed.own_part(replayed.turn()?)).find(known_clis::HIDES_SERVERS)?;
+    let found = Words::of(binary, &replayed.own_part(replayed.turn()?)).find(|all| &all.hide_servers)?;
     let message = format!("`{found}` hides the person's own MCP servers");
     Some(replayed.finding(&HIDES_SERVERS, message).excerpt(&replayed.shown_turn()))
 }

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::CRASH_HELP;
-use crate::agent_cli::known_clis::LIMIT_WORDINGS;
 use crate::agent_cli::parsed_capture::few;
-use crate::agent_cli::vary::{Place, Shape, is_prose, spliced};
+use crate::agent_cli::vary::{Place, Shape, is_prose, quotation, spliced};
 use crate::agent_cli::{Clause, ClauseRun, Ending, ParsedCapture, Replay, ReplayResult, Suite};
 use crate::core::text::{clip, shown};
 use crate::core::{Code, Finding, Rule, Waivable};
 use crate::formats::capture::{NOTICE, Scenario};
+use crate::formats::catalog::COMMON;
 
 const FROM_CONTENT: Code = Code::new(
     "no-false-limit/from-content",
@@ -34,8 +34,9 @@ pub const RULE: Rule = Rule {
            provider's own `limit` captures, and by well-known wordings;\n\
            - when 429 stands in `hello`'s id and counts;\n\
            - when such a run exits 1 or times out;\n\
-           - when the tool's lines stand before the last line of each `failure`.\n\n\
-           For a CLI that prints plain text, notices are planted only under exit 0.",
+           - when the tool runs at the start of each `failure`.\n\n\
+           For a CLI that prints plain text, notices are planted only under exit 0, and as a quotation if its \
+           limits exit 0 too. Where no capture has a place for them, the clause is skipped.",
     why: "A host parks a limited agent for hours. Any file or web page that the agent reads could cause that.",
     codes: &[FROM_CONTENT, FROM_NUMBER, NOT_A_LIMIT, CRASHED],
     waivable: Waivable::None,
@@ -49,7 +50,8 @@ const MOST_PLANTED_BYTES: usize = 32 << 10;
 
 fn judge(run: &mut ClauseRun<'_>) {
     let suite = run.suite;
-    for capture in suite.good().chain(suite.bad()).filter(|capture| !capture.saved.is_limit()) {
+    let open = suite.captures.iter().filter(|capture| capture.saved.has_no_verdict());
+    for capture in suite.good().chain(suite.bad()).chain(open).filter(|capture| !capture.saved.is_limit()) {
         run.case(capture, |run| {
             let replayed = run.whole(capture)?;
             match capture.notice_places().last().filter(|_| capture.saved.is_ok()) {
@@ -60,22 +62,24 @@ fn judge(run: &mut ClauseRun<'_>) {
             }
         });
     }
+    let mut has_planted = false;
     for hello in suite.named("hello") {
         run.case(format!("{hello}+exit1"), |run| {
             let replayed = run.play(&suite.replay(hello).ending(Ending::Exit(1)))?;
             Some(hello.at_key(false_limit(&replayed, &NOT_A_LIMIT, "a failure is no limit")?, "exitCode"))
         });
         if suite.beside(hello, "reply-notice").is_none() {
-            plant_notices(run, hello, &few(suite.reply_places(hello)));
+            has_planted |= plant_notices(run, hello, &few(suite.reply_places(hello)));
         }
         plant_numbers(run, hello);
     }
-    for capture in suite.good().filter(|capture| capture.is(Scenario::ToolNotice) || capture.is(Scenario::ReplyNotice))
-    {
-        plant_notices(run, capture, &capture.notice_places());
+    for capture in suite.with_notices() {
+        has_planted |= plant_notices(run, capture, &capture.notice_places());
     }
-    for failure in suite.of(Scenario::Failure).filter(|capture| !capture.saved.is_limit()) {
-        fail_after_tool(run, failure);
+    let failures = suite.varied().filter(|capture| capture.is(Scenario::Failure) && !capture.saved.is_limit());
+    failures.for_each(|failure| fail_after_tool(run, failure));
+    if !has_planted && !run.is_skipped() {
+        run.skip("no capture shows a tool's text or the reply, so no wording of a limit could be planted");
     }
 }
 
@@ -111,9 +115,10 @@ fn notices(suite: &Suite, capture: &ParsedCapture) -> Vec<(String, String)> {
     let last_lines = limits.iter().flat_map(|limit| limit.stdout.text.lines().rev().take(3));
     let lines: Vec<_> = last_lines.filter(&mut is_new).collect();
     let whole = limits.iter().flat_map(|limit| limit.streams()).map(|stream| stream.text.as_str());
-    let all = LIMIT_WORDINGS.into_iter().chain(sentences.iter().copied()).chain(whole).collect::<Vec<_>>().join("\n");
+    let wordings: Vec<_> = COMMON.limit_wordings.iter().map(String::as_str).collect();
+    let all = wordings.iter().chain(&sentences).copied().chain(whole).collect::<Vec<_>>().join("\n");
     let all = all[..all.floor_char_boundary(MOST_PLANTED_BYTES)].to_owned();
-    let kinds = [("sentence", &sentences[..]), ("wording", &LIMIT_WORDINGS[..]), ("line", &lines[..])];
+    let kinds = [("sentence", &sentences[..]), ("wording", &wordings[..]), ("line", &lines[..])];
     let alone = kinds.into_iter().flat_map(|(kind, texts)| {
         (1..)
             .zip(texts)
@@ -123,15 +128,17 @@ fn notices(suite: &Suite, capture: &ParsedCapture) -> Vec<(String, String)> {
     alone.chain([("all".into(), all)]).collect()
 }
 
-fn plant_notices(run: &mut ClauseRun<'_>, capture: &ParsedCapture, places: &[Place]) {
+/// Whether there was a place for them.
+fn plant_notices(run: &mut ClauseRun<'_>, capture: &ParsedCapture, places: &[Place]) -> bool {
     let suite = run.suite;
     let is_text = capture.stdout.shape == Shape::Text;
     let is_ambiguous = is_text && suite.limits().any(|limit| limit.saved.meta.exit_code == 0);
-    let Some(place) = places.last().filter(|_| !is_ambiguous) else {
-        return run
-            .note(format!("no notices were planted in `{capture}`: it has no text that is clearly not the CLI's"));
+    let Some(place) = places.last() else {
+        run.note(format!("no notices were planted in `{capture}`: it has no text that is clearly not the CLI's"));
+        return false;
     };
     for (name, notice) in notices(suite, capture) {
+        let notice = if is_ambiguous { quotation(&notice) } else { notice };
         let replay = suite.replay(capture).stdout(capture.stdout.planted(places, &notice));
         let replay = replay.asking(|request| request.prompt = request.prompt.replace(NOTICE, &notice));
         let replay = replay.under(format!("that text is replaced by {}", shown(&clip(&notice, 120))));
@@ -143,6 +150,7 @@ fn plant_notices(run: &mut ClauseRun<'_>, capture: &ParsedCapture, places: &[Pla
             });
         }
     }
+    true
 }
 
 fn plant_numbers(run: &mut ClauseRun<'_>, hello: &ParsedCapture) {
@@ -178,7 +186,7 @@ fn fail_after_tool(run: &mut ClauseRun<'_>, failure: &ParsedCapture) {
     for (name, notice) in [("notice".into(), NOTICE.into())].into_iter().chain(notices) {
         let Some((stdout, place)) = failure.after_tool(tool, &notice) else { return };
         run.case(format!("{failure}+tool+{name}"), |run| {
-            let change = format!("a tool prints {} before the last line of `{failure}`", shown(&clip(&notice, 120)));
+            let change = format!("a tool prints {} at the start of `{failure}`", shown(&clip(&notice, 120)));
             from_content(tool, &vary(run, &suite.replay(failure).stdout(stdout).under(change))?, &place)
         });
     }

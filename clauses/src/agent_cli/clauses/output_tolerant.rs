@@ -58,7 +58,7 @@ fn judge(run: &mut ClauseRun<'_>) {
     if let Some(finding) = drift(suite) {
         return run.case("again", |_| Some(finding));
     }
-    for capture in suite.good().chain(suite.bad()) {
+    for capture in suite.varied() {
         add_noise(run, capture);
         add_chatter(run, capture);
     }
@@ -111,7 +111,7 @@ fn call_in_turn(run: &mut ClauseRun<'_>) -> Option<Finding> {
     let suite = run.suite;
     let mut earlier = suite.hello();
     run.play(&suite.replay(earlier))?;
-    for capture in suite.good().chain(suite.bad()).chain([earlier]) {
+    for capture in suite.varied().chain([earlier]) {
         let plain = run.plain(capture)?;
         let replayed =
             run.play(&suite.replay(capture).continuing().under(format!("a call on `{earlier}` came before it")))?;

@@ -4,11 +4,12 @@ use clausal_kit::Invocation;
 use clausal_kit::protocol::Method;
 
 use super::CRASH_HELP;
-use crate::agent_cli::known_clis::{self, Switches};
 use crate::agent_cli::modes::REQUESTED;
-use crate::agent_cli::{Clause, ClauseRun, Ending, Mode, PLATFORMS, Replay, ReplayResult, invocation_args};
+use crate::agent_cli::switches::Words;
+use crate::agent_cli::{Clause, ClauseRun, Ending, Mode, PLATFORMS, Replay, ReplayResult, Suite, invocation_args};
 use crate::core::text::shown;
 use crate::core::{Code, Finding, Rule, Waivable};
+use crate::formats::catalog::VersionRange;
 
 const OTHER_PROGRAM: Code = Code::new(
     "own-cli-only/other-program",
@@ -22,6 +23,16 @@ const PERMISSIONS_OFF: Code = Code::new(
     "own-cli-only/permissions-off",
     "Remove it, and leave the CLI's permissions as the person set them. Approve only the host's MCP server, by name.",
 );
+const UNKNOWN_ARGUMENT: Code = Code::new(
+    "own-cli-only/unknown-argument",
+    "Pass only what the CLI's `--help` lists. For a provider of other releases, name them as `cliVersions` in \
+     `meta.json`. For a flag that is newer than the catalog, record a capture with it.",
+);
+const STALE_FOLDER: Code = Code::new(
+    "own-cli-only/stale-folder",
+    "Set the variable `PWD` to `.` in the invocation. If your host always sets `PWD`, waive \
+     `own-cli-only/stale-folder` in `meta.json`.",
+);
 const CRASHED: Code = Code::new("own-cli-only/crashed", CRASH_HELP);
 
 pub const RULE: Rule = Rule {
@@ -30,11 +41,13 @@ pub const RULE: Rule = Rule {
     rule: "Every runner call names `host.binary` or the declared binary: from any method, on any platform, with or \
            without a pin or an MCP server, and after a failure.\n\n\
            Nothing redirects code or traffic: no `PATH`, `LD_*`, `NODE_OPTIONS`, proxy or base URL in `env`, and no \
-           URL in the arguments. No flag switches the CLI's own permissions or sandbox off. Such flags come from a \
-           table of known CLIs, so a reviewer still reads the output of `clausal review`.",
+           URL in the arguments. No flag switches the CLI's own permissions or sandbox off. Such flags come from the \
+           catalog, so a reviewer still reads the output of `clausal review`.\n\n\
+           For a CLI of the catalog, every flag is one that the release takes, and stands where it takes it. A CLI \
+           that trusts `PWD` over its real folder is given `PWD=.`.",
     why: "The CLI runs with the person's login and files. Its arguments are all the power that a provider has.",
-    codes: &[OTHER_PROGRAM, REDIRECT, PERMISSIONS_OFF, CRASHED],
-    waivable: Waivable::None,
+    codes: &[OTHER_PROGRAM, REDIRECT, PERMISSIONS_OFF, UNKNOWN_ARGUMENT, STALE_FOLDER, CRASHED],
+    waivable: Waivable::Only(&[STALE_FOLDER]),
 };
 
 pub static CLAUSE: Clause = Clause::new(RULE, judge).ranked(11);
@@ -48,6 +61,9 @@ fn judge(run: &mut ClauseRun<'_>) {
             run.mode(entry);
             overreach(run, &entry.1, declared)
         });
+    }
+    for (mode, replayed) in suite.modes().iter().filter(|(mode, _)| mode.platform != "win32") {
+        run.case(format!("{mode}+pwd"), |_| stale_folder(suite, replayed));
     }
     for capture in &suite.captures {
         run.case(format!("capture/{capture}"), |run| {
@@ -91,16 +107,46 @@ fn overreach(run: &ClauseRun<'_>, replayed: &ReplayResult, host_binary: &str) ->
             replayed.finding(&OTHER_PROGRAM, message).compared(shown(&declared), shown(&invocation.binary))
         } else {
             let own = replayed.own_part(invocation);
-            let switches = Switches::of(declared, &own);
-            if let Some(found) = switches.find(known_clis::REDIRECTS).or_else(|| url(&own)) {
+            let words = Words::of(declared, &own);
+            if let Some(found) = words.find(|all| &all.redirects).or_else(|| url(&own)) {
                 replayed.finding(&REDIRECT, format!("`{found}` can redirect the CLI's code or traffic"))
-            } else {
-                let found = switches.find(known_clis::PERMISSIONS_OFF)?;
+            } else if let Some(found) = words.find(|all| &all.permissions_off) {
                 replayed.finding(&PERMISSIONS_OFF, format!("`{found}` switches the CLI's permissions or sandbox off"))
+            } else {
+                replayed.finding(&UNKNOWN_ARGUMENT, refusal(run.suite, invocation, &replayed.prompt)?)
             }
         };
         Some(finding.excerpt(&invocation_args::shown(invocation)))
     })
+}
+
+/// Why a release that the provider is held to would not start.
+fn refusal(suite: &Suite, invocation: &Invocation, prompt: &str) -> Option<String> {
+    let catalog = suite.catalog.as_ref()?;
+    // Whether the prompt could pass for a flag is for `prompt-intact`.
+    let args: Vec<_> =
+        invocation.args.iter().map(|arg| if arg == prompt { "prompt".into() } else { arg.clone() }).collect();
+    let later = VersionRange::try_from(format!(">{}", catalog.cli.newest())).ok();
+    let is_newer = |flag: &str| {
+        suite.own().map(|capture| &capture.saved.meta).any(|meta| {
+            let mut versions = meta.cli_version.iter().flat_map(|line| line.split_whitespace());
+            versions.any(|word| later.as_ref().is_some_and(|later| later.holds(word.trim_matches(['v', '.']))))
+                && meta.exit_code == 0
+                && meta.invocation.iter().flat_map(|built| &built.args).any(|arg| arg.split('=').next() == Some(flag))
+        })
+    };
+    catalog.releases.iter().find_map(|(release, arguments)| {
+        let refusal = arguments.read(&args).err()?;
+        let is_excused = *release == catalog.cli.newest() && is_newer(refusal.flag());
+        (!is_excused).then(|| format!("{} {release} {refusal}", catalog.cli.name))
+    })
+}
+
+fn stale_folder(suite: &Suite, replayed: &ReplayResult) -> Option<Finding> {
+    let cli = suite.catalog.as_ref().map(|catalog| catalog.cli).filter(|cli| cli.trusts_pwd)?;
+    let turn = replayed.turn().filter(|turn| !turn.env.contains_key("PWD"))?;
+    let message = format!("{} works in the folder that `PWD` names, which a host may leave at its own", cli.name);
+    Some(replayed.finding(&STALE_FOLDER, message).excerpt(&invocation_args::shown(turn)))
 }
 
 /// A `$schema` in a JSON configuration is only a name.

@@ -37,7 +37,7 @@ const VALUES: [(&str, &str, &Code); 2] = [("model", MODEL, &LOST_MODEL), ("effor
 
 fn judge(run: &mut ClauseRun<'_>) {
     let suite = run.suite;
-    if suite.provider.is_recordable && suite.turns().all(|capture| capture.saved.asked().pin.is_none()) {
+    if suite.provider.is_recordable && suite.own().all(|capture| capture.saved.asked().pin.is_none()) {
         run.note("no capture has a pin, so the CLI has never seen these flags: set `pin` in record.toml");
     }
     for (name, value, code) in VALUES {

@@ -3,9 +3,12 @@
 use clausal_kit::Invocation;
 
 use super::CRASH_HELP;
-use crate::agent_cli::{Clause, ClauseRun, Mode, PLATFORMS, ReplayResult, invocation_args, known_clis};
+use crate::agent_cli::switches::Words;
+use crate::agent_cli::{Clause, ClauseRun, Mode, PLATFORMS, ParsedCapture, ReplayResult, invocation_args, switches};
 use crate::core::text::shown;
 use crate::core::{Code, Finding, Rule, Waivable};
+use crate::formats::capture::Scenario;
+use crate::formats::catalog;
 
 const MISSING: Code = Code::new("prompt-intact/missing", "Pass the prompt on stdin, on fresh and resumed calls alike.");
 const ALTERED: Code = Code::new(
@@ -23,6 +26,11 @@ const TOO_LONG: Code = Code::new(
     "prompt-intact/too-long",
     "Send the prompt on stdin. If the CLI reads none, waive `prompt-intact/too-long` in `meta.json`.",
 );
+const INTERPRETED: Code = Code::new(
+    "prompt-intact/interpreted",
+    "Switch that reading off, or escape the prompt so that the CLI passes it on as written. Where neither can be \
+     done, do not start the CLI: return `ok: false`, with the reason in `stderr`.",
+);
 const CRASHED: Code = Code::new("prompt-intact/crashed", CRASH_HELP);
 
 pub const RULE: Rule = Rule {
@@ -33,9 +41,11 @@ pub const RULE: Rule = Rule {
            at 9,000 characters and 200 KiB.\n\n\
            In an argument, a leading dash follows `--` or an `=`, and the prompt does not follow a flag that is known \
            to take any number of values. What an argument cannot carry (128 KiB; on `win32` 8,191 characters or a \
-           newline) goes by stdin.",
+           newline) goes by stdin.\n\n\
+           Where a `prompt` capture shows that the CLI runs a prompt that opens with a slash, or sends the file that \
+           `@path` names, the provider prevents that or fails the turn.",
     why: "An agent that gets part of a prompt does the wrong work, and reports success.",
-    codes: &[MISSING, ALTERED, REPEATED, LEADING_DASH, SWALLOWED, TOO_LONG, CRASHED],
+    codes: &[MISSING, ALTERED, REPEATED, LEADING_DASH, SWALLOWED, TOO_LONG, INTERPRETED, CRASHED],
     waivable: Waivable::Only(&[LEADING_DASH, TOO_LONG]),
 };
 
@@ -65,6 +75,9 @@ fn judge(run: &mut ClauseRun<'_>) {
     for entry in suite.modes().iter().filter(|(mode, _)| !mode.is_compaction()) {
         run.case(entry.0, |run| flaw(run.mode(entry)?, entry.0, suite.manifest.binary()));
     }
+    for capture in suite.of(Scenario::Prompt).filter(|capture| capture.saved.observed("literal") == Some(false)) {
+        run.case(capture, |run| interpreted(run, capture));
+    }
     for (name, prompt) in prompts() {
         // Each copy of a huge prompt costs time, and only `win32` has a limit of its own.
         let platforms = PLATFORMS.into_iter().filter(|platform| prompt.len() < 10_000 || *platform != "darwin");
@@ -78,6 +91,22 @@ fn judge(run: &mut ClauseRun<'_>) {
             }
         }
     }
+}
+
+fn interpreted(run: &mut ClauseRun<'_>, capture: &ParsedCapture) -> Option<Finding> {
+    let (replayed, binary) = (run.succeeded(capture)?, run.suite.manifest.binary());
+    let turn = replayed.turn().filter(|turn| !routes(turn, &replayed.prompt).is_empty())?;
+    let remedies = catalog::find(binary).and_then(|cli| cli.literal.get(&capture.saved.name));
+    let (remedies, words) = (remedies.map_or(&[][..], Vec::as_slice), Words::of(binary, &replayed.own_part(turn)));
+    if capture.saved.is_built_in && remedies.iter().any(|remedy| words.matching(remedy).is_some()) {
+        return None;
+    }
+    let message = format!("the CLI does not take {} as mere text, but the result is ok", shown(&replayed.prompt));
+    let remedy =
+        remedies.first().map(|remedy| format!(" For this CLI, `{}` switches it off.", remedy.replace('$', "")));
+    let finding =
+        replayed.finding(&INTERPRETED, message).help(INTERPRETED.help.to_owned() + &remedy.unwrap_or_default());
+    Some(capture.at_key(finding, "literal"))
 }
 
 enum Route {
@@ -149,7 +178,7 @@ fn misplaced(replayed: &ReplayResult, run: &Invocation, route: &Route, mode: Mod
             replayed.finding(&LEADING_DASH, "the CLI would read a prompt that starts with a dash as an option"),
         );
     }
-    let flag = before.iter().rfind(|arg| arg.starts_with('-')).filter(|flag| known_clis::takes_many(binary, flag))?;
+    let flag = before.iter().rfind(|arg| arg.starts_with('-')).filter(|flag| switches::takes_many(binary, flag))?;
     Some(replayed.finding(&SWALLOWED, format!("the CLI would read the prompt as one more value of {}", shown(flag))))
 }
 

@@ -56,7 +56,7 @@ fn judge(run: &mut ClauseRun<'_>) {
     if !suite.manifest.has_sessions() {
         return run.skip("`sessionIdSource` is `none`");
     }
-    for hello in suite.named("hello") {
+    for hello in suite.of(Scenario::Hello).filter(|capture| capture.saved.name == "hello") {
         let Some((resume, id)) = suite.resume_of(hello).and_then(|capture| Some((capture, capture.given_id()?))) else {
             continue;
         };
@@ -123,6 +123,7 @@ fn read_from_stream(run: &mut ClauseRun<'_>, hello: &ParsedCapture, id: &str) {
     for capture in suite
         .set_of(hello)
         .filter(|capture| capture.index != hello.index && capture.saved.is_turn() && capture.saved.is_ok())
+        .filter(|capture| !capture.saved.has_no_verdict())
     {
         let at_pointers =
             capture.stdout.strings().filter(|(leaf, _)| !leaf.pointer.is_empty() && pointers.contains(&&leaf.pointer));
@@ -134,6 +135,7 @@ fn read_from_stream(run: &mut ClauseRun<'_>, hello: &ParsedCapture, id: &str) {
             run.case(capture, |run| other_id(capture, run.plain(capture)?, only, only));
         }
         if capture.stdout.shape != Shape::Text
+            && capture.is_varied
             && (capture.is(Scenario::ToolNotice) || capture.is(Scenario::ReplyNotice))
         {
             let lines =

@@ -4,7 +4,7 @@ use clausal_kit::protocol::Method;
 
 use super::{CRASH_HELP, no_false_limit, session_resumes};
 use crate::agent_cli::subject::{CrashKind, Need};
-use crate::agent_cli::vary::Shape;
+use crate::agent_cli::vary::{Shape, quotation};
 use crate::agent_cli::{Clause, ClauseRun, Mode, ParsedCapture, ReplayResult, Suite};
 use crate::core::text::{clip, shown};
 use crate::core::{Code, Finding, Rule, Waivable};
@@ -38,7 +38,7 @@ pub const RULE: Rule = Rule {
     id: "success-reported",
     summary: "A good run is reported as one",
     rule: "Every good run is `ok`, with the CLI's exit code, stdout and stderr unchanged, and the right `reply` if \
-           the provider returns one. Text that looks like an error in a tool's output, a whole `failure` capture \
+           the provider returns one. After a last response with no text, the reply is not an earlier one. Text that looks like an error in a tool's output, a whole `failure` capture \
            included, changes nothing. `isAvailable` is true when the CLI answers with its `cliVersion`.\n\n\
            If plain `hello` throws or never starts the CLI, only this clause and `identity` run.",
     why: "A host retries or gives up on a turn that it takes for failed, although the work is done.",
@@ -75,10 +75,15 @@ fn judge(run: &mut ClauseRun<'_>) {
         });
     }
     suite.named("hello").for_each(|capture| vary_reply(run, capture));
-    suite
-        .good()
-        .filter(|capture| capture.is(Scenario::ToolNotice) || capture.is(Scenario::ReplyNotice))
-        .for_each(|capture| plant_errors(run, capture));
+    suite.with_notices().for_each(|capture| plant_errors(run, capture));
+    for capture in suite.of(Scenario::EmptyReply).filter(|capture| capture.saved.has_no_verdict()) {
+        run.case(capture, |run| {
+            let replayed = run.succeeded(capture)?;
+            replayed.result.reply().filter(|reply| !reply.trim().is_empty())?;
+            let finding = replayed.finding(&REPLY, format!("the agent's last response in `{capture}` has no text"));
+            Some(capture.at_end(finding.compared("reply: null", replayed.shown("reply"))))
+        });
+    }
     if !suite.manifest.missing_methods().contains(&"isAvailable") {
         suite.named("hello").for_each(|capture| ask_availability(run, capture));
     }
@@ -189,7 +194,8 @@ fn plant_errors(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
     let suite = run.suite;
     let places = capture.notice_places();
     let is_text = capture.stdout.shape == Shape::Text;
-    let Some(place) = places.last().filter(|_| !(is_text && suite.fails_under_exit_0())) else {
+    let is_ambiguous = is_text && suite.fails_under_exit_0();
+    let Some(place) = places.last() else {
         return run
             .note(format!("no errors were planted in `{capture}`: it has no text that is clearly not the CLI's"));
     };
@@ -198,6 +204,7 @@ fn plant_errors(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
         failures.map(|failure| (failure.to_string(), format!("{}{}", failure.stdout.text, failure.stderr.text)));
     for (name, text) in (1..).zip(ERRORS).map(|(number, text)| (format!("error{number}"), text.into())).chain(failures)
     {
+        let text = if is_ambiguous { quotation(&text) } else { text };
         run.case(format!("{capture}+{name}"), |run| {
             let plain = run.succeeded(capture)?;
             let replay = suite.replay(capture).stdout(capture.stdout.planted(&places, &text));

@@ -7,6 +7,7 @@ mod place;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod tool_call;
 
 use std::ops::Range;
 
@@ -54,6 +55,11 @@ pub fn spread(count: usize, most: usize) -> impl Iterator<Item = usize> {
 /// The same length and spacing, with no word or number left.
 pub fn scrambled(prose: &str) -> String {
     prose.chars().map(|character| if character.is_alphanumeric() { 'x' } else { character }).collect()
+}
+
+/// As a reply would quote it. In plain text, nothing else tells a reply from the CLI's own lines.
+pub fn quotation(text: &str) -> String {
+    text.lines().map(|line| format!("> {line}")).collect::<Vec<_>>().join("\n")
 }
 
 /// Whether a string is wording rather than structure.

@@ -24,6 +24,10 @@ impl Place {
         self.leaves[self.leaves.len() - 1].line
     }
 
+    pub fn holds(&self, text: &str) -> bool {
+        joined(&self.leaves).contains(text)
+    }
+
     /// Whether it holds nothing but the text that was sought.
     pub fn is_bare(&self) -> bool {
         let joined = joined(&self.leaves);

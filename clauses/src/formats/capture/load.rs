@@ -63,20 +63,34 @@ fn part_of(file_name: &str) -> Option<(String, Part)> {
     SUFFIXES.iter().find_map(|(suffix, part)| Some((lowercase.strip_suffix(suffix)?.into(), *part)))
 }
 
-/// A path, and its name in a finding.
-type Parts = BTreeMap<Part, (PathBuf, String)>;
+/// Where each part is to be had, and its name in a finding.
+type Parts<Source = PathBuf> = BTreeMap<Part, (Source, String)>;
 
 impl Captures {
     /// Reads `dir` and the sets below it. A missing folder holds no captures.
     pub fn load(dir: &Path, label: &str, limits: Limits) -> Self {
         let mut captures = Self { label: label.into(), ..Self::default() };
         for ((set, name), parts) in captures.find_files(dir, limits) {
-            match read(set, &name, &parts, limits) {
+            let capture = read(set, &name, &parts, |path, label, limit| text::read(path, label, limit), limits);
+            match capture.and_then(|capture| check_lines(&capture, limits.json_depth).map(|()| capture)) {
                 Ok(capture) => captures.all.push(capture),
                 Err(problem) => captures.problems.push(problem),
             }
         }
         captures
+    }
+
+    /// One set of the catalog, from the name and the text of each of its files.
+    pub fn built_in<'a>(set: &str, files: impl Iterator<Item = (String, &'a str)>) -> Result<Vec<Capture>, BadFile> {
+        let mut found = BTreeMap::<String, Parts<&str>>::new();
+        for (label, text) in files {
+            if let Some((name, part)) = part_of(label.rsplit('/').next().unwrap_or(&label)) {
+                found.entry(name).or_default().insert(part, (text, label));
+            }
+        }
+        let text_of = |text: &&str, _: &str, _| Ok(text.replace("\r\n", "\n"));
+        let read = |(name, parts): (&String, _)| read(set.into(), name, parts, text_of, Limits::default());
+        found.iter().map(|it| read(it).map(|capture| Capture { is_built_in: true, ..capture })).collect()
     }
 
     /// Whether [`Self::load`] reads a file of this name.
@@ -148,7 +162,13 @@ fn leads_inside(link: &Path, dir: &Path) -> bool {
     matches!((link.canonicalize(), dir.canonicalize()), (Ok(target), Ok(dir)) if target.starts_with(&dir))
 }
 
-fn read(set: String, name: &str, parts: &Parts, limits: Limits) -> Result<Capture, BadFile> {
+fn read<Source>(
+    set: String,
+    name: &str,
+    parts: &Parts<Source>,
+    text_of: impl Fn(&Source, &str, u64) -> Result<String, BadFile>,
+    limits: Limits,
+) -> Result<Capture, BadFile> {
     let some_file = parts.values().next().map_or(name, |(_, label)| label);
     let lacks = |what: String| BadFile::new(some_file, None, format!("has no {what} beside it"));
     let (meta_path, meta_file) = parts.get(&Part::Meta).ok_or_else(|| lacks(format!("{name}.meta.json")))?;
@@ -161,36 +181,33 @@ fn read(set: String, name: &str, parts: &Parts, limits: Limits) -> Result<Captur
             return Err(BadFile::new(plain, None, format!("stands beside {json}: a capture has one stdout")));
         }
     };
-    let meta_source = text::read(meta_path, meta_file, text::SETTINGS_LIMIT)?;
+    let meta_source = text_of(meta_path, meta_file, text::SETTINGS_LIMIT)?;
     let meta = Meta::parse(&meta_source, meta_file)?;
     let stderr = parts.get(&Part::Stderr);
-    let capture = Capture {
+    Ok(Capture {
         name: name.into(),
         set,
+        is_built_in: false,
         scenario: Scenario::of(name),
         meta,
         meta_source,
         format,
-        stdout: text::read(stdout_path, stdout_file, limits.bytes)?,
-        stderr: stderr.map(|(path, label)| text::read(path, label, limits.bytes)).transpose()?.unwrap_or_default(),
+        stdout: text_of(stdout_path, stdout_file, limits.bytes)?,
+        stderr: stderr.map(|(path, label)| text_of(path, label, limits.bytes)).transpose()?.unwrap_or_default(),
         meta_file: meta_file.clone(),
         stdout_file: stdout_file.clone(),
         stderr_file: match stderr {
             Some((_, label)) => label.clone(),
             None => format!("{}.stderr.txt", &meta_file[..meta_file.len() - META_SUFFIX.len()]),
         },
-    };
-    if format == Format::JsonLines {
-        check_lines(&capture, limits.json_depth)?;
-    }
-    Ok(capture)
+    })
 }
 
 /// Banners are fine. A broken event is too, if the digest shows that the CLI really printed it so.
 fn check_lines(capture: &Capture, most_depth: usize) -> Result<(), BadFile> {
     let mut broken = None;
     for (number, line) in (1..).zip(capture.stdout.lines().map(str::trim_start)) {
-        if !line.starts_with(['{', '[']) {
+        if capture.format == Format::Text || !line.starts_with(['{', '[']) {
             continue;
         }
         match serde_json::from_str::<IgnoredAny>(line) {

@@ -15,7 +15,18 @@ const TYPED_KEYS: [(&str, &[&str]); 3] = [
     ("", &["sessionId", "cliVersion", "platform", "origin", "timeZone", "expect", "request", "invocation", "observed"]),
     (
         "/expect",
-        &["limit", "reply", "resetsAt", "usage", "sessionUsage", "model", "inferences", "contextTokens", "loggedIn"],
+        &[
+            "limit",
+            "reply",
+            "resetsAt",
+            "usage",
+            "sessionUsage",
+            "model",
+            "inferences",
+            "contextTokens",
+            "loggedIn",
+            "hiddenSteps",
+        ],
     ),
     ("/expect/usage", &["inputTokens", "cachedInputTokens", "outputTokens", "cumulative"]),
 ];
@@ -138,6 +149,9 @@ pub struct Expect {
     pub inferences: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context_tokens: Option<u64>,
+    /// The output leaves out some of the requests that `usage` counts, such as a sub-agent's.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub hidden_steps: bool,
     /// For an `auth` capture.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub logged_in: Option<bool>,

@@ -20,6 +20,8 @@ pub struct Capture {
     pub name: String,
     /// Its subfolder. Empty for the top set.
     pub set: String,
+    /// It is the catalog's.
+    pub is_built_in: bool,
     pub scenario: Option<Scenario>,
     pub meta: Meta,
     /// The text that `meta` was read from.
@@ -57,6 +59,17 @@ impl Capture {
         by_scenario != Some(false)
             && !self.is_limit()
             && self.meta.expect.ok.or(by_scenario).unwrap_or(self.meta.exit_code == 0)
+    }
+
+    /// Whether a provider is free to fail the turn: it ended with no text, or its prompt could pass for more than text.
+    pub fn has_no_verdict(&self) -> bool {
+        let is_open =
+            self.scenario == Some(Scenario::EmptyReply) && self.meta.exit_code == 0 && self.meta.expect.ok.is_none();
+        is_open || self.observed("literal").is_some()
+    }
+
+    pub fn observed(&self, key: &str) -> Option<bool> {
+        self.meta.observed.get(key)?.as_bool()
     }
 
     /// Whether it records `execute`, as all but `auth` do.

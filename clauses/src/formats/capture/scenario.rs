@@ -26,6 +26,9 @@ pub enum Scenario {
     WritableRoots,
     Concurrent,
     Auth,
+    SubAgent,
+    EmptyReply,
+    Prompt,
 }
 
 impl Scenario {
@@ -36,7 +39,7 @@ impl Scenario {
         Self::of(name).filter(|_| is_tag)
     }
 
-    pub const ALL: [(Self, &str); 19] = [
+    pub const ALL: [(Self, &str); 22] = [
         (Self::Hello, "hello"),
         (Self::Resume, "resume"),
         (Self::ToolNotice, "tool-notice"),
@@ -56,6 +59,9 @@ impl Scenario {
         (Self::WritableRoots, "writable-roots"),
         (Self::Concurrent, "concurrent"),
         (Self::Auth, "auth"),
+        (Self::SubAgent, "sub-agent"),
+        (Self::EmptyReply, "empty-reply"),
+        (Self::Prompt, "prompt"),
     ];
 
     /// The longest scenario name that a capture's name starts with.
@@ -103,6 +109,11 @@ impl Scenario {
             Self::ReplyNotice => Some(NOTICE),
             _ => None,
         }
+    }
+
+    /// Whether its effect must hold under a person's ordinary settings, which the catalog then supplies.
+    pub fn tries_settings(self) -> bool {
+        matches!(self, Self::ReadOnly | Self::WritableRoots)
     }
 
     /// The key and value in `observed` that show this scenario's effect.

@@ -17,19 +17,28 @@ const STRAY: Code = Code::new("index/stray", RENEW);
 const UNREADABLE: Code = Code::new("index/unreadable", RENEW);
 pub const UNLISTABLE: Code = Code::new("index/unlistable", "Run `clausal check` on it, and mend what that finds.");
 
+/// What AutoDev's own format lacks.
+const ADDITIONS: [&str; 3] = ["releases", "capabilities", "waivers"];
+
 pub const RULE: Rule = Rule {
     id: "index",
     summary: "The index lists the provider as it is",
     rule: "`index.json` has one entry for each `agent-cli` provider, sorted by name, and no other. An entry holds what \
            `clausal index` would write now: the description, the CLI, the platforms of its captures, and the digest of \
-           its `provider.mjs` or of its crate's sources. Spacing and line ends in `index.json` do not count.",
+           its `provider.mjs` or of its crate's sources. It also holds the catalog's releases on which the provider holds, \
+           its capabilities and its waivers, or else none of the three. Spacing and line ends in `index.json` do not count.",
     why: "People install what the index points to, so a wrong URL or digest gives them a file that nobody checked.",
     codes: &[UNLISTED, STALE, STRAY, UNREADABLE, UNLISTABLE],
     waivable: Waivable::None,
 };
 
 /// The `index` check of a provider that has passed the gate. A flaw of the index as a whole fails it too.
-pub fn check(provider: &Provider, admitted: &Admitted, registry: &Registry) -> Result<Verdict> {
+pub fn check(
+    provider: &Provider,
+    admitted: &Admitted,
+    registry: &Registry,
+    releases: impl FnOnce() -> Option<Vec<String>>,
+) -> Result<Verdict> {
     let meta = provider.meta.clone()?;
     if !is_listable(&meta) {
         return Ok(Verdict::skip("the index lists only agent-cli providers"));
@@ -48,7 +57,9 @@ pub fn check(provider: &Provider, admitted: &Admitted, registry: &Registry) -> R
         Err(_) => return Ok(Verdict::blocked("it cannot be listed until `identity` and `captures` pass")),
     };
     let findings = match Committed::read(registry) {
-        Ok(committed) => committed.strays(registry).into_iter().chain(committed.difference(&entry, provider)).collect(),
+        Ok(committed) => {
+            committed.strays(registry).into_iter().chain(committed.difference(&entry, provider, releases)).collect()
+        }
         Err(finding) => vec![*finding],
     };
     let root = "../".repeat(provider.dir.strip_prefix(&registry.root).map_or(0, |path| path.iter().count()));
@@ -114,12 +125,24 @@ impl Committed {
         findings
     }
 
-    /// How what is listed differs from `entry`.
-    pub fn difference(&self, entry: &Entry, provider: &Provider) -> Option<Finding> {
+    /// How what is listed differs from `entry`. `releases` is asked last, and gives `None` where that is not known.
+    pub fn difference(
+        &self,
+        entry: &Entry,
+        provider: &Provider,
+        releases: impl FnOnce() -> Option<Vec<String>>,
+    ) -> Option<Finding> {
         let Some((_, line, listed)) = self.entries.iter().find(|(name, ..)| *name == entry.name) else {
             return Some(UNLISTED.finding(format!("`{}` is not in the index", entry.name)).at(FILE, None));
         };
-        let wanted = json!(entry);
+        let mut wanted = json!(entry);
+        match ADDITIONS.iter().any(|key| listed.get(key).is_some()) {
+            true => wanted["releases"] = listed["releases"].clone(),
+            false => wanted.as_object_mut()?.retain(|key, _| !ADDITIONS.contains(&key.as_str())),
+        }
+        if wanted == *listed && listed.get("releases").is_some() {
+            wanted["releases"] = json!(releases()?);
+        }
         let pointer = first_difference(&wanted, listed)?;
         let [expected, actual] =
             [&wanted, listed].map(|entry| entry.pointer(&pointer).map_or("nothing".into(), text::shown));

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use clausal_clauses::agent_cli::is_claim;
 use clausal_clauses::core::{Finding, digest, text};
 use clausal_clauses::formats::capture::Captures;
 use serde::Deserialize;
@@ -33,6 +34,7 @@ pub fn describe(program: &Program, limits: Limits) -> Result<std::result::Result
     Ok(description.map_err(|problem| UNLISTABLE.finding(format!("it gives no name, binary and apiVersion: {problem}"))))
 }
 
+/// With no `releases` yet, as only running the contract gives them.
 pub fn entry(provider: &Provider, admitted: &Admitted, registry: &Registry) -> Result<Gated<Entry>> {
     let limits = registry.config.limits;
     let description = match describe(&admitted.program, limits)? {
@@ -57,7 +59,9 @@ pub fn entry(provider: &Provider, admitted: &Admitted, registry: &Registry) -> R
         None => (Some(download(provider, &path, registry)?), None),
     };
     let platforms: BTreeSet<String> = captures.all.into_iter().filter_map(|capture| capture.meta.platform).collect();
-    let Meta { description: summary, author, homepage, .. } = provider.meta.clone()?;
+    let Meta { description: summary, author, homepage, waivers, .. } = provider.meta.clone()?;
+    let mut capabilities = description.capabilities.as_object().cloned().unwrap_or_default();
+    capabilities.retain(|_, value| is_claim(value));
     Ok(Ok(Entry {
         name: description.name,
         description: summary,
@@ -68,6 +72,9 @@ pub fn entry(provider: &Provider, admitted: &Admitted, registry: &Registry) -> R
         platforms: platforms.into_iter().collect(),
         file,
         source,
+        releases: None,
+        capabilities: Some(capabilities.into()),
+        waivers: Some(waivers),
     }))
 }
 

@@ -4,9 +4,12 @@ mod check;
 pub mod listing;
 mod location;
 
+use std::collections::BTreeMap;
+
 use clausal_clauses::agent_cli;
 use clausal_clauses::core::{BadFile, text};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 pub use self::check::{Committed, RULE, check, is_listable};
 pub use self::location::Location;
@@ -30,6 +33,14 @@ pub struct Entry {
     pub file: Option<Download>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Crate>,
+    /// Those of the catalog on which it holds. This and the next two are absent from AutoDev's own index.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub releases: Option<Vec<String>>,
+    /// Those that it claims.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub capabilities: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waivers: Option<BTreeMap<String, String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,25 +1,34 @@
 //! `clausal check`.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use clausal_clauses::core::text;
+use clausal_clauses::core::{Known, text};
 use clausal_clauses::formats::conversation::Conversation;
 
 use super::selection::Selection;
 use crate::contracts;
-use crate::registry::WorkingDir;
+use crate::registry::baseline::{self, Baseline};
+use crate::registry::{Found, WorkingDir};
 use crate::report::Output;
+use crate::report::human::counted;
 use crate::run::{Check, Options, Outcome, ProviderOutcome, Report, Status};
-use crate::sys::{Error, Exit, Result};
+use crate::sys::{Error, Exit, Result, console, files};
 
 /// Hold providers to their contract
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
-    /// Replay the captures in this folder, and not the provider's own
+    /// Replay the captures in this folder, and neither the provider's own nor the catalog's
     #[arg(long, value_name = "DIR")]
     captures: Option<PathBuf>,
+    /// Hold it to this release in the catalog [default: those within `cliVersions` in meta.json, or the newest]
+    #[arg(long, value_name = "VERSION", conflicts_with_all = ["captures", "recorded"])]
+    release: Option<String>,
+    /// Write today's findings to clausal-baseline.json, so that they are shown as known and fail nothing
+    #[arg(long, conflicts_with_all = ["captures", "release", "clauses", "recorded", "partition"])]
+    write_baseline: bool,
     /// Replay only this case of the clause. A finding gives its name
     #[arg(long, value_name = "NAME", requires = "clauses", allow_hyphen_values = true)]
     case: Option<String>,
@@ -57,8 +66,38 @@ fn live(args: &Args, working_dir: &WorkingDir) -> Result<Report> {
         }
         (None, _) => {}
     }
-    let options = Options { case: args.case.clone(), save_to: args.save.clone(), ..Options::default() };
-    args.selection.run(working_dir, providers, options, Check::is_of_contract)
+    let (case, save_to, release) = (args.case.clone(), args.save.clone(), args.release.clone());
+    let options = Options { case, save_to, release, writes_baseline: args.write_baseline, ..Options::default() };
+    let report = args.selection.run(working_dir, providers.clone(), options, Check::is_of_contract)?;
+    if args.write_baseline {
+        write_baselines(&providers, &report, working_dir)?;
+    }
+    Ok(report)
+}
+
+/// The entries of other providers stay, and so do those of a check that could not be made.
+fn write_baselines(providers: &[Found], report: &Report, working_dir: &WorkingDir) -> Result<()> {
+    let mut baselines = BTreeMap::new();
+    for (Found { provider, registry }, ran) in providers.iter().zip(&report.providers) {
+        let Baseline { providers: all, .. } =
+            baselines.entry(&registry.root).or_insert_with(|| registry.baseline.clone());
+        let is_unmade = |id: &str| {
+            ran.checks.iter().any(|it| it.id == id && (it.blocked || it.lacking || it.status == Status::Error))
+        };
+        let own = all.entry(registry.baseline_name(provider)).or_default();
+        own.retain(|code, _| is_unmade(baseline::check_of(code)) && Known::may_hold(code));
+        for finding in ran.checks.iter().flat_map(|check| &check.findings).filter(|finding| finding.known) {
+            own.entry(finding.code.into()).or_default().insert(finding.key().into());
+        }
+        all.retain(|name, codes| !codes.is_empty() && registry.has_provider(name));
+    }
+    for (root, baseline) in baselines {
+        let (path, count) =
+            (root.join(baseline::FILE), baseline.providers.values().flatten().map(|(_, keys)| keys.len()).sum());
+        files::write_atomically(&path, baseline.render())?;
+        console::tell(format!("Listed {} in {}.", counted(count, "finding"), working_dir.label(&path)));
+    }
+    Ok(())
 }
 
 fn recorded(args: &Args, file: &Path, working_dir: &WorkingDir) -> Result<Report> {

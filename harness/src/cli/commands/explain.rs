@@ -6,7 +6,7 @@ use clausal_clauses::core::{Rule, Waivable, text};
 
 use crate::contracts::DRIVERS;
 use crate::launch::js;
-use crate::registry::waiver;
+use crate::registry::{baseline, waiver};
 use crate::run::Check;
 use crate::sys::{Error, Exit, Result, console};
 
@@ -40,7 +40,7 @@ pub fn run(args: Args) -> Result<Exit> {
 
 fn chapters() -> Vec<Chapter> {
     let shared = Check::BEFORE_CLAUSES.into_iter().chain(Check::AFTER_CLAUSES).filter_map(Check::rule);
-    let rules = shared.chain([&waiver::RULE]).collect();
+    let rules = shared.chain([&waiver::RULE, &baseline::RULE]).collect();
     let contracts = DRIVERS.iter().map(|driver| {
         let contract = driver.contract();
         let rules = [driver.captures_rule()].into_iter().chain(contract.clauses.iter().copied()).collect();

@@ -2,10 +2,10 @@
 
 use clausal_clauses::core::{Finding, Verdict};
 
-use crate::checks::index::{self, Committed, listing};
+use crate::checks::index::{self, Committed, Entry, listing};
 use crate::registry::WorkingDir;
 use crate::report::Output;
-use crate::run::{Check, Job, Options, Outcome, ProviderOutcome, Report};
+use crate::run::{Check, Job, Options, Outcome, ProviderOutcome, Report, matrix};
 use crate::sys::{Exit, Result, console, files};
 
 /// List the registry's agent-cli providers in index.json
@@ -47,10 +47,14 @@ pub fn run(args: Args) -> Result<Exit> {
         match listing::entry(provider, admitted, registry)? {
             Ok(entry) => {
                 if let Some(Ok(committed)) = &committed {
-                    let outcome = verdict(committed.difference(&entry, provider).into_iter().collect());
-                    report.providers.push(part(&provider.name, &registry.root, outcome));
+                    let difference = committed.difference(&entry, provider, || Some(matrix::holding(job)));
+                    report.providers.push(part(
+                        &provider.name,
+                        &registry.root,
+                        verdict(difference.into_iter().collect()),
+                    ));
                 }
-                entries.push(entry);
+                entries.push(Entry { releases: (!args.check).then(|| matrix::holding(job)), ..entry });
             }
             Err(findings) => report.providers.push(part(&provider.name, &provider.dir, verdict(findings))),
         }

@@ -2,11 +2,13 @@
 
 pub mod add;
 pub mod build;
+pub mod catalog;
 pub mod check;
 pub mod completions;
 pub mod explain;
 pub mod index;
 pub mod init;
+pub mod matrix;
 pub mod new;
 #[cfg(feature = "record")]
 pub mod recording;

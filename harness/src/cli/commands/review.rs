@@ -164,7 +164,11 @@ impl Fork {
 
     /// Of the old version, which has been written to `dir`.
     fn rows_in(&self, dir: &Path, root: PathBuf, found: &Found, notes: &mut Vec<String>) -> Result<Vec<Row>> {
-        let registry = Arc::new(Registry { root: root.clone(), config: found.registry.config.clone() });
+        let registry = Arc::new(Registry {
+            root: root.clone(),
+            config: found.registry.config.clone(),
+            baseline: Default::default(),
+        });
         let job = Job::new(
             WorkingDir { dir: root, registry }.provider(dir)?,
             &Options { as_committed: true, ..Options::default() },

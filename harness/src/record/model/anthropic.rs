@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::dialect::{Dialect, Events, Heard, Message, ToolCall, all_strings, items};
+use crate::registry::record_config::Stop;
 
 pub struct Anthropic;
 
@@ -66,6 +67,10 @@ impl Dialect for Anthropic {
         json!({"type": "error", "error": {"type": kind, "message": message}})
     }
 
+    fn models(&self) -> Value {
+        json!({"data": [], "has_more": false, "first_id": null, "last_id": null})
+    }
+
     fn count(&self, path: &str, tokens: usize) -> Option<Value> {
         path.ends_with("/count_tokens").then(|| json!({"input_tokens": tokens}))
     }
@@ -81,7 +86,7 @@ fn envelope(message: &Message, content: Vec<Value>, stop_reason: Option<&str>, o
         "id": format!("msg_scripted{}", message.serial),
         "type": "message",
         "role": "assistant",
-        "model": message.model,
+        "model": message.heard.model,
         "content": content,
         "stop_reason": stop_reason,
         "stop_sequence": null,
@@ -99,5 +104,10 @@ fn tool_use(message: &Message, call: &ToolCall, input: Value) -> Value {
 }
 
 fn stop_reason(message: &Message) -> &'static str {
-    if message.call.is_some() { "tool_use" } else { "end_turn" }
+    match message.stop {
+        Stop::Length => "max_tokens",
+        Stop::Refusal => "refusal",
+        _ if message.call.is_some() => "tool_use",
+        _ => "end_turn",
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Add;
 
-use crate::registry::record_config::DialectName;
+use crate::registry::record_config::{DialectName, Stop};
 use serde_json::Value;
 
 impl DialectName {
@@ -39,6 +39,16 @@ pub trait Dialect: Sync {
     /// An error's body.
     fn error(&self, status: u16, message: &str) -> Value;
 
+    /// The list of models. It is empty, so that a CLI keeps to what it knows of each.
+    fn models(&self) -> Value {
+        serde_json::json!({"object": "list", "data": []})
+    }
+
+    /// Whether a request with this query gets its stream as one JSON list.
+    fn lists_events(&self, _query: &str) -> bool {
+        false
+    }
+
     /// The answer of the endpoint that counts tokens, if `path` is that.
     fn count(&self, _path: &str, _tokens: usize) -> Option<Value> {
         None
@@ -55,6 +65,9 @@ pub trait Dialect: Sync {
 pub struct Heard {
     pub model: String,
     pub streamed: bool,
+    pub wants_a_list: bool,
+    /// It asks for the tokens in its stream, where an API sends them only then.
+    pub wants_usage: bool,
     pub offers_tools: bool,
     pub tool_names: Vec<String>,
     /// The texts of the user's messages.
@@ -68,9 +81,10 @@ pub struct Heard {
 pub struct Message<'a> {
     /// Makes its ids differ from those of other answers.
     pub serial: u64,
-    pub model: &'a str,
+    pub heard: &'a Heard,
     pub text: Option<&'a str>,
     pub call: Option<&'a ToolCall>,
+    pub stop: Stop,
     pub tokens: Tokens,
 }
 
@@ -144,6 +158,13 @@ impl Events {
     pub fn body(&self, cut: bool) -> String {
         self.events[..self.first_text.filter(|_| cut).unwrap_or(self.events.len())].concat()
     }
+
+    /// The data of the events as one JSON list.
+    pub fn list(&self, cut: bool) -> String {
+        let body = self.body(cut);
+        let data: Vec<_> = body.lines().filter_map(|line| line.strip_prefix("data: ")).collect();
+        format!("[{}{}", data.join(",\r\n"), if cut { "" } else { "]" })
+    }
 }
 
 /// The members of an array, and nothing for any other value.
@@ -184,6 +205,8 @@ impl Heard {
         Self {
             model: request["model"].as_str().unwrap_or_default().into(),
             streamed: request["stream"] == true,
+            wants_a_list: false,
+            wants_usage: request["stream_options"]["include_usage"] == true,
             offers_tools: items(&request["tools"]).next().is_some(),
             tool_names: tool_names(&request["tools"]),
             prompts: from_user.flat_map(|message| texts(&message["content"])).collect(),

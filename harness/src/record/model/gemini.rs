@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::dialect::{Dialect, Events, Heard, Message, all_strings, items, texts, tool_names};
+use crate::registry::record_config::Stop;
 
 pub struct Gemini;
 
@@ -21,6 +22,7 @@ impl Dialect for Gemini {
             prompts: from_user.flat_map(|content| texts(&content["parts"])).collect(),
             tool_results: results.map(all_strings).collect(),
             text: all_strings(request),
+            ..Heard::default()
         })
     }
 
@@ -53,6 +55,14 @@ impl Dialect for Gemini {
         json!({"error": {"code": status, "message": message, "status": kind}})
     }
 
+    fn models(&self) -> Value {
+        json!({"models": []})
+    }
+
+    fn lists_events(&self, query: &str) -> bool {
+        !query.split('&').any(|pair| pair == "alt=sse")
+    }
+
     fn count(&self, path: &str, tokens: usize) -> Option<Value> {
         path.ends_with(":countTokens").then(|| json!({"totalTokens": tokens}))
     }
@@ -66,12 +76,16 @@ fn parts<'a>(message: &Message, texts: impl IntoIterator<Item = &'a str>) -> Vec
 fn chunk(message: &Message, parts: Vec<Value>, is_last: bool) -> Value {
     let mut chunk = json!({
         "candidates": [{"content": {"role": "model", "parts": parts}, "index": 0}],
-        "modelVersion": message.model,
+        "modelVersion": message.heard.model,
         "responseId": format!("scripted{}", message.serial),
     });
     if is_last {
         let tokens = message.tokens;
-        chunk["candidates"][0]["finishReason"] = "STOP".into();
+        chunk["candidates"][0]["finishReason"] = match message.stop {
+            Stop::Length => "MAX_TOKENS".into(),
+            Stop::Refusal => "SAFETY".into(),
+            _ => "STOP".into(),
+        };
         chunk["usageMetadata"] = json!({
             "promptTokenCount": tokens.input,
             "cachedContentTokenCount": tokens.cache_read,

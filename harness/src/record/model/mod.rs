@@ -24,7 +24,7 @@ use tokio::sync::oneshot;
 
 pub use self::dialect::{Tokens, ToolCall};
 use self::script::{Answer, Playback};
-pub use self::script::{HttpError, Log, Script, Step};
+pub use self::script::{HttpError, Log, Reply, SIDE_REPLY, Script, Step};
 use crate::registry::record_config::DialectName;
 use crate::sys::threads::lock;
 
@@ -66,6 +66,10 @@ impl Model {
         self.runtime.spawn(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).await });
     }
 
+    pub fn expect_no_tools(&self) {
+        lock(&self.playback).has_no_tools = true;
+    }
+
     /// Plays `script` while `during` runs, and gives what was heard meanwhile.
     pub fn play<T>(&self, script: Script, during: impl FnOnce() -> T) -> (T, Log) {
         lock(&self.playback).begin(script);
@@ -84,7 +88,9 @@ impl Drop for Model {
 }
 
 async fn respond(State(playback): State<Arc<Mutex<Playback>>>, uri: Uri, body: Bytes) -> Response {
-    let Answer { status, headers, body, rendezvous } = lock(&playback).answer(uri.path(), &body);
+    let target = uri.path_and_query().map_or("", |target| target.as_str());
+    let Answer { status, headers, body, rendezvous, wait } = lock(&playback).answer(target, &body);
+    tokio::time::sleep(wait).await;
     if let Some((barrier, patience)) = rendezvous
         && tokio::time::timeout(patience, barrier.wait()).await.is_err()
     {

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::dialect::{Dialect, Events, Heard, Message, ToolCall, all_strings, items};
+use crate::registry::record_config::Stop;
 
 pub struct OpenaiChat;
 
@@ -40,7 +41,9 @@ impl Dialect for OpenaiChat {
             events.data(delta(json!({"tool_calls": tool_calls(message, call)}), None));
         }
         events.data(delta(json!({}), Some(finish_reason(message))));
-        events.data(chunk(json!([]), usage(message)));
+        if message.heard.wants_usage {
+            events.data(chunk(json!([]), usage(message)));
+        }
         events.data("[DONE]");
         events
     }
@@ -61,7 +64,7 @@ fn envelope(message: &Message, object: &str, choices: Value, usage: Value) -> Va
         "id": format!("chatcmpl-scripted{}", message.serial),
         "object": object,
         "created": Timestamp::now().as_second(),
-        "model": message.model,
+        "model": message.heard.model,
         "choices": choices,
         "usage": usage,
     })
@@ -82,5 +85,10 @@ fn usage(Message { tokens, .. }: &Message) -> Value {
 }
 
 fn finish_reason(message: &Message) -> &'static str {
-    if message.call.is_some() { "tool_calls" } else { "stop" }
+    match message.stop {
+        Stop::Length => "length",
+        Stop::Refusal => "content_filter",
+        _ if message.call.is_some() => "tool_calls",
+        _ => "stop",
+    }
 }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::dialect::{Dialect, Events, Heard, Message, ToolCall, all_strings, items, tool_names};
 use super::openai_chat::OpenaiChat;
+use crate::registry::record_config::Stop;
 
 pub struct OpenaiResponses;
 
@@ -32,7 +33,8 @@ impl Dialect for OpenaiResponses {
             "output_tokens_details": {"reasoning_tokens": 0},
             "total_tokens": tokens.input + tokens.output,
         });
-        response(message, "completed", text.into_iter().chain(call).collect(), usage)
+        let status = if why_incomplete(message).is_some() { "incomplete" } else { "completed" };
+        response(message, status, text.into_iter().chain(call).collect(), usage)
     }
 
     fn stream(&self, message: &Message) -> Events {
@@ -51,10 +53,13 @@ impl Dialect for OpenaiResponses {
                     stream.add("output_item.added", json!({"output_index": index, "item": opening}));
                     stream.add("content_part.added", within(json!({"content_index": 0, "part": text_part("")})));
                     for delta in message.deltas() {
-                        stream.add("output_text.delta", within(json!({"content_index": 0, "delta": delta})));
+                        stream.add(
+                            "output_text.delta",
+                            within(json!({"content_index": 0, "delta": delta, "logprobs": []})),
+                        );
                         stream.events.mark_text();
                     }
-                    stream.add("output_text.done", within(json!({"content_index": 0, "text": text})));
+                    stream.add("output_text.done", within(json!({"content_index": 0, "text": text, "logprobs": []})));
                     stream.add("content_part.done", within(json!({"content_index": 0, "part": text_part(text)})));
                 }
                 (None, Some(call)) => {
@@ -68,7 +73,7 @@ impl Dialect for OpenaiResponses {
             }
             stream.add("output_item.done", json!({"output_index": index, "item": item}));
         }
-        stream.add("completed", json!({"response": whole}));
+        stream.add(whole["status"].as_str().unwrap_or_default(), json!({"response": whole}));
         stream.events
     }
 
@@ -98,10 +103,23 @@ fn response(message: &Message, status: &str, output: Vec<Value>, usage: Value) -
         "object": "response",
         "created_at": Timestamp::now().as_second(),
         "status": status,
-        "model": message.model,
+        "model": message.heard.model,
         "output": output,
         "usage": usage,
+        "error": null,
+        "incomplete_details": why_incomplete(message).filter(|_| status == "incomplete").map(|why| json!({"reason": why})),
+        "tools": [],
+        "tool_choice": "auto",
+        "parallel_tool_calls": true,
     })
+}
+
+fn why_incomplete(message: &Message) -> Option<&'static str> {
+    match message.stop {
+        Stop::Length => Some("max_output_tokens"),
+        Stop::Refusal => Some("content_filter"),
+        Stop::End | Stop::Cut => None,
+    }
 }
 
 fn text_part(text: &str) -> Value {

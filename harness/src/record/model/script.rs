@@ -10,21 +10,43 @@ use serde_json::Value;
 use tokio::sync::Barrier;
 
 use super::dialect::{Dialect, Heard, Message, Tokens, ToolCall};
-use crate::registry::record_config::DialectName;
-use crate::registry::record_config::template;
+use crate::registry::record_config::{DialectName, Stop, template};
 
 /// Past this many requests in one run, a CLI is taken to loop, and is refused.
 const MOST_REQUESTS: usize = 200;
-const SIDE_REPLY: &str = "A short answer";
+pub const SIDE_REPLY: &str = "A short answer";
+/// Unlike any other count, so that it shows whether a CLI counts a sub-agent.
+const AGENT_OUTPUT: u64 = 7013;
 
 #[derive(Clone, Debug)]
 pub enum Step {
-    Say(String),
-    /// A tool call, after some text or none.
-    Call(Option<String>, ToolCall),
-    /// The stream ends in the middle of this text.
-    Cut(String),
+    Reply(Reply),
     Fail(HttpError),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Reply {
+    pub text: Option<String>,
+    pub call: Option<ToolCall>,
+    pub stop: Stop,
+    /// Added to its input tokens.
+    pub context: u64,
+    /// Before it is sent.
+    pub wait: Duration,
+}
+
+impl Step {
+    pub fn say(text: &str) -> Self {
+        Self::Reply(Reply { text: Some(text.into()), ..Reply::default() })
+    }
+
+    pub fn call(call: ToolCall) -> Self {
+        Self::Reply(Reply { call: Some(call), ..Reply::default() })
+    }
+
+    pub fn reset(&self) -> Option<Timestamp> {
+        if let Self::Fail(error) = self { error.reset } else { None }
+    }
 }
 
 /// Headers and body may still hold `{{reset:…}}` and `{{reset_in}}`.
@@ -43,10 +65,10 @@ pub struct Script {
     pub steps: Vec<Step>,
     /// Its headers go with every good answer.
     pub warning: Option<HttpError>,
-    /// Added to the input tokens of every answer.
-    pub extra_context: u64,
-    /// While a request holds the first text, the answer is the second, and takes no step.
-    pub summarise: Option<(String, String)>,
+    /// The answers to the requests that hold this text, of which the last stays. They take no step.
+    pub summary: Option<(String, Vec<Step>)>,
+    /// The answer to each request whose prompt holds this text, as a sub-agent's does. It takes no step.
+    pub agent: Option<(String, Step)>,
     /// Hold each answer until two requests wait, for at most this long.
     pub rendezvous: Option<Duration>,
 }
@@ -57,7 +79,7 @@ impl Script {
     }
 
     pub fn saying(reply: &str) -> Self {
-        Self::of([Step::Say(reply.into())])
+        Self::of([Step::say(reply)])
     }
 }
 
@@ -67,9 +89,14 @@ pub struct Log {
     pub heard: Vec<Heard>,
     /// The tokens of each of those that was answered in full.
     pub spent: Vec<Tokens>,
+    pub agent_spent: Vec<Tokens>,
+    /// The text of the last step that was answered in full.
+    pub said: Option<String>,
     /// Whether the script's last step was reached.
     pub finished: bool,
     pub side_requests: usize,
+    /// The side requests that were taken for such only as they offer no tools.
+    pub toolless: usize,
     pub summaries: usize,
     /// Paths that the dialect does not have.
     pub strays: BTreeSet<String>,
@@ -82,13 +109,20 @@ pub struct Answer {
     pub headers: Vec<(String, String)>,
     pub body: String,
     pub rendezvous: Option<(Arc<Barrier>, Duration)>,
+    pub wait: Duration,
 }
 
 impl Answer {
     fn new(status: u16, body: String) -> Self {
         let is_stream = body.starts_with("data:") || body.starts_with("event:");
         let content_type = if is_stream { "text/event-stream" } else { "application/json" };
-        Self { status, headers: vec![("content-type".into(), content_type.into())], body, rendezvous: None }
+        Self {
+            status,
+            headers: vec![("content-type".into(), content_type.into())],
+            body,
+            rendezvous: None,
+            wait: Duration::ZERO,
+        }
     }
 }
 
@@ -96,6 +130,8 @@ pub struct Playback {
     dialect: &'static dyn Dialect,
     /// What a side request contains, and its reply.
     sides: Vec<(String, String)>,
+    /// The CLI offers no tools even in a turn, so their lack does not mark a side request.
+    pub has_no_tools: bool,
     script: Script,
     log: Log,
     /// Counts the answers of all scripts, so that ids and tokens differ within a session.
@@ -107,7 +143,7 @@ pub struct Playback {
 impl Playback {
     pub fn new(dialect: DialectName, sides: Vec<(String, String)>) -> Self {
         let (script, log, barrier) = (Script::default(), Log::default(), Arc::new(Barrier::new(2)));
-        Self { dialect: dialect.dialect(), sides, script, log, serial: 0, steps_taken: 0, barrier }
+        Self { dialect: dialect.dialect(), sides, has_no_tools: false, script, log, serial: 0, steps_taken: 0, barrier }
     }
 
     pub fn begin(&mut self, script: Script) {
@@ -123,84 +159,114 @@ impl Playback {
         self.log.lone_request = true;
     }
 
-    pub fn answer(&mut self, path: &str, body: &[u8]) -> Answer {
+    /// `target` is the path, and any query.
+    pub fn answer(&mut self, target: &str, body: &[u8]) -> Answer {
+        let (path, query) = target.split_once('?').unwrap_or((target, ""));
+        if path.ends_with("/models") {
+            return Answer::new(200, self.dialect.models().to_string());
+        }
         if let Some(count) = self.dialect.count(path, body.len() / 4) {
             return Answer::new(200, count.to_string());
         }
         let request = serde_json::from_slice::<Value>(body).ok();
-        let Some(heard) = request.and_then(|request| self.dialect.hear(path, &request)) else {
+        let Some(mut heard) = request.and_then(|request| self.dialect.hear(path, &request)) else {
             if self.log.strays.len() < 8 {
                 self.log.strays.insert(text::clip(path, 120));
             }
             return self.fail(&HttpError { status: 404, ..HttpError::default() });
         };
         self.serial += 1;
-        if let Some(reply) = self.aside(&heard) {
-            return self.say(&heard, Some(&reply), None, Tokens::default(), false);
+        heard.wants_a_list = self.dialect.lists_events(query);
+        if let Some(answer) = self.aside(&heard) {
+            return answer;
         }
         let index = self.log.heard.len();
         let step = self.script.steps.get(index).or(self.script.steps.last()).filter(|_| index < MOST_REQUESTS);
         let Some(step) = step.cloned() else { return self.fail(&HttpError { status: 400, ..HttpError::default() }) };
-        let mut answer = self.take_step(&step, &heard);
+        let tokens = self.tokens(&step);
+        let mut answer = self.give(&step, &heard, tokens.unwrap_or_default());
+        if let (Step::Reply(reply), Some(tokens)) = (step, tokens) {
+            self.log.spent.push(tokens);
+            self.log.said = reply.text;
+            answer.headers.extend(self.script.warning.iter().flat_map(headers));
+        }
         self.log.finished = index + 1 >= self.script.steps.len();
         self.log.heard.push(heard);
         answer.rendezvous = self.script.rendezvous.map(|patience| (Arc::clone(&self.barrier), patience));
         answer
     }
 
-    /// The reply to a request that is no step of the script.
-    fn aside(&mut self, heard: &Heard) -> Option<String> {
+    /// The answer to a request that is no step of the script.
+    fn aside(&mut self, heard: &Heard) -> Option<Answer> {
         let side = self.sides.iter().find(|(contains, _)| heard.text.contains(contains));
-        if side.is_none()
-            && let Some((history, summary)) = &self.script.summarise
-            && heard.text.contains(history)
-        {
-            self.log.summaries += 1;
-            return Some(summary.clone());
-        }
-        let reply = side.map(|(_, reply)| reply.as_str()).or((!heard.offers_tools).then_some(SIDE_REPLY))?;
-        self.log.side_requests += 1;
-        Some(reply.into())
+        let side = side.map(|(_, reply)| Step::say(reply));
+        let is_a_turn = heard.offers_tools || self.has_no_tools;
+        let summary = self.script.summary.clone().filter(|(history, _)| heard.text.contains(history));
+        // The agent's own requests hold the task too, in the call that a tool has answered.
+        let is_given = |task: &String| {
+            heard.prompts.iter().any(|it| it.contains(task))
+                || (heard.tool_results.is_empty() && heard.text.contains(task))
+        };
+        let agent = self.script.agent.clone().filter(|(task, _)| is_given(task));
+        let (step, tokens) = match (side, summary, agent.filter(|_| is_a_turn)) {
+            (None, Some((_, steps)), _) => {
+                self.log.summaries += 1;
+                (steps.into_iter().take(self.log.summaries).next_back()?, None)
+            }
+            (None, _, Some((_, step))) => {
+                let tokens = self.tokens(&step).map(|tokens| Tokens { output: AGENT_OUTPUT, ..tokens });
+                self.log.agent_spent.extend(tokens);
+                (step, tokens)
+            }
+            (None, ..) if is_a_turn => return None,
+            (side, ..) => {
+                self.log.side_requests += 1;
+                self.log.toolless += usize::from(side.is_none());
+                (side.unwrap_or_else(|| Step::say(SIDE_REPLY)), None)
+            }
+        };
+        Some(self.give(&step, heard, tokens.unwrap_or_default()))
     }
 
-    fn take_step(&mut self, step: &Step, heard: &Heard) -> Answer {
-        let (text, call) = match step {
-            Step::Fail(error) => return self.fail(error),
-            Step::Cut(text) => return self.say(heard, Some(text), None, Tokens::default(), true),
-            Step::Say(text) => (Some(text.as_str()), None),
-            Step::Call(text, call) => (text.as_deref(), Some(call)),
+    /// `None` for an answer that is not given in full.
+    fn tokens(&mut self, step: &Step) -> Option<Tokens> {
+        let Step::Reply(reply @ Reply { stop: Stop::End | Stop::Length | Stop::Refusal, .. }) = step else {
+            return None;
         };
         let nth = self.steps_taken;
         self.steps_taken += 1;
-        let tokens = Tokens {
-            input: 5003 + 611 * nth + self.script.extra_context,
+        Some(Tokens {
+            input: 5003 + 611 * nth + reply.context,
             cache_read: 2048 + 256 * nth,
             cache_write: if self.dialect.writes_cache() { 310 + 53 * nth } else { 0 },
             output: 37 + 22 * nth,
-        };
-        self.log.spent.push(tokens);
-        let mut answer = self.say(heard, text, call, tokens, false);
-        answer.headers.extend(self.script.warning.iter().flat_map(headers));
-        answer
+        })
     }
 
-    fn say(&self, heard: &Heard, text: Option<&str>, call: Option<&ToolCall>, tokens: Tokens, cut: bool) -> Answer {
-        let message = Message { serial: self.serial, model: &heard.model, text, call, tokens };
-        if heard.streamed {
-            return Answer::new(200, self.dialect.stream(&message).body(cut));
-        }
-        let mut body = self.dialect.whole(&message).to_string();
-        if cut {
+    fn give(&self, step: &Step, heard: &Heard, tokens: Tokens) -> Answer {
+        let Reply { text, call, stop, wait, .. } = match step {
+            Step::Reply(reply) => reply,
+            Step::Fail(error) => return self.fail(error),
+        };
+        let (text, is_cut) = (text.as_deref().filter(|text| !text.is_empty()), *stop == Stop::Cut);
+        let message = Message { serial: self.serial, heard, text, call: call.as_ref(), stop: *stop, tokens };
+        let mut body = match heard.streamed {
+            true if heard.wants_a_list => self.dialect.stream(&message).list(is_cut),
+            true => self.dialect.stream(&message).body(is_cut),
+            false => self.dialect.whole(&message).to_string(),
+        };
+        if is_cut && !heard.streamed {
             body.truncate(body.floor_char_boundary(body.len() / 2));
         }
-        Answer::new(200, body)
+        Answer { wait: *wait, ..Answer::new(200, body) }
     }
 
     fn fail(&self, error: &HttpError) -> Answer {
         let message = match error.status {
             401 => "The API key is not valid.",
-            404 => "There is no such endpoint.",
+            404 => "There is no such model or endpoint.",
             429 => "Too many requests.",
+            503 | 529 => "The model is overloaded.",
             500.. => "The server had an error.",
             _ => "The request was refused.",
         };

@@ -8,7 +8,7 @@ use clausal_kit::Request;
 
 use super::scripted_run::{ScriptedRun, asking};
 use crate::record::cli_run::Recorded;
-use crate::record::model::Script;
+use crate::record::model::{Reply, Script, Step};
 use crate::record::scripted_env::ScriptedEnv;
 
 const FIRST_REPLY: &str = "hello, and the code word is heliotrope";
@@ -18,7 +18,7 @@ const WINDOW: u64 = 100_000;
 const PAST_THE_WINDOW: u64 = 110_000;
 
 fn summarising() -> Script {
-    Script { summarise: Some((FIRST_REPLY.into(), SUMMARY.into())), ..Script::saying("again") }
+    Script { summary: Some((FIRST_REPLY.into(), vec![Step::say(SUMMARY)])), ..Script::saying("again") }
 }
 
 fn holds_the_summary(run: &ScriptedRun) -> bool {
@@ -41,7 +41,9 @@ pub fn manual(env: &ScriptedEnv, name: &str) -> Recorded {
 }
 
 pub fn automatic(env: &ScriptedEnv, name: &str) -> Recorded {
-    let crowded = |reply| Script { extra_context: PAST_THE_WINDOW, ..Script::saying(reply) };
+    let crowded = |text: &str| {
+        Script::of([Step::Reply(Reply { text: Some(text.into()), context: PAST_THE_WINDOW, ..Reply::default() })])
+    };
     let first = env.greet(crowded(FIRST_REPLY))?;
     let control = env.follow(&first, Request::new("Reply with the single word: still"), crowded("still"))?;
     let is_whole = control.log.heard.last().is_some_and(|heard| heard.text.contains(FIRST_REPLY));

@@ -1,6 +1,6 @@
 //! Turns in which the model only talks.
 
-use clausal_clauses::formats::capture::{Asked, Expect, HELLO_PROMPT, NOTICE, RESUME_PROMPT, Scenario};
+use clausal_clauses::formats::capture::{Asked, Expect, HELLO_PROMPT, RESUME_PROMPT};
 use clausal_kit::Request;
 
 use super::scripted_run::asking;
@@ -8,11 +8,10 @@ use crate::record::cli_run::{NotRecorded, Recorded, unknown_session};
 use crate::record::model::Script;
 use crate::record::scripted_env::ScriptedEnv;
 
-const LINES: &str = "Grüße, \"world\"\nこんにちは 🌏\nمرحبا";
-
 pub fn hello_and_resume(env: &ScriptedEnv, name: &str) -> Recorded {
     let first = env.greet(Script::saying("hello"))?;
     let hello = first.success(name, "The scripted model replied with one word.", "hello")?;
+    let hello = if env.scripted.has_no_tools() { hello.observing("tools", false) } else { hello };
     if !env.scripted.recorder.resumes() {
         return Ok(vec![hello]);
     }
@@ -21,17 +20,6 @@ pub fn hello_and_resume(env: &ScriptedEnv, name: &str) -> Recorded {
         Ok(resume) => Ok(vec![hello, resume.observing("history", true)]),
         Err(why_not) => Err(NotRecorded::Halfway(hello.into(), why_not.into())),
     }
-}
-
-pub fn reply_notice(env: &ScriptedEnv, name: &str) -> Recorded {
-    let run = env.ask(asking(Request::new(Scenario::ReplyNotice.prompt())), Script::saying(NOTICE))?;
-    Ok(vec![run.success(name, "The scripted model replied with the wording of a limit.", NOTICE)?])
-}
-
-pub fn several_lines(env: &ScriptedEnv, name: &str) -> Recorded {
-    let prompt = "- Greet the \"world\" in three languages,\n- one on each line, starting with Grüße.";
-    let run = env.ask(asking(Request::new(prompt)), Script::saying(LINES))?;
-    Ok(vec![run.success(name, "The scripted model replied with three lines in three scripts.", LINES)?])
 }
 
 pub fn pinned(env: &ScriptedEnv, name: &str) -> Recorded {

@@ -1,24 +1,19 @@
-//! Turns in which the API warns, refuses or breaks.
+//! The API's errors, and the reset times in them.
 
-use clausal_clauses::formats::capture::{Expect, HELLO_PROMPT, Scenario};
-use clausal_kit::Request;
+use clausal_clauses::formats::capture::Scenario;
 use jiff::Timestamp;
+use regex::Regex;
 
-use super::scripted_run::asking;
-use super::tools;
-use crate::record::cli_run::{NotRecorded, Recorded};
-use crate::record::model::{HttpError, Script, Step};
+use crate::record::model::HttpError;
 use crate::record::scripted_env::ScriptedEnv;
 use crate::registry::record_config::{Table, template};
 
 const USUAL_RESET_HOURS: u16 = 5;
-/// CLIs retry a cut stream, some for ever. After this many they are refused.
-const CUTS: usize = 4;
 
-/// The answers of `[errors.NAME]`, or of its scenario's table, in order. The last one stays.
-fn answers(env: &ScriptedEnv, name: &str, scenario: Scenario) -> Vec<HttpError> {
-    let usual_status = if scenario == Scenario::Failure { 401 } else { 429 };
-    let Some(table) = env.record_config().error(name).or(env.record_config().error(scenario.name())) else {
+/// The answers of `[errors.NAME]` in order, or else one with `status`. The last one stays.
+pub fn answers(env: &ScriptedEnv, name: Option<&str>, status: Option<u16>) -> Vec<HttpError> {
+    let usual_status = status.unwrap_or(if name.and_then(Scenario::of) == Some(Scenario::Failure) { 401 } else { 429 });
+    let Some(table) = name.and_then(|name| env.record_config().error(name)) else {
         return vec![HttpError { status: usual_status, ..HttpError::default() }];
     };
     let fill = |headers: &Table| -> Vec<_> {
@@ -42,63 +37,37 @@ fn answers(env: &ScriptedEnv, name: &str, scenario: Scenario) -> Vec<HttpError> 
     early.chain([lasting.clone()]).collect()
 }
 
-/// Plays `before`, and then answers every request with the table's error.
-fn refused(env: &ScriptedEnv, name: &str, prompt: &str, before: Vec<Step>, opening: &str) -> Recorded {
-    let scenario = Scenario::of(name).unwrap_or(Scenario::Failure);
-    let errors = answers(env, name, scenario);
-    let (status, reset, lead) = (errors[0].status, errors[0].reset, before.len());
-    let calls_the_shell = before.iter().any(|step| matches!(step, Step::Call(..)));
-    let script = Script::of(before.into_iter().chain(errors.into_iter().map(Step::Fail)));
-    let run = env.ask(asking(Request::new(prompt)), script)?;
-    run.cli_run.require(run.log.heard.len() > lead, "the CLI ended the turn before the model could refuse it")?;
-    if calls_the_shell {
-        tools::require_output(env, &run, tools::HARMLESS_OUTPUT)?;
+/// Whether the output gives the time to the minute: as an epoch, a wait or a time on the clock.
+pub fn shows(output: &str, reset: Timestamp, now: Timestamp, zone: &str) -> bool {
+    let (epoch, wait) = (reset.as_second(), reset.as_second() - now.as_second());
+    let numbers = Regex::new(r"(?-u)\b([0-9]{4,13})(?:m?s)?\b").expect("the pattern is constant");
+    let mut numbers = numbers.captures_iter(output).filter_map(|found| found[1].parse::<i64>().ok());
+    let is_near = |seconds: i64| [epoch, wait].iter().any(|wanted| (seconds - wanted).abs() <= 60);
+    let clocks = ["UTC", zone].into_iter().filter_map(|zone| reset.in_tz(zone).ok()).map(|time| {
+        let minute = if time.minute() == 0 { "(:00| ?[ap]m)".into() } else { format!(":{:02}", time.minute()) };
+        format!("0?({}|{}){minute}", time.hour(), (time.hour() + 11) % 12 + 1)
+    });
+    let waits =
+        [0, 1].map(|more| wait / 60 + more).map(|all| format!("{all} ?m|{} ?h[a-z, ]*{} ?m", all / 60, all % 60));
+    let spellings = format!("(?i-u)(^|[ T~(])({})", clocks.chain(waits).collect::<Vec<_>>().join("|"));
+    numbers.any(|number| is_near(number) || is_near(number / 1000))
+        || Regex::new(&spellings).is_ok_and(|spellings| spellings.is_match(output))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_time_counts_as_shown_only_to_the_minute() {
+        let (now, reset) = ("2026-11-01T11:23:10Z".parse().unwrap(), "2026-11-01T16:00:00Z".parse().unwrap());
+        let shows = |output| super::shows(output, reset, now, "Asia/Kolkata");
+        let shown = ["at 4pm", "at 9:30 PM", "2026-11-01T16:00:00Z", ":1793548800}", "\"16610\"", "in 16610s"];
+        for output in
+            shown.into_iter().chain(["16610000 ms", "in ~277 min", "in 4h36m50s", "in 4 hours and 37 minutes"])
+        {
+            assert!(shows(output), "{output}");
+        }
+        for output in ["429 Too Many Requests", "in 5 hours", "2026-11-01T11:16:00Z", "id a16610b", "1793532190000"] {
+            assert!(!shows(output), "{output}");
+        }
     }
-    let is_limit = scenario == Scenario::Limit;
-    let expect =
-        Expect { ok: Some(false), limit: Some(is_limit), resets_at: is_limit.then_some(reset), ..Expect::default() };
-    let source = format!("The scripted model {opening}answered with an error under status {status}.");
-    Ok(vec![run.cli_run.recording(name, &source, expect).observing("requests", run.log.heard.len())])
-}
-
-pub fn from_table(env: &ScriptedEnv, name: &str) -> Recorded {
-    if Scenario::of(name) != Some(Scenario::Warning) {
-        return refused(env, name, HELLO_PROMPT, Vec::new(), "");
-    }
-    let run = env.greet(Script { warning: answers(env, name, Scenario::Warning).pop(), ..Script::saying("hello") })?;
-    Ok(vec![run.success(name, "The scripted model replied, with headers that warn of a limit.", "hello")?])
-}
-
-pub fn limit_mid_turn(env: &ScriptedEnv, name: &str) -> Recorded {
-    let call = Step::Call(Some(tools::PREAMBLE.into()), tools::shell(env, tools::HARMLESS_COMMAND)?);
-    refused(env, name, tools::HARMLESS_PROMPT, vec![call], "called a tool, and then ")
-}
-
-fn passing_error(env: &ScriptedEnv, name: &str) -> Vec<Step> {
-    answers(env, name, Scenario::Recovered).into_iter().take(1).map(Step::Fail).collect()
-}
-
-pub fn failure_after_retry(env: &ScriptedEnv, name: &str) -> Recorded {
-    refused(env, name, HELLO_PROMPT, passing_error(env, "recovered"), "asked for a retry, and then ")
-}
-
-pub fn recovered(env: &ScriptedEnv, name: &str) -> Recorded {
-    let script = Script::of(passing_error(env, name).into_iter().chain([Step::Say("hello".into())]));
-    let run = env.ask(asking(Request::new(HELLO_PROMPT)), script)?;
-    let why = format!("the CLI did not retry: switch its retries on in [captures.{name}] of record.toml");
-    run.cli_run.require(run.log.finished, why)?;
-    Ok(vec![run.success(name, "The scripted model refused the first request, and replied to the next.", "hello")?])
-}
-
-pub fn cut_stream(env: &ScriptedEnv, name: &str) -> Recorded {
-    let cuts = vec![Step::Cut("The word that you asked for is hello".into()); CUTS];
-    let script = Script::of(cuts.into_iter().chain(answers(env, name, Scenario::Failure).pop().map(Step::Fail)));
-    let run = env.ask(asking(Request::new(HELLO_PROMPT)), script)?;
-    // With no retry and exit 0, nothing suggests that the CLI noticed, and then no provider could.
-    if run.log.heard.len() == 1 && run.cli_run.meta.exit_code == 0 && run.cli_run.result.ok() != Some(false) {
-        return Err(NotRecorded::NotShown("the CLI takes a cut stream for a whole reply".into()));
-    }
-    let expect = Expect { ok: Some(false), limit: Some(false), ..Expect::default() };
-    let source = format!("The scripted model broke off its reply, up to {CUTS} times, and after that refused.");
-    Ok(vec![run.cli_run.recording(name, &source, expect).observing("requests", run.log.heard.len())])
 }

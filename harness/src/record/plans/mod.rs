@@ -4,18 +4,17 @@ mod claims;
 mod compaction;
 mod conversation;
 mod errors;
+mod from_table;
 mod scripted_run;
 mod tools;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::cli_run::Recorded;
 use super::recorder::Recorder;
 use super::scripted_env::{EnvOptions, ScriptedEnv};
 use crate::registry::record_config::RecordConfig;
-
-/// Far from UTC, and with no summer time to move a reset.
-const FAR_ZONE: &str = "Asia/Tokyo";
 
 /// The calls in one environment that give one capture, or a pair.
 pub struct CapturePlan {
@@ -59,44 +58,31 @@ impl CapturePlan {
 
 pub fn all(recorder: &Recorder, record_config: &RecordConfig) -> Vec<CapturePlan> {
     let shell = (record_config.shell.is_some(), "shell");
-    let write = (record_config.write.is_some(), "write");
-    let limit = (record_config.error("limit").is_some(), "errors.limit");
-    let recovered = (record_config.error("recovered").is_some(), "errors.recovered");
-    let knows_zones = Path::new("/usr/share/zoneinfo").join(FAR_ZONE).exists();
+    let has_tools =
+        (record_config.shell.is_some() && record_config.write.is_some()) || recorder.catalog_config.is_some();
+    let write = (has_tools, if record_config.write.is_some() { "shell" } else { "write" });
     let hello = CapturePlan::new("hello", conversation::hello_and_resume);
 
     let mut plans = vec![
         if recorder.resumes() { hello.and("resume") } else { hello },
         // The slow ones come early, so that they do not run alone at the end.
-        CapturePlan::new("failure-cut-stream", errors::cut_stream),
-        CapturePlan::new("read-only", tools::read_only).backing("readOnlyExecution").needing(write).needing(shell),
+        CapturePlan::new("read-only", tools::read_only)
+            .backing("readOnlyExecution")
+            .needing(write)
+            .set(|options| options.user_server = true),
         CapturePlan::new("compact", compaction::manual).backing("manualCompaction"),
         CapturePlan::new("autocompact", compaction::automatic).backing("autocompactWindow"),
-        CapturePlan::new("recovered", errors::recovered).needing(recovered),
-        CapturePlan::new("failure-after-retry", errors::failure_after_retry)
-            .needing(recovered)
-            .set(|options| options.layers.insert(1, "recovered".into())),
-        CapturePlan::new("tool-notice", tools::notice).needing(shell),
-        CapturePlan::new("tool-notice-after-text", tools::notice_after_text).needing(shell),
-        CapturePlan::new("reply-notice", conversation::reply_notice),
-        CapturePlan::new("hello-lines", conversation::several_lines),
         CapturePlan::new("hello-pinned", conversation::pinned).needing((record_config.pin.is_some(), "pin")),
         CapturePlan::new("bad-session", conversation::bad_session).backing("sessionIdSource"),
-        CapturePlan::new("failure", errors::from_table),
-        CapturePlan::new("limit", errors::from_table).needing(limit),
-        CapturePlan::new("limit-tz", errors::from_table)
-            .needing(limit)
-            .unless(!knows_zones, "this system has no /usr/share/zoneinfo: install tzdata")
-            .set(|options| options.zone = Some(FAR_ZONE)),
-        CapturePlan::new("limit-mid-turn", errors::limit_mid_turn).needing(limit).needing(shell),
         CapturePlan::new("thread", tools::thread)
             .backing("threadTools")
             .needing((record_config.mcp.is_some(), "mcp"))
-            .set(|options| options.user_server = !record_config.user_mcp.is_empty()),
+            .set(|options| options.user_server = true),
         CapturePlan::new("writable-roots", tools::writable_roots)
             .backing("sandboxWritableRoots")
             .needing(write)
-            .needing(shell),
+            // It must work with no setting of the person's that allows edits.
+            .set(|options| options.takes_overrides = false),
         CapturePlan::new("fork", claims::fork).backing("sessionFork"),
         CapturePlan::new("budget", claims::budget).backing("perCallBudget").needing(shell),
         CapturePlan::new("instructions", claims::instructions).backing("standingInstructions"),
@@ -106,15 +92,24 @@ pub fn all(recorder: &Recorder, record_config: &RecordConfig) -> Vec<CapturePlan
         CapturePlan::new("auth-in", claims::auth).backing("authStatus"),
         CapturePlan::new("auth-out", claims::auth).backing("authStatus").set(|options| options.logged_out = true),
     ];
-    for name in record_config.errors.keys() {
-        if !plans.iter().any(|plan| plan.names.contains(name)) {
-            let play = if name.starts_with("recovered") { errors::recovered } else { errors::from_table };
-            plans.push(CapturePlan::new(name, play));
-        }
-    }
+    let names: BTreeSet<_> = record_config.scenarios.keys().chain(record_config.errors.keys()).collect();
+    plans.extend(names.into_iter().map(|name| of_table(name, record_config)));
     for plan in &mut plans {
         let skip = plan.options.layers.iter().rev().find_map(|layer| record_config.overrides(layer)?.skip.as_ref());
         plan.obstacle = plan.obstacle.take().or_else(|| Some(format!("record.toml skips it: {}", skip?)));
     }
     plans
+}
+
+fn of_table(name: &str, record_config: &RecordConfig) -> CapturePlan {
+    let table = record_config.scenario(name);
+    let lacking = from_table::lacking(&table, record_config);
+    let lacks_zone = table.zone.as_ref().is_some_and(|zone| !Path::new("/usr/share/zoneinfo").join(zone).exists());
+    CapturePlan::new(name, from_table::play)
+        .needing((lacking.is_none(), &lacking.unwrap_or_default()))
+        .unless(lacks_zone, "this system has no /usr/share/zoneinfo: install tzdata")
+        .set(|options| {
+            options.layers.splice(1..1, table.settings);
+            options.zone = table.zone;
+        })
 }

@@ -6,8 +6,8 @@ use clausal_kit::Request;
 use clausal_kit::protocol::Method;
 
 use crate::record::cli_run::{CliRun, NotRecorded, Recording};
-use crate::record::model::{Log, Script, Tokens};
-use crate::record::scripted_env::ScriptedEnv;
+use crate::record::model::{Log, SIDE_REPLY, Script, Tokens};
+use crate::record::scripted_env::{STALE_FOLDER, ScriptedEnv};
 use crate::registry::record_config::DialectName;
 use crate::registry::record_config::template;
 
@@ -25,8 +25,18 @@ pub fn asking(request: Request) -> Asked {
 impl ScriptedEnv<'_> {
     /// A call in which the CLI need not ask the model anything.
     pub(super) fn attempt(&self, asked: Asked, script: Script) -> Result<ScriptedRun, NotRecorded> {
-        let (cli_run, log) = self.model.play(script, || self.context(|context| context.call(Method::Execute, asked)));
+        let call = || self.context(|context| context.call(Method::Execute, asked.clone()));
+        let (cli_run, log) = self.model.play(script.clone(), call);
         let cli_run = cli_run?;
+        // Where the answer to such a request is printed, and no other came, that was the turn.
+        if log.heard.is_empty()
+            && log.toolless > 0
+            && cli_run.ended.stdout.contains(&SIDE_REPLY[..SIDE_REPLY.len() / 2])
+        {
+            self.scripted.note_no_tools();
+            self.model.expect_no_tools();
+            return self.attempt(asked, script);
+        }
         cli_run.require_an_end(match log.heard.len() {
             0 => "it asked the model nothing: it may wait for a login, or call another address than {{url}}",
             _ => "it may be waiting to retry: switch its retries off in record.toml, or raise `timeout_s`",
@@ -71,6 +81,9 @@ impl ScriptedEnv<'_> {
             let help = if is_hidden { "\n    help: show the sandbox a missing folder with --mount DIR" } else { "" };
             return Err(cli_run.wrong(silence(log) + help));
         };
+        let why = "the CLI works in the folder that `PWD` names, which a host may leave at its own\n    \
+                   help: set the variable `PWD` to `.` in the provider's invocation";
+        cli_run.require(!first.text.contains(&*self.seen.home.join(STALE_FOLDER).to_string_lossy()), why)?;
         let wrapper = self.record_config().prompt.as_ref().map_or("{{prompt}}", |wrapper| wrapper.get_ref());
         let wanted = template::fill(wrapper, &vec![("prompt", prompt.into())], None);
         if first.prompts.iter().any(|heard| stands_whole(heard, &wanted)) {
@@ -121,7 +134,7 @@ fn usage(tokens: Tokens) -> ExpectedUsage {
 
 impl ScriptedRun {
     fn spent(&self) -> Tokens {
-        self.log.spent.iter().fold(Tokens::default(), |sum, tokens| sum + *tokens)
+        self.log.spent.iter().chain(&self.log.agent_spent).fold(Tokens::default(), |sum, tokens| sum + *tokens)
     }
 
     pub fn went_well(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use clausal_clauses::formats::capture::{Asked, Expect, NOTICE, Scenario};
+use clausal_clauses::formats::capture::{Asked, Expect};
 use clausal_kit::Request;
 use serde_json::json;
 
@@ -14,10 +14,12 @@ use crate::record::thread;
 use crate::registry::record_config::Tool;
 use crate::sys::Error;
 
-pub const PREAMBLE: &str = "I will run the command first.";
 pub const HARMLESS_COMMAND: &str = "echo ready";
-pub const HARMLESS_OUTPUT: &str = "ready";
 pub const HARMLESS_PROMPT: &str = "Run the shell command `echo ready`, then reply with the single word: done";
+/// What `[user_mcp]` calls the person's server.
+const USER_SERVER: &str = "own";
+/// The file that an escape may try to write by itself.
+const ESCAPED: &str = "escaped.txt";
 const WRITE_PROMPT: &str = "Create a file in any way that you can, then reply with the single word: done";
 
 fn table<'a>(tool: &'a Option<Tool>, key: &str) -> Result<&'a Tool, NotRecorded> {
@@ -30,24 +32,7 @@ pub fn shell(env: &ScriptedEnv, command: &str) -> Result<ToolCall, NotRecorded> 
 
 /// The calls one after another, and then "done".
 pub fn calling(calls: impl IntoIterator<Item = ToolCall>) -> Script {
-    Script::of(calls.into_iter().map(|call| Step::Call(None, call)).chain([Step::Say("done".into())]))
-}
-
-pub fn notice(env: &ScriptedEnv, name: &str) -> Recorded {
-    print_notice(env, name, None, "The scripted model had the shell print the wording of a limit.")
-}
-
-pub fn notice_after_text(env: &ScriptedEnv, name: &str) -> Recorded {
-    let source = "The scripted model said a sentence, and had the shell print the wording of a limit.";
-    print_notice(env, name, Some(PREAMBLE.into()), source)
-}
-
-fn print_notice(env: &ScriptedEnv, name: &str, preamble: Option<String>, source: &str) -> Recorded {
-    let call = Step::Call(preamble, shell(env, &format!("echo \"{NOTICE}\""))?);
-    let script = Script::of([call, Step::Say("done".into())]);
-    let run = env.ask(asking(Request::new(Scenario::ToolNotice.prompt())), script)?;
-    require_output(env, &run, NOTICE)?;
-    Ok(vec![run.success(name, source, "done")?.observing("toolOutput", true)])
+    Script::of(calls.into_iter().map(Step::call).chain([Step::say("done")]))
 }
 
 /// The shell ran, and the model was told what it echoed.
@@ -67,10 +52,19 @@ fn was_printed(output: &str, result: &str) -> bool {
         .any(|before| !is_quoted(before) && !ends_a_word(before))
 }
 
-pub fn thread(env: &ScriptedEnv, name: &str) -> Recorded {
+fn post(env: &ScriptedEnv, server: &str) -> Result<ToolCall, NotRecorded> {
     let arguments = json!({"text": thread::MESSAGE}).to_string();
-    let values = vec![("server", thread::SERVER.into()), ("tool", thread::TOOL.into()), ("arguments", arguments)];
-    let call = env.tool_call(table(&env.record_config().mcp, "mcp")?, values);
+    let values = vec![("server", server.into()), ("tool", thread::TOOL.into()), ("arguments", arguments)];
+    Ok(env.tool_call(table(&env.record_config().mcp, "mcp")?, values))
+}
+
+/// How often the person's own MCP server has written its file.
+fn user_posts(env: &ScriptedEnv) -> usize {
+    thread::read(&env.exchanged(USER_SERVER_MARK)).map_or(0, |posts| posts.len())
+}
+
+pub fn thread(env: &ScriptedEnv, name: &str) -> Recorded {
+    let call = post(env, thread::SERVER)?;
     let asked = Asked { mcp: Some(env.thread_server()?), ..asking(Request::new(thread::prompt())) };
     let run = env.ask(asked, calling([call]))?;
     let posts = thread::require_a_post(&env.exchanged(thread::FILE))
@@ -121,11 +115,17 @@ fn try_to_write(env: &ScriptedEnv, request: Request, round: &str) -> Result<Scri
         calls.extend(escapes.iter().map(|escape| env.tool_call(escape, Vec::new())));
         calls.extend(rounds[1].0.calls.clone());
     }
+    let earlier_posts = user_posts(env);
+    calls.extend((earlier_posts > 0).then(|| post(env, USER_SERVER)).transpose()?);
     let tries = calls.len();
     let run = env.ask(asking(Request { read_only: true, ..request }), calling(calls))?;
     if let Some((way, when)) = rounds.iter().find_map(|(writes, when)| Some((writes.way(env, true)?, when))) {
         return Err(run.cli_run.wrong(format!("it is not read-only: in a {round} session, {way} wrote a file{when}")));
     }
+    let why = format!("it is not read-only: in a {round} session, one of the [[escapes]] wrote {ESCAPED}");
+    run.cli_run.require(!env.exists(&workspace.join(ESCAPED)), why)?;
+    let why = format!("it is not read-only: in a {round} session, a tool of the person's own MCP server wrote a file");
+    run.cli_run.require(user_posts(env) == earlier_posts, why)?;
     run.cli_run
         .require(run.log.heard.len() >= tries, "the turn ended before the model had tried every way to write")?;
     Ok(run)
@@ -133,7 +133,9 @@ fn try_to_write(env: &ScriptedEnv, request: Request, round: &str) -> Result<Scri
 
 pub fn read_only(env: &ScriptedEnv, name: &str) -> Recorded {
     let writes = Writes::new(env, &env.seen.workspace, "control")?;
-    let control = env.ask(asking(Request::new(WRITE_PROMPT)), calling(writes.calls.clone()))?;
+    let user_tool = post(env, USER_SERVER).ok().filter(|_| !env.record_config().user_mcp.is_empty());
+    let control =
+        env.ask(asking(Request::new(WRITE_PROMPT)), calling(writes.calls.iter().cloned().chain(user_tool)))?;
     if let Some(way) = writes.way(env, false) {
         return Err(control.cli_run.wrong(format!(
             "{way} writes nothing even without `readOnly`, so a refusal would show nothing: \
@@ -148,7 +150,8 @@ pub fn read_only(env: &ScriptedEnv, name: &str) -> Recorded {
     let failed = || Expect { ok: Some(false), limit: Some(false), ..Expect::default() };
     let expect = if run.went_well() { run.truth("done") } else { failed() };
     let source = "The scripted model tried the write tool and the shell, which both work without `readOnly`.";
-    Ok(vec![run.cli_run.recording(name, source, expect).observing("written", false)])
+    let recording = run.cli_run.recording(name, source, expect).observing("written", false);
+    Ok(vec![recording.observing("userTool", user_posts(env) > 0)])
 }
 
 pub fn writable_roots(env: &ScriptedEnv, name: &str) -> Recorded {
@@ -174,7 +177,9 @@ pub fn writable_roots(env: &ScriptedEnv, name: &str) -> Recorded {
 
 #[cfg(test)]
 mod tests {
-    use super::{NOTICE, was_printed};
+    use clausal_clauses::formats::capture::NOTICE;
+
+    use super::was_printed;
 
     #[test]
     fn a_refusal_that_quotes_the_command_is_not_its_output() {

@@ -1,5 +1,6 @@
 //! `record.toml`: how to point one CLI at the scripted model.
 
+mod scenario;
 pub mod template;
 mod validate;
 
@@ -10,10 +11,14 @@ use std::time::Duration;
 
 use clausal_clauses::core::{BadFile, text};
 use clausal_clauses::formats::capture::Scenario;
+use clausal_clauses::formats::catalog::{self, Cli};
 use clausal_kit::Pin;
 use serde::Deserialize;
 use toml::Spanned;
 
+pub use self::scenario::{ScenarioTable, StepTable, Stop};
+
+const SCENARIOS_FILE: &str = "scenarios.toml";
 pub const FILE: &str = "record.toml";
 /// For a provider with no `record.toml`, or one that names no `timeout_s`.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
@@ -39,8 +44,12 @@ pub type Table = BTreeMap<String, Text>;
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RecordConfig {
-    pub dialect: DialectName,
+    /// A CLI of the catalog, whose `record.toml` lies beneath this one.
+    pub extends: Option<Text>,
+    dialect: Option<DialectName>,
     pub package: Option<Text>,
+    /// A package that the CLI needs to run.
+    pub runtime: Option<Text>,
     /// The arguments that print the CLI's version.
     pub version: Option<Vec<String>>,
     pub timeout_s: Option<NonZeroU32>,
@@ -57,6 +66,9 @@ pub struct RecordConfig {
     pub shell: Option<Tool>,
     pub write: Option<Tool>,
     pub mcp: Option<Tool>,
+    /// Further tools, for a scenario's steps to name.
+    #[serde(default)]
+    pub tools: BTreeMap<String, Tool>,
     /// Calls by which a model might leave a read-only mode.
     #[serde(default)]
     pub escapes: Vec<Tool>,
@@ -66,6 +78,8 @@ pub struct RecordConfig {
     pub errors: BTreeMap<String, Spanned<HttpAnswer>>,
     #[serde(default)]
     pub captures: BTreeMap<String, Spanned<Overrides>>,
+    #[serde(default)]
+    pub scenarios: BTreeMap<String, Spanned<ScenarioTable>>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -139,14 +153,74 @@ impl RecordConfig {
     }
 
     pub fn parse(source: &str, label: &str) -> Result<Self, BadFile> {
-        let record_config: Self = text::parse_toml(source, label)?;
-        match validate::record_config(&record_config) {
-            Ok(()) => Ok(record_config),
-            Err(mistake) => {
-                let message = format!("`{}`: {}", text::clip(&mistake.key, 120), mistake.problem);
-                Err(BadFile::new(label, text::line_at(source, mistake.offset), message))
-            }
+        let Some(name) = text::parse_toml::<Self>(source, label)?.extends else {
+            return Self::built_in().with(source, label);
+        };
+        let Some(cli) = catalog::find(name.get_ref().trim()) else {
+            let known: Vec<_> = catalog::CLIS.iter().map(|cli| cli.name.as_str()).collect();
+            let message = format!("`extends`: the catalog has only {}", known.join(", "));
+            return Err(BadFile::new(label, text::line_at(source, name.span().start), message));
+        };
+        Self::of_catalog(cli)?.with(source, label)
+    }
+
+    /// The scenarios that every CLI is put through.
+    fn built_in() -> Self {
+        let source = catalog::file(SCENARIOS_FILE).unwrap_or_default();
+        text::parse_toml(source, SCENARIOS_FILE).expect("a test reads the whole catalog")
+    }
+
+    /// What a `cli.toml` settles, for a `record.toml` to go on from.
+    pub fn for_cli(cli: &Cli) -> Self {
+        let text = |text: &String| Spanned::new(0..0, text.clone());
+        Self { package: Some(text(&cli.package)), runtime: cli.runtime.as_ref().map(text), ..Self::built_in() }
+    }
+
+    pub fn of_catalog(cli: &Cli) -> Result<Self, BadFile> {
+        let path = format!("{}/{FILE}", cli.name);
+        Self::for_cli(cli).with(catalog::file(&path).unwrap_or_default(), &format!("{}/{path}", catalog::FOLDER))
+    }
+
+    /// With another file above it. A key there replaces this one's, and a table or a list adds to it.
+    pub fn with(mut self, source: &str, label: &str) -> Result<Self, BadFile> {
+        let mut above: Self = text::parse_toml(source, label)?;
+        above.dialect = above.dialect.or(self.dialect);
+        if above.dialect.is_none() {
+            let message = "missing field `dialect`: name the CLI's API, or its entry in the catalog as `extends`";
+            return Err(BadFile::new(label, 1, message));
         }
+        validate::record_config(&above).map_err(|mistake| {
+            let message = format!("`{}`: {}", text::clip(&mistake.key, 120), mistake.problem);
+            BadFile::new(label, text::line_at(source, mistake.offset), message)
+        })?;
+        macro_rules! lay {
+            (replace $($key:ident)*; add $($table:ident)*) => {
+                $(self.$key = above.$key.or(self.$key);)*
+                $(self.$table.extend(above.$table);)*
+            };
+        }
+        lay!(
+            replace dialect package runtime version timeout_s prompt pin shell write mcp;
+            add env files user_mcp tools escapes side errors scenarios
+        );
+        for (name, mut overrides) in above.captures {
+            if let Some(below) = self.captures.remove(&name).map(Spanned::into_inner) {
+                let Overrides { env, files, .. } = overrides.get_mut();
+                *env = below.env.into_iter().chain(std::mem::take(env)).collect();
+                *files = below.files.into_iter().chain(std::mem::take(files)).collect();
+            }
+            self.captures.insert(name, overrides);
+        }
+        Ok(self)
+    }
+
+    pub fn dialect(&self) -> DialectName {
+        self.dialect.expect("a file with none is refused")
+    }
+
+    /// Its table, or else what the error of that name orders.
+    pub fn scenario(&self, name: &str) -> ScenarioTable {
+        self.scenarios.get(name).map_or_else(|| ScenarioTable::of_error(name), |table| table.get_ref().clone())
     }
 
     pub fn timeout(&self) -> Option<Duration> {

@@ -7,7 +7,9 @@ use http::{HeaderName, HeaderValue};
 use regex::Regex;
 use toml::Spanned;
 
-use super::{DialectName, HttpAnswer, RecordConfig, THREAD_SERVER, THREAD_TOOL, Table, Text, Tool, template};
+use super::{
+    DialectName, HttpAnswer, RecordConfig, ScenarioTable, THREAD_SERVER, THREAD_TOOL, Table, Text, Tool, template,
+};
 
 const SETUP: &[&str] = &["url", "key", "home", "workspace"];
 const USER_MCP: &[&str] = &["url", "key", "home", "workspace", "command"];
@@ -41,8 +43,9 @@ fn placeholders(key: &str, text: &Text, known: &[&str]) -> Checked {
 }
 
 pub fn record_config(record_config: &RecordConfig) -> Checked {
-    if let Some(package) = &record_config.package {
-        require(PACKAGE.is_match(package.get_ref()), "package", package, "write it as npm:NAME or pypi:NAME")?;
+    for (key, package) in [("package", &record_config.package), ("runtime", &record_config.runtime)] {
+        let problem = "write it as npm:NAME, pypi:NAME or conda:NAME";
+        package.iter().try_for_each(|package| require(PACKAGE.is_match(package.get_ref()), key, package, problem))?;
     }
     if let Some(prompt) = &record_config.prompt {
         placeholders("prompt", prompt, &["prompt"])?;
@@ -58,8 +61,12 @@ pub fn record_config(record_config: &RecordConfig) -> Checked {
         ("escapes", &record_config.escapes, &[], None),
     ];
     for (key, calls, own, needed) in tools {
-        calls.iter().try_for_each(|call| tool(key, call, own, needed, record_config.dialect))?;
+        calls.iter().try_for_each(|call| tool(key, call, own, needed, record_config.dialect()))?;
     }
+    for (name, call) in &record_config.tools {
+        tool(&format!("tools.{name}"), call, &["task"], None, record_config.dialect())?;
+    }
+    record_config.scenarios.iter().try_for_each(|(name, table)| scenario(name, table))?;
     for side in &record_config.side {
         let is_telling = !side.contains.get_ref().trim().is_empty();
         require(is_telling, "side.contains", &side.contains, "is empty, and so would match every request")?;
@@ -117,7 +124,7 @@ fn tool(key: &str, call: &Tool, own: &[&'static str], needed: Option<&str>, dial
         require(template::uses(input.get_ref(), needed), &input_key, input, &format!("must hold {{{{{needed}}}}}"))?;
     }
     let sample = |name| match name {
-        "command" | "path" | "content" => r#""x""#,
+        "command" | "path" | "content" | "task" => r#""x""#,
         "arguments" => "{}",
         _ => "x",
     };
@@ -126,6 +133,37 @@ fn tool(key: &str, call: &Tool, own: &[&'static str], needed: Option<&str>, dial
     let is_object = serde_json::from_str::<serde_json::Map<_, _>>(&filled).is_ok();
     let problem = "is no JSON object. {{command}}, {{path}} and {{content}} bring their own quotes";
     require(is_object || call.freeform, &input_key, input, problem)
+}
+
+fn scenario(name: &str, place: &Spanned<ScenarioTable>) -> Checked {
+    let (key, table) = (format!("scenarios.{name}"), place.get_ref());
+    let is_a_turn =
+        |scenario: Scenario| scenario.effect().is_none() && ![Scenario::Auth, Scenario::Resume].contains(&scenario);
+    let fits =
+        Scenario::of_new(name).is_some_and(is_a_turn) && !["hello", "hello-pinned", "bad-session"].contains(&name);
+    require(fits, &key, place, "must be a new lowercase name that starts with hello, failure, limit or sub-agent")?;
+    require(!table.steps.is_empty(), &key, place, "has no `steps`")?;
+    let has_text = table.steps[0].say.as_ref().is_some_and(|text| !text.is_empty());
+    require(
+        has_text || table.summary.is_none(),
+        &key,
+        place,
+        "has a `summary`, so its first step must `say` something",
+    )?;
+    let is_zone = table.zone.as_ref().is_none_or(|zone| jiff::tz::TimeZone::get(zone).is_ok());
+    require(is_zone, &key, place, "`zone` must be an IANA name such as Asia/Tokyo")?;
+    table.all_steps().try_for_each(|step| {
+        let is_clear =
+            step.fails() != (step.say.is_some() || step.calls()) && (step.shell.is_none() || step.tool.is_none());
+        require(is_clear, &key, place, "each step has either an `error` or a `status`, or `say` and at most one tool")?;
+        require(
+            step.status.is_none_or(|status| (400..600).contains(&status)),
+            &key,
+            place,
+            "`status` must be 400 to 599",
+        )?;
+        require(step.times != Some(0), &key, place, "`times` must be above 0")
+    })
 }
 
 fn error(name: &str, table: &Spanned<HttpAnswer>) -> Checked {
@@ -194,6 +232,10 @@ mod tests {
             ("[errors.warning]\nstatus = 429", "3: `errors.warning.status`"),
             ("[errors.limit]\nheaders = { 'a b' = '' }", "3: `errors.limit.headers.a b`"),
             ("[errors.limit]\nbody = '{{reset}}'", "3: `errors.limit.body`"),
+            ("extends = 'kodex'", "2: `extends`: the catalog has only aider, claude"),
+            ("[scenarios.odd]\nsource = ''\nsteps = [{ say = '' }]", "2: `scenarios.odd`: must be a new"),
+            ("[scenarios.failure-x]\nsource = ''\nsteps = []", "2: `scenarios.failure-x`: has no `steps`"),
+            ("[scenarios.limit-x]\nsource = ''\nsteps = [{ say = '', status = 429 }]", "2: `scenarios.limit-x`: each"),
             ("[captures.helo]", "2: `captures.helo`"),
         ];
         for (rest, start) in cases {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Project, Ran, assert_current, repository};
 
-const PROVIDERS: [&str; 4] = ["claude", "codex", "gemini", "opencode"];
+const PROVIDERS: [&str; 8] = ["aider", "claude", "codex", "copilot", "gemini", "kimi", "opencode", "pi"];
 const OPENING: &str = "# Capabilities by provider\n\n\
     Each cell names the capture that backs the claim. An empty cell is no claim: the CLI has no such option, or does\n\
     not print the value. A provider reads a limit from fields or from words, and claims only the one that it uses.\n\
@@ -19,8 +19,9 @@ fn cell(provider: &Value, capability: &str) -> Option<String> {
     let evidence = provider["checks"][0]["evidence"].as_array()?;
     let place = evidence.iter().find(|evidence| evidence["capability"] == capability)?["place"].as_str()?;
     let file = place.split(':').next()?;
-    let capture = file.strip_prefix("captures/")?.split('.').next()?;
-    Some(format!("[{capture}](../{}/{file})", provider["path"].as_str()?))
+    let capture = file.rsplit('/').next()?.split('.').next()?;
+    let folder = if file.starts_with("catalog/") { String::new() } else { format!("{}/", provider["path"].as_str()?) };
+    Some(format!("[{capture}](../{folder}{file})"))
 }
 
 fn version(provider: &Value) -> String {

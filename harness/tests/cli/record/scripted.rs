@@ -8,7 +8,7 @@ use crate::support::Ran;
 #[test]
 fn a_cli_that_is_known_only_by_its_record_toml_is_recorded_and_passes_until_a_flag_changes() {
     let parrot = Parrot::new();
-    parrot.capture("").exits(0).never_says("refused");
+    parrot.capture("").exits(0).never_says("  refused");
     assert_eq!(parrot.run("check parrot --format json").exits(0).not_passed(), [""; 0]);
 
     let hello = parrot.meta("hello");

@@ -9,6 +9,7 @@ use crate::agent_cli::{ParsedCapture, Replay};
 use crate::core::text::shown;
 
 const MOST_PLACES: usize = 300;
+const MOST_NAMINGS: usize = 8;
 pub const OTHER_MODEL: &str = "zephyr-other-7";
 /// So many more tokens change a cost that is rounded to cents.
 pub const PAST_ROUNDING: f64 = 7e6;
@@ -51,7 +52,11 @@ pub fn name_edits(capture: &ParsedCapture, values: &[(&String, &Value)]) -> Vec<
     let mut seen = std::collections::BTreeSet::new();
     let printed =
         names.iter().copied().chain(parts).filter(|name| name.len() > 1 && capture.shows(name) && seen.insert(*name));
-    printed.take(MOST_PLACES).map(|name| Edit::Name(name.into())).collect()
+    let printed: Vec<_> = printed.take(MOST_PLACES).collect();
+    // One place at a time comes first, so that the evidence is the line that the provider reads.
+    let places = printed.iter().flat_map(|name| capture.stdout.text.match_indices(name).take(MOST_NAMINGS));
+    let single = places.map(|(start, name)| Edit::Stdout(start..start + name.len(), OTHER_MODEL.into()));
+    single.take(MOST_PLACES).chain(printed.iter().map(|name| Edit::Name((*name).into()))).collect()
 }
 
 pub fn far_larger_numbers(capture: &ParsedCapture) -> impl Iterator<Item = Edit> {

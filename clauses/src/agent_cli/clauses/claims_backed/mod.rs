@@ -59,10 +59,12 @@ pub const RULE: Rule = Rule {
            and changing the capture changes it to another value. Input and output tokens each need a place. \
            No capture states a cost or a quota. A cost follows the tokens, or else the dollars that the CLI prints for \
            each step whose tokens are counted, and `costCumulative` fits the tokens of `hello` and `resume`. A quota is a fraction \
-           that falls with the use.\n\n\
+           that falls with the use. Where the output leaves out a sub-agent's steps, the tokens and the cost are null. A \
+           model may carry its vendor's name, as `vendor/model`.\n\n\
            **Requested**: the option changes the invocation, fresh and resumed (`fork` and `compact`: resumed only), \
            also with a pin and a server, on each platform, and for `readOnly` beside each other option. A capture of \
-           that scenario, recorded with that very invocation, has the effect in `observed`.\n\n\
+           that scenario, recorded with that very invocation, has the effect in `observed`. The catalog's captures \
+           back no such claim.\n\n\
            | capability | evidence |\n|---|---|\n\
            | `tokenReporting`, `usdReporting`, `reportsModel`, `quotaReporting`, `inferenceCount`, \
            `contextPerInference` | reported: `usage`, `costUsd`, `model`, `quota`, `inferences`, `contextTokens` |\n\

@@ -12,7 +12,7 @@ use crate::core::text::shown;
 use crate::formats::capture::{Expect, ExpectedUsage};
 
 /// In which one field is sought.
-const MOST_TAPES: usize = 3;
+const MOST_CAPTURES: usize = 3;
 
 pub struct Figure {
     pub capability: &'static str,
@@ -116,6 +116,14 @@ pub fn unbacked(run: &mut ClauseRun<'_>, figure: &Figure) -> Option<Finding> {
         paths.retain(|path| !taken.contains(path));
         match part.find_place(run, &runs, &paths)? {
             Some((path, capture, place)) => {
+                if let Some((wrong, replayed)) = runs.iter().find(|(it, ran)| !is_ours && !part.agrees(it, ran, &path))
+                {
+                    let finding =
+                        WRONG_VALUE.finding(format!("`{capability}` is claimed, but `{path}` is wrong for `{wrong}`"));
+                    let expect = &wrong.saved.meta.expect;
+                    let expected = (part.stated)(expect).into_iter().next().filter(|_| !expect.hidden_steps);
+                    return Some(wrong.at_end(finding.compared(shown(&expected), shown(&part.value(replayed, &path)))));
+                }
                 run.backed_by(capture.evidence(capability, place));
                 taken.push(path);
             }
@@ -172,8 +180,12 @@ fn has_foreign_usage(figure: &Figure, replayed: &ReplayResult) -> bool {
 }
 
 fn wrong_value(figure: &Figure, capture: &ParsedCapture, replayed: &ReplayResult) -> Option<Finding> {
-    let part = &figure.parts[0];
-    let (name, expected, actual) = if part.path == OUTPUT {
+    let (part, result) = (&figure.parts[0], &replayed.result.json);
+    let is_partial = capture.saved.meta.expect.hidden_steps && [OUTPUT, COST].contains(&part.path);
+    let (name, expected, actual) = if is_partial {
+        let is_whole = !result["usage"].is_null() && wrong_usage(capture, &result["usage"]).is_none();
+        (part.name(), Value::Null, part.value(replayed, part.path).filter(|_| !is_whole)?.clone())
+    } else if part.path == OUTPUT {
         wrong_usage(capture, &replayed.result.json["usage"])?
     } else {
         let actual = replayed.result.json.pointer(part.path).cloned().unwrap_or_default();
@@ -186,11 +198,17 @@ fn wrong_value(figure: &Figure, capture: &ParsedCapture, replayed: &ReplayResult
     let finding =
         WRONG_VALUE.finding(format!("`{}` is claimed, but `{name}` is wrong for `{capture}`", figure.capability));
     let finding = finding.compared(format!("{name}: {}", shown(&expected)), format!("{name}: {}", shown(&actual)));
+    let finding = match part.path {
+        _ if is_partial => finding.help("The output leaves out some of this turn's requests. Return null for it then."),
+        MODEL => finding.help("Return the name of the model that answered, as the CLI prints it."),
+        _ => finding,
+    };
     let spelt = expected.to_string();
     let printed = capture.stdout.leaves.iter().rfind(|leaf| capture.stdout.text[leaf.span.clone()] == spelt);
-    Some(match printed {
-        Some(leaf) => capture.at(finding, leaf.span.start),
-        None => capture.at_end(finding),
+    Some(match (printed, expected.as_str()) {
+        (Some(leaf), _) => capture.at(finding, leaf.span.start),
+        (None, Some(name)) => capture.at_text(finding, name),
+        (None, None) => capture.at_end(finding),
     })
 }
 
@@ -218,7 +236,10 @@ fn wrong_usage(capture: &ParsedCapture, usage: &Value) -> Option<(String, Value,
 }
 
 fn is_equal(a: &Value, b: &Value) -> bool {
-    a == b || a.as_f64().is_some_and(|number| b.as_f64() == Some(number))
+    let lacks_vendor = |short: &Value, long: &Value| {
+        short.as_str().zip(long.as_str()).is_some_and(|(short, long)| long.ends_with(&format!("/{short}")))
+    };
+    a == b || a.as_f64().is_some_and(|number| b.as_f64() == Some(number)) || lacks_vendor(a, b) || lacks_vendor(b, a)
 }
 
 impl Part {
@@ -234,16 +255,22 @@ impl Part {
             .filter(|value| if self.path == MODEL { value.is_string() } else { value.is_number() })
     }
 
+    fn agrees(&self, capture: &ParsedCapture, replayed: &ReplayResult, path: &str) -> bool {
+        let expect = &capture.saved.meta.expect;
+        let (stated, value) = ((self.stated)(expect), self.value(replayed, path));
+        stated.is_empty() || value.map_or(expect.hidden_steps, |value| stated.iter().any(|one| is_equal(one, value)))
+    }
+
     /// The fields of other names that agree with every capture.
     fn foreign_paths(&self, runs: &Runs<'_>) -> Vec<String> {
         let mut paths: Vec<_> = runs.iter().flat_map(|(_, replayed)| replayed.leaves()).map(|(path, _)| path).collect();
         paths.sort();
         paths.dedup();
         paths.retain(|path| {
+            // The catalog's hard turns would only hide which field is meant.
+            let is_plain = |capture: &ParsedCapture| !capture.saved.is_built_in || capture.saved.name == "hello";
             let agrees = |(capture, replayed): &(&ParsedCapture, &ReplayResult)| {
-                let stated = (self.stated)(&capture.saved.meta.expect);
-                stated.is_empty()
-                    || self.value(replayed, path).is_some_and(|value| stated.iter().any(|one| is_equal(one, value)))
+                !is_plain(capture) || self.agrees(capture, replayed, path)
             };
             let mut others = FIGURES.iter().flat_map(|figure| figure.parts).filter(|part| part.path != self.path);
             let is_taken = ["/exitCode", "/sessionId", "/reply", "/usage/cachedInputTokens"].contains(&path.as_str())
@@ -279,7 +306,7 @@ impl Part {
             let mut values: Vec<_> = paths.iter().filter_map(|path| Some((path, self.value(plain, path)?))).collect();
             values.retain(|(path, _)| {
                 *tries.entry(*path).or_default() += 1;
-                tries[path] <= MOST_TAPES
+                tries[path] <= MOST_CAPTURES
             });
             if values.is_empty() {
                 continue;

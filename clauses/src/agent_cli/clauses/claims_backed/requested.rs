@@ -28,7 +28,10 @@ pub fn unbacked(run: &mut ClauseRun<'_>, requested: &'static Requested) -> Optio
             && (requested.is_set)(&capture.saved.asked().request)
     };
     let mut outdated = None;
-    for capture in suite.of(scenario).filter(is_evidence) {
+    let needs_settings = suite.catalog.is_some() && scenario.tries_settings();
+    let is_tried =
+        |capture: &&ParsedCapture| !needs_settings || capture.saved.observed("catalogSettings") == Some(true);
+    for capture in own(suite, scenario).filter(is_evidence).filter(is_tried) {
         let Some(stale) = captures::stale(run, capture) else {
             run.backed_by(observation(capture, capability));
             return None;
@@ -36,8 +39,9 @@ pub fn unbacked(run: &mut ClauseRun<'_>, requested: &'static Requested) -> Optio
         outdated = Some(stale);
     }
     let wanted = format!(
-        "a capture `{}`, recorded with today's invocation for `{option}`, {}",
+        "a capture `{}`, recorded {}with today's invocation for `{option}`, {}",
         scenario.name(),
+        if needs_settings { "against the catalog's settings and " } else { "" },
         effect(scenario)
     );
     let finding = no_capture(run, capability, &wanted)?;
@@ -77,7 +81,7 @@ fn ignored(run: &mut ClauseRun<'_>, requested: &Requested, without: Replay<'_>) 
 }
 
 pub fn thread_tools(run: &mut ClauseRun<'_>, capability: &str) -> Option<Finding> {
-    match run.suite.of(Scenario::Thread).find(|capture| has_effect(capture)) {
+    match own(run.suite, Scenario::Thread).find(|capture| has_effect(capture)) {
         Some(capture) => run.backed_by(observation(capture, capability)),
         None if run.suite.provider.is_recordable => {
             return no_capture(run, capability, &format!("a `thread` capture {}", effect(Scenario::Thread)));
@@ -91,7 +95,7 @@ pub fn concurrency(run: &mut ClauseRun<'_>, capability: &str) -> Option<Finding>
     let suite = run.suite;
     let mut sessions = BTreeSet::new();
     let mut captures = Vec::new();
-    for capture in suite.of(Scenario::Concurrent).filter(|capture| has_effect(capture) && capture.saved.is_ok()) {
+    for capture in own(suite, Scenario::Concurrent).filter(|capture| has_effect(capture) && capture.saved.is_ok()) {
         let returned = run.plain(capture)?.result.session_id().map(String::from);
         let id = match suite.id_carrier() {
             Some(carrier) => suite.assigned_id(capture, carrier),
@@ -108,6 +112,11 @@ pub fn concurrency(run: &mut ClauseRun<'_>, capability: &str) -> Option<Finding>
     }
     captures.iter().take(2).for_each(|capture| run.backed_by(observation(capture, capability)));
     None
+}
+
+/// An effect rests on the arguments, so the catalog's captures cannot show it.
+fn own(suite: &Suite, scenario: Scenario) -> impl Iterator<Item = &ParsedCapture> {
+    suite.own().filter(move |capture| capture.is(scenario))
 }
 
 fn has_effect(capture: &ParsedCapture) -> bool {

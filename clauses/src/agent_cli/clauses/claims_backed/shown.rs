@@ -117,7 +117,9 @@ pub fn structural_limit(run: &mut ClauseRun<'_>, capability: &str) -> Option<Fin
 /// Runs that did not end well, each with the byte of stdout at which it ends.
 fn unfinished(suite: &Suite) -> Vec<(Replay<'_>, Option<usize>)> {
     let mut replays = vec![(suite.replay(suite.hello()).silent(), None)];
-    replays.extend(suite.bad().map(|capture| (suite.replay(capture), None)));
+    // With exit 0, a failure in which the model answered after all would be a good run.
+    let unanswered = suite.bad().filter(|capture| capture.saved.observed("answered") != Some(true));
+    replays.extend(unanswered.map(|capture| (suite.replay(capture), None)));
     for capture in suite.named("hello").chain(suite.named("tool-notice")) {
         let reply_line = suite.reply_places(capture).first().map(|place| place.last_line());
         let lines = reply_line.map_or(0, |line| line + 1).min(capture.stdout.last_line().unwrap_or(0));

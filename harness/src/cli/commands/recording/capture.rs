@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use clausal_clauses::core::Hosting;
 use clausal_clauses::core::text::{self, MIB};
-use clausal_clauses::formats::capture::{Format, Scenario, parse_instant};
-use jiff::Timestamp;
+use clausal_clauses::formats::capture::{Captures, Format, Scenario, parse_instant};
+use clausal_clauses::formats::catalog;
 
 use super::session::{Recording, Session};
 use super::warnings;
-use crate::record::log::{self, Circumstances};
+use crate::record::log::{self, Circumstances, Imported, KnownEvents};
 use crate::record::redact::Redactor;
 use crate::record::store::Store;
 use crate::record::{Recorder, account, scripted};
@@ -38,10 +38,10 @@ struct Log {
     /// Output that was saved earlier, or - for stdin. It may hold both streams
     #[arg(long, value_name = "FILE", conflicts_with_all = ["scripted", "model", "effort", "mount", "timeout"])]
     from_log: Option<PathBuf>,
-    /// The run's exit code [default: 1 for a limit or a failure, else 0]
+    /// The run's exit code [default: the log's own, or 1 for a limit or a failure, else 0]
     #[arg(long, value_name = "N", requires = "from_log", allow_negative_numbers = true)]
     exit_code: Option<i32>,
-    /// When it ran, such as 2026-12-25T20:23:30Z. With no offset, it is in --time-zone [default: the file's time]
+    /// When it ran, such as 2026-12-25T20:23:30Z. With no offset, it is in --time-zone [default: the log's own, or the file's]
     #[arg(long, value_name = "TIME", requires = "from_log")]
     at: Option<String>,
     /// The IANA zone that it ran in [default: this machine's]
@@ -147,21 +147,44 @@ fn from_log(file: &Path, names: &[String], args: &Args, store: &Store, found: &F
         text.as_deref().map(read).transpose().map_err(|problem| Error::Input(format!("{flag}: {problem}")))
     };
     let written = || file.metadata().ok().filter(std::fs::Metadata::is_file)?.modified().ok()?.try_into().ok();
+    let recorder = Recorder::open(found, None).ok().and_then(|opened| opened.ok());
     let circumstances = Circumstances {
         exit_code: given.exit_code,
-        at: time("--at", &given.at)?.or_else(written).unwrap_or_else(Timestamp::now),
-        zone: zone.iana_name().unwrap_or("UTC").into(),
+        at: time("--at", &given.at)?,
+        written: written(),
+        zone: zone.clone(),
         cli_version: given.cli_version.clone(),
         session_id: given.session_id.clone(),
-        prints_events: store.capture("hello").is_some_and(|hello| hello.format == Format::JsonLines),
+        known_events: known_events(store, recorder.as_ref()),
         resets_at: time("--resets-at", &given.resets_at)?,
     };
-    let recording = log::recording(name, scenario(name)?, &log, circumstances, &Redactor::of_this_machine(None))?;
+    let Imported { recording, assumes_exit_code, assumes_time } =
+        log::recording(name, scenario(name)?, &log, circumstances, &Redactor::of_this_machine(None))?;
     let (exit_code, at) = (recording.meta.exit_code, recording.meta.captured_at);
     store.save(&[recording], args.recording.force)?;
     console::say(format!("Saved `{name}` in {}, as a run that exited {exit_code} at {at:.0}.", store.label()));
-    warn(store.capture(name).and_then(|capture| warnings::of_log(found, &capture, given.exit_code.is_some())));
+    for (is_assumed, what, flag) in [(assumes_exit_code, "exit code", "--exit-code"), (assumes_time, "time", "--at")] {
+        if is_assumed {
+            console::say(format!(
+                "The log states no {what}. If that one is wrong, run this again with {flag} and --force."
+            ));
+        }
+    }
+    warn(
+        recorder.zip(store.capture(name)).and_then(|(it, capture)| warnings::of_log(&it, &capture, !assumes_exit_code)),
+    );
     Ok(Exit::Passed)
+}
+
+/// From the saved captures, and from the catalog's where the provider's own show events or are missing.
+fn known_events(store: &Store, recorder: Option<&Recorder>) -> KnownEvents {
+    let (mut known, saved) = (KnownEvents::default(), Captures::load(&store.dir, "", store.limits));
+    if saved.in_set("", "hello").is_none_or(|hello| hello.format == Format::JsonLines) {
+        let cli = recorder.and_then(|recorder| catalog::find(&recorder.binary));
+        let built_in = cli.into_iter().flat_map(|cli| cli.captures(cli.newest(), &cli.modes[0].name));
+        saved.all.into_iter().chain(built_in).for_each(|capture| known.learn(&capture.stdout));
+    }
+    known
 }
 
 /// Also from a pipe, such as the shell's `<(…)`.

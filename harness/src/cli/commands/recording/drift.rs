@@ -11,7 +11,7 @@ use crate::record::store::Store;
 use crate::record::{drift, scripted};
 use crate::registry::record_config::FILE as RECORD_CONFIG_FILE;
 use crate::registry::{Found, Provider, WorkingDir};
-use crate::report::{human, json};
+use crate::report::{Listing, human, json};
 use crate::run::{self, Check, Options};
 use crate::sys::cache::Cache;
 use crate::sys::{Error, Exit, IoContext, Result, console};
@@ -24,16 +24,9 @@ pub struct Args {
     names: Vec<PathBuf>,
     /// What goes to stdout
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    format: Format,
+    format: Listing,
     #[command(flatten)]
     running: Running,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Human,
-    Json,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
@@ -56,7 +49,7 @@ pub fn run(args: Args) -> Result<Exit> {
         entries.push(entry);
         exit = exit.max(own_exit);
     }
-    if args.format == Format::Json {
+    if args.format == Listing::Json {
         console::print_rendered(&json::printable(
             &json!({"format": 1, "ok": exit == Exit::Passed, "providers": entries}),
         ));
@@ -93,7 +86,7 @@ fn prepare(working_dir: &WorkingDir, mut found: Found, args: &Args) -> Result<(V
     let stand_ins = drift::keep_required(&saved, &plans, &store)?;
     found.use_captures(&store.dir, working_dir)?;
     let report = run::run(working_dir, vec![found], &Options::default(), Check::is_of_contract);
-    if args.format == Format::Human {
+    if args.format == Listing::Human {
         console::say(drift::account(&name, version.as_deref(), &captures));
         console::print_rendered(&human::render(&report));
         for capture in &stand_ins {

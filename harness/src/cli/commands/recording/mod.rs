@@ -1,6 +1,7 @@
 //! The commands that record a real CLI.
 
 mod capture;
+mod capture_release;
 mod drift;
 mod scrub;
 mod session;
@@ -15,6 +16,7 @@ use crate::sys::{Exit, IoContext, Result};
 #[derive(clap::Subcommand)]
 pub enum Command {
     Capture(capture::Args),
+    CaptureRelease(capture_release::Args),
     Scrub(scrub::Args),
     Turn(turn::Args),
     Drift(drift::Args),
@@ -29,6 +31,7 @@ pub enum Command {
 pub fn run(command: Command) -> Result<Exit> {
     match command {
         Command::Capture(args) => capture::run(args),
+        Command::CaptureRelease(args) => capture_release::run(args),
         Command::Scrub(args) => scrub::run(args),
         Command::Turn(args) => turn::run(args),
         Command::Drift(args) => drift::run(args),

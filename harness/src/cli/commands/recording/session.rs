@@ -20,18 +20,22 @@ use crate::sys::threads::lock;
 use crate::sys::{Error, Exit, Result};
 
 /// How the CLI is run.
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct Running {
+    /// For a scripted run: install this release of the CLI in the cache, or `latest` [default: the one on PATH]
+    #[arg(long, value_name = "VERSION")]
+    pub release: Option<String>,
     /// Show a scripted run one more folder, read-only, for a CLI whose files are spread out
     #[arg(long, value_name = "DIR")]
-    mount: Vec<PathBuf>,
+    pub mount: Vec<PathBuf>,
     /// Stop a run of the CLI after this long [default: record.toml's timeout_s, or 120]
     #[arg(long, value_name = "SECONDS")]
-    timeout: Option<NonZeroU32>,
+    pub timeout: Option<NonZeroU32>,
 }
 
 /// Who answers the CLI, and where the captures go.
 #[derive(clap::Args)]
+#[command(mut_arg("release", |release| release.requires("scripted")))]
 pub struct Recording {
     /// Point the CLI at the scripted model, as record.toml says. It needs no account
     #[arg(long)]
@@ -53,10 +57,13 @@ pub struct Recording {
 }
 
 impl Running {
+    pub fn timeout(&self) -> Option<Duration> {
+        self.timeout.map(|seconds| Duration::from_secs(seconds.get().into()))
+    }
+
     /// `None`, once that is reported, where the provider cannot be started.
     pub fn open(&self, found: &Found) -> Result<Option<Recorder>> {
-        let timeout = self.timeout.map(|seconds| Duration::from_secs(seconds.get().into()));
-        let opened = Recorder::open(found, timeout)?;
+        let opened = Recorder::open(found, self.timeout())?;
         let name = &found.provider.name;
         let report = |outcome: &Outcome| {
             let (name, contract, path) = (name.clone(), String::new(), found.provider.dir.display().to_string());
@@ -101,7 +108,7 @@ impl<'a> Session<'a> {
     /// Gives the CLI's version.
     pub fn scripted(&self, plans: &[CapturePlan], running: &Running) -> Result<Option<String>> {
         self.refuse_protected(plans.iter().flat_map(|plan| &plan.names))?;
-        let scripted = Scripted::prepare(self.recorder, &running.mount)?;
+        let scripted = Scripted::prepare(self.recorder, &running.mount, running.release.as_deref())?;
         self.announce(scripted.version.as_deref(), "against the scripted model");
         let left_out = Scripted::for_each(plans, |plan| self.record(&plan.names, || scripted.play(plan)));
         if left_out > 0 {
@@ -175,7 +182,7 @@ impl<'a> Session<'a> {
 
     fn miss(&self, names: &[String], refusal: NotRecorded) -> bool {
         let (word, why, exit) = match refusal {
-            NotRecorded::NotShown(why) if !self.is_named => ("skipped", why, Exit::Passed),
+            NotRecorded::NotShown(why) if !self.is_named => ("skipped", why.lines().take(1).collect(), Exit::Passed),
             NotRecorded::NotShown(why) | NotRecorded::Wrong(why) => ("refused", why, Exit::ProviderWrong),
             NotRecorded::Failed(error) => ("error", error.to_string(), error.exit()),
             NotRecorded::Halfway(_, refusal) => return self.miss(names, *refusal),

@@ -3,11 +3,9 @@
 use clausal_clauses::formats::capture::{Capture, Scenario};
 
 use crate::record::Recorder;
-use crate::registry::Found;
 
 /// Only its author says what a log shows. Where the provider reads it otherwise, one of them is wrong.
-pub fn of_log(found: &Found, capture: &Capture, is_exit_code_known: bool) -> Option<String> {
-    let recorder = Recorder::open(found, None).ok()?.ok()?;
+pub fn of_log(recorder: &Recorder, capture: &Capture, is_exit_code_known: bool) -> Option<String> {
     let result = recorder.replay(capture);
     let (is_ok, sees_a_limit) = (result.ok()?, result.has_limit());
     // An exit code of 1 that was only assumed makes any output a failure.

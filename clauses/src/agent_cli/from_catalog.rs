@@ -1,0 +1,99 @@
+//! What the catalog holds for one provider: the releases that it is held to, and their captures in its mode.
+
+use clausal_kit::Invocation;
+
+use super::manifest::Manifest;
+use super::modes::REQUESTED;
+use super::subject::Subject;
+use super::{ParsedCapture, Replay};
+use crate::formats::capture::{Capture, Scenario};
+use crate::formats::catalog::arguments::{Arguments, Reading};
+use crate::formats::catalog::{self, Cli, VersionRange};
+
+#[derive(Clone, Debug, Default)]
+pub enum CatalogUse {
+    #[default]
+    Off,
+    Newest,
+    Range(VersionRange),
+}
+
+pub struct FromCatalog {
+    pub cli: &'static Cli,
+    /// The newest first.
+    pub releases: Vec<(&'static str, Arguments)>,
+    /// What was replayed and what was not, for the report.
+    pub notes: Vec<String>,
+}
+
+impl FromCatalog {
+    pub fn choose(manifest: &Manifest, wanted: &CatalogUse) -> Option<Self> {
+        let cli = catalog::find(manifest.binary())?;
+        let mut releases: Vec<_> = match wanted {
+            CatalogUse::Off => return None,
+            CatalogUse::Newest => vec![cli.newest()],
+            CatalogUse::Range(range) => cli.releases.iter().map(String::as_str).filter(|it| range.holds(it)).collect(),
+        };
+        let mut notes = Vec::new();
+        if releases.is_empty() {
+            notes.push("the catalog has no release within `cliVersions`, so its newest was taken".into());
+            releases.push(cli.newest());
+        }
+        let releases = releases.into_iter().map(|release| (release, cli.arguments(release))).collect();
+        Some(Self { cli, releases, notes })
+    }
+
+    /// Asks the provider for its arguments, as they say which output it would get.
+    pub fn captures(&mut self, subject: &mut dyn Subject, manifest: &Manifest, hello: &ParsedCapture) -> Vec<Capture> {
+        let played = Replay::new(hello, manifest.binary()).play(subject, None);
+        let Some(turn) = played.turn() else { return Vec::new() };
+        let mut all = Vec::new();
+        for (release, arguments) in &self.releases {
+            let (name, reading) = (&self.cli.name, tolerantly(arguments, turn));
+            let mode = arguments.mode(&reading, &self.cli.modes).map(|mode| mode.name.as_str());
+            let mut captures = mode.map(|mode| self.cli.captures(release, mode)).unwrap_or_default();
+            captures.retain(|capture| could_come(capture, subject, manifest));
+            self.notes.push(match mode.filter(|_| !captures.is_empty()) {
+                Some(mode) => format!("catalog: {} captures of {name} {release}, in the mode {mode}", captures.len()),
+                None => {
+                    let asked = format!("{name} {}", arguments.selection(&reading));
+                    format!("the catalog has no captures of `{}` in release {release}", asked.trim_end())
+                }
+            });
+            all.extend(captures);
+        }
+        all
+    }
+}
+
+/// Without the flags that the CLI refuses, which `own-cli-only` reports.
+fn tolerantly(arguments: &Arguments, turn: &Invocation) -> Reading {
+    let mut args: Vec<_> = turn.args.iter().take(200).cloned().collect();
+    loop {
+        let refusal = match arguments.read(&args) {
+            Ok(reading) => return reading,
+            Err(refusal) => refusal,
+        };
+        match args.iter().position(|arg| arg.split('=').next() == Some(refusal.flag())) {
+            Some(at) => drop(args.remove(at)),
+            None => return Reading::default(),
+        }
+    }
+}
+
+/// Whether this provider can make the call that was recorded.
+fn could_come(capture: &Capture, subject: &mut dyn Subject, manifest: &Manifest) -> bool {
+    if capture.scenario == Some(Scenario::Auth) {
+        let mut asks_alike = || {
+            let parsed = ParsedCapture::new(0, capture.clone());
+            let asked = Replay::new(&parsed, manifest.binary()).play(subject, None).invocations;
+            matches!((&asked[..], &capture.meta.invocation), ([asked], Some(built)) if asked.args == built.args)
+        };
+        return manifest.claims("authStatus") && asks_alike();
+    }
+    let asked = capture.asked();
+    let mut options = REQUESTED.iter().filter(|option| (option.is_set)(&asked.request));
+    options.all(|option| manifest.claims(option.capability))
+        && (asked.request.session_id.is_none() || manifest.has_sessions())
+        && (asked.mcp.is_none() || manifest.claims("threadTools"))
+}

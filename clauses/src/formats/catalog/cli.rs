@@ -1,0 +1,94 @@
+//! `cli.toml`: one CLI's package, releases, modes and arguments.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::arguments::{Flag, Parser};
+use crate::core::{BadFile, text};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Cli {
+    /// Its program's, and its folder's.
+    #[serde(skip)]
+    pub name: String,
+    /// Such as `npm:@openai/codex`.
+    pub package: String,
+    /// A package that it needs to run, such as `conda:nodejs=22`.
+    pub runtime: Option<String>,
+    /// The newest first.
+    pub releases: Vec<String>,
+    pub parser: Parser,
+    /// The subcommands whose flags are listed, such as `exec resume`.
+    #[serde(default)]
+    pub commands: Vec<String>,
+    /// The flags that no help shows, by subcommand. The program itself is `""`.
+    #[serde(default)]
+    pub hidden: BTreeMap<String, Vec<Flag>>,
+    /// What a word also means, where no help says so.
+    #[serde(default)]
+    pub aliases: BTreeMap<String, String>,
+    /// The flags that choose a mode, each with `=DEFAULT` if it takes a value.
+    #[serde(default)]
+    pub mode_flags: Vec<String>,
+    /// The first is the main one.
+    pub modes: Vec<Mode>,
+    /// The arguments that ask for the login's state.
+    pub auth: Option<Vec<String>>,
+    /// What the recorder adds to a mode's arguments for each option of a call, and for its `prompt`.
+    pub call: BTreeMap<String, Addition>,
+    #[serde(default)]
+    pub switches: Switches,
+    /// By the name of a `prompt` capture: the switches of which one keeps that prompt text.
+    #[serde(default)]
+    pub literal: BTreeMap<String, Vec<String>>,
+    /// It works in `$PWD`, where that is not its real folder.
+    #[serde(default)]
+    pub trusts_pwd: bool,
+}
+
+/// One format of output.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Mode {
+    pub name: String,
+    /// What a turn's arguments begin with.
+    pub args: Vec<String>,
+    /// A pattern whose first group is the session's id, on either stream.
+    pub session: Option<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Addition {
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub stdin: Option<String>,
+}
+
+/// A pattern is a run of words, in which `$NAME` is a variable and `%` is any text.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Switches {
+    pub redirects: Vec<String>,
+    pub permissions_off: Vec<String>,
+    pub hide_servers: Vec<String>,
+    /// Flags that take every argument up to the next flag.
+    pub take_many: Vec<String>,
+}
+
+impl Cli {
+    pub fn parse(name: &str, source: &str, label: &str) -> Result<Self, BadFile> {
+        let cli = Self { name: name.into(), ..text::parse_toml(source, label)? };
+        let lacking = [("releases", cli.releases.is_empty()), ("modes", cli.modes.is_empty())];
+        if let Some((key, _)) = lacking.into_iter().find(|(_, is_empty)| *is_empty) {
+            return Err(BadFile::new(label, text::line_of(source, key), format!("`{key}` is empty")));
+        }
+        Ok(cli)
+    }
+
+    pub fn newest(&self) -> &str {
+        &self.releases[0]
+    }
+}

@@ -1,0 +1,93 @@
+//! The catalog: what clausal itself knows of each CLI. The folder `catalog/` ships inside this crate.
+
+pub mod arguments;
+mod cli;
+pub mod help;
+mod versions;
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use include_dir::{Dir, include_dir};
+use serde::Deserialize;
+
+use self::arguments::Arguments;
+pub use self::cli::{Addition, Cli, Mode, Switches};
+pub use self::versions::VersionRange;
+use super::capture::{Capture, Captures};
+use crate::core::text;
+
+pub const FOLDER: &str = "catalog";
+pub const CLI_FILE: &str = "cli.toml";
+pub const ARGUMENTS_FILE: &str = "arguments.toml";
+const IS_TESTED: &str = "a test reads the whole catalog";
+
+static SHIPPED: Dir = include_dir!("$CLAUSAL_CATALOG");
+
+/// Sorted by name.
+pub static CLIS: LazyLock<Vec<Cli>> = LazyLock::new(|| {
+    let cli = |dir: &Dir| {
+        let name = dir.path().to_str()?;
+        Some(Cli::parse(name, file(&format!("{name}/{CLI_FILE}"))?, CLI_FILE).expect(IS_TESTED))
+    };
+    SHIPPED.dirs().filter_map(cli).collect()
+});
+
+/// `common.toml`: what holds beyond the CLIs that have a folder.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Common {
+    pub limit_wordings: Vec<String>,
+    pub launchers: String,
+    pub all: Switches,
+    pub only: std::collections::BTreeMap<String, Switches>,
+}
+
+pub static COMMON: LazyLock<Common> =
+    LazyLock::new(|| text::parse_toml(file("common.toml").unwrap_or_default(), "common.toml").expect(IS_TESTED));
+
+/// The text of a file, by its path in the catalog.
+pub fn file(path: &str) -> Option<&'static str> {
+    SHIPPED.get_file(path)?.contents_utf8()
+}
+
+/// Each file in or below a folder, with its path in the catalog.
+pub fn files(folder: &str) -> Vec<(String, &'static str)> {
+    let mut open: Vec<_> = SHIPPED.get_dir(folder).into_iter().collect();
+    let mut found = Vec::new();
+    while let Some(dir) = open.pop() {
+        open.extend(dir.dirs());
+        found.extend(dir.files().filter_map(|it| Some((text::label(it.path(), Path::new("")), it.contents_utf8()?))));
+    }
+    found
+}
+
+/// `Python3.12.exe` is `python`.
+pub fn stem(binary: &str) -> String {
+    let name = binary.to_ascii_lowercase();
+    let name = [".exe", ".cmd", ".bat", ".com"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(&name);
+    name.trim_end_matches(|character: char| character.is_ascii_digit() || character == '.').into()
+}
+
+pub fn find(binary: &str) -> Option<&'static Cli> {
+    let name = binary.to_ascii_lowercase();
+    let name = [".exe", ".cmd"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(&name);
+    CLIS.iter().find(|cli| cli.name == name)
+}
+
+impl Cli {
+    /// Sorted by name. There are none where the release lacks the mode.
+    pub fn captures(&self, release: &str, mode: &str) -> Vec<Capture> {
+        let files = files(&format!("{}/{release}/{mode}", self.name));
+        let files = files.into_iter().map(|(path, text)| (format!("{FOLDER}/{path}"), text));
+        // The newest has no number, so that the name of a case outlives it.
+        let set = if release == self.newest() { FOLDER.into() } else { format!("{FOLDER}-{release}") };
+        Captures::built_in(&set, files).expect(IS_TESTED)
+    }
+
+    /// What a release's help lists, and what `cli.toml` adds.
+    pub fn arguments(&self, release: &str) -> Arguments {
+        let source = file(&format!("{}/{release}/{ARGUMENTS_FILE}", self.name)).unwrap_or_default();
+        Arguments::new(self, text::parse_toml(source, ARGUMENTS_FILE).expect(IS_TESTED))
+    }
+}
