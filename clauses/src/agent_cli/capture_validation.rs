@@ -14,7 +14,7 @@ pub fn flaws(captures: &Captures, manifest: &Manifest, provider: &ProviderInfo) 
         flaws.extend(missing(captures, manifest, provider));
     }
     for capture in &captures.all {
-        let flaw = secret(capture).or_else(|| edit(capture)).or_else(|| contradiction(capture));
+        let flaw = edit(capture).or_else(|| contradiction(capture));
         flaws.extend(flaw.or_else(|| unpaired(capture, captures, manifest)).or_else(|| lacking_notice(capture)));
     }
     flaws.extend(captures.side_files.iter().filter_map(|(file, content)| secret_in(file, content)));
@@ -61,7 +61,8 @@ fn has_tools(captures: &Captures, manifest: &Manifest) -> bool {
     }
 }
 
-fn secret(capture: &Capture) -> Option<Finding> {
+/// It takes longest and spoils no replay, so it is no part of [`flaws`].
+pub fn secret(capture: &Capture) -> Option<Finding> {
     let files = [
         (&capture.stdout_file, &capture.stdout),
         (&capture.stderr_file, &capture.stderr),

@@ -12,7 +12,7 @@ pub struct ParsedCapture {
     pub index: usize,
     pub stdout: Stream,
     pub stderr: Stream,
-    /// It gets every variation. The catalog's other captures are replayed as they are, which keeps their cost low.
+    /// It gets every variation. The others are replayed as they are, which keeps their cost low.
     pub is_varied: bool,
 }
 

@@ -5,7 +5,7 @@ use clausal_kit::protocol::Method;
 use serde_json::Value;
 
 use super::invocation_args;
-use super::replay::{Replay, Seen};
+use super::replay::{Ending, Replay, Seen};
 use super::subject::{CallResult, Crash, CrashKind, is_probe, turn_among};
 use crate::core::{Code, Finding, text};
 
@@ -96,7 +96,9 @@ impl ReplayResult {
         if let Some(fields) = result.json.as_object_mut().filter(|_| is_turn) {
             for (stream, printed) in ["stdout", "stderr"].into_iter().zip(printed) {
                 let returned = fields.remove(stream).unwrap_or_default();
-                altered = altered.or_else(|| Altered::between(stream, printed, &returned));
+                if altered.is_none() && matches!(replay.ending, Ending::Exit(_)) {
+                    altered = Altered::between(stream, printed, &returned);
+                }
             }
         }
         Self {

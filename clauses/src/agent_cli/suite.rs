@@ -80,6 +80,9 @@ impl Suite {
             all.len() - 1
         });
         let mut captures: Vec<_> = all.into_iter().enumerate().map(|(at, it)| ParsedCapture::new(at, it)).collect();
+        for at in 0..captures.len() {
+            captures[at].is_varied = !adds_nothing(&captures[at], &captures[hello]);
+        }
         let mut catalog = FromCatalog::choose(&manifest, &provider.catalog);
         let built_in = catalog.as_mut().map(|catalog| catalog.captures(&mut *start(), &manifest, &captures[hello]));
         for capture in built_in.unwrap_or_default() {
@@ -263,6 +266,14 @@ impl Suite {
         }
         places
     }
+}
+
+/// A capture that was made to back a claim often prints just what `hello` does, and varying it would find no more.
+fn adds_nothing(capture: &ParsedCapture, hello: &ParsedCapture) -> bool {
+    capture.saved.scenario.and_then(Scenario::effect).is_some()
+        && capture.saved.is_ok()
+        && capture.stderr.text == hello.stderr.text
+        && capture.stdout.has_events_like(&hello.stdout)
 }
 
 /// Stands in for a missing `hello`, so that invocations can still be listed.

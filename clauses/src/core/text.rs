@@ -182,6 +182,7 @@ pub fn closest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
     let distance = |known: &str| strsim::damerau_levenshtein(&word.to_lowercase(), &known.to_lowercase());
     known
         .into_iter()
+        .filter(|known| known.len().abs_diff(word.len()) <= 2 || !word.is_ascii())
         .map(|known| (distance(known), known))
         .filter(|(slips, known)| *slips <= known.len().min(8) / 4)
         .min()

@@ -7,6 +7,7 @@ use std::time::Duration;
 use clausal_clauses::core::digest;
 
 use crate::launch::Launch;
+use crate::sys::cache::Cache;
 use crate::sys::{Error, Result, process};
 
 /// What finds the toolchain and the registry. Anything else, `RUSTFLAGS` above all, could change the built bytes.
@@ -43,7 +44,7 @@ pub struct Toolchain {
 impl Toolchain {
     pub fn find() -> Result<&'static Self> {
         static FOUND: OnceLock<Result<Toolchain>> = OnceLock::new();
-        let found = FOUND.get_or_init(|| match ask("rustc", &["-vV"]) {
+        let found = FOUND.get_or_init(|| match describe() {
             Some(description) => Ok(Self { description }),
             None => Err(Error::Unable("`rustc -vV` fails: install Rust with `rustup toolchain install stable`".into())),
         });
@@ -71,6 +72,36 @@ impl Toolchain {
         static SYSROOT: OnceLock<PathBuf> = OnceLock::new();
         SYSROOT.get_or_init(|| ask("rustc", &["--print", "sysroot"]).unwrap_or_default().into())
     }
+}
+
+/// Asking through rustup costs a quarter of a warm check, so its answer is kept until rustup's files change.
+fn describe() -> Option<String> {
+    let kept = rustup_state().zip(Cache::open().ok());
+    if let Some(file) = kept.as_ref().and_then(|(key, cache)| cache.get(key)) {
+        return std::fs::read_to_string(file).ok();
+    }
+    let description = ask("rustc", &["-vV"])?;
+    let _only_saves_time = kept.map(|(key, cache)| cache.remember(&key, &description));
+    Some(description)
+}
+
+/// A digest of all by which rustup chooses a compiler. `None` where `rustc` is not rustup's.
+fn rustup_state() -> Option<String> {
+    let stamp = |file: &Path| std::fs::metadata(file).ok().and_then(|it| Some((it.len(), it.modified().ok()?)));
+    let (rustc, rustup) = (which::which("rustc").ok()?, home("RUSTUP_HOME", ".rustup"));
+    let has_a_choice = |dir: &Path| ["rust-toolchain", "rust-toolchain.toml"].iter().any(|it| dir.join(it).exists());
+    let chosen = std::env::var("RUSTUP_TOOLCHAIN").unwrap_or_default();
+    if stamp(&rustc) != stamp(&rustc.with_file_name("rustup"))
+        || std::env::temp_dir().ancestors().any(has_a_choice)
+        || chosen.contains(std::path::is_separator)
+    {
+        return None;
+    }
+    let toolchains = std::fs::read_dir(rustup.join("toolchains")).ok()?.flatten();
+    let mut files: Vec<_> = toolchains.map(|toolchain| toolchain.path().join("bin/rustc")).collect();
+    files.extend([rustc, rustup.join("settings.toml")]);
+    files.sort();
+    Some(digest::of_parts(files.iter().map(|file| format!("{chosen} {} {:?}", file.display(), stamp(file)))))
 }
 
 /// A tool that runs none of a provider's code, with only the variables in [`KEPT`].

@@ -28,17 +28,39 @@ impl Driver for AgentCli {
     }
 
     fn prepare(&self, setup: Setup) -> Box<dyn ProviderChecks> {
-        Box::new(AgentCliChecks { setup, manifest: OnceLock::new(), verdicts: OnceLock::new() })
+        Box::new(AgentCliChecks {
+            setup,
+            manifest: OnceLock::new(),
+            settings: OnceLock::new(),
+            verdicts: OnceLock::new(),
+        })
     }
 }
 
 struct AgentCliChecks {
     setup: Setup,
     manifest: OnceLock<Value>,
+    settings: OnceLock<Result<()>>,
     verdicts: OnceLock<Verdicts>,
 }
 
 impl AgentCliChecks {
+    fn settings(&self) -> &Result<()> {
+        self.settings.get_or_init(|| {
+            let provider = &self.setup.provider;
+            // Nobody could record the captures again from a broken one.
+            if provider.file.is_none() {
+                RecordConfig::read(&provider.dir, record_config::FILE)?;
+            }
+            let binary = self.manifest.get().and_then(|manifest| manifest["binary"].as_str()).unwrap_or_default();
+            let releases = catalog::find(binary).map_or(&[][..], |cli| &cli.releases);
+            let Some(release) = self.setup.release.as_ref().filter(|it| !releases.contains(it)) else { return Ok(()) };
+            let (binary, known) =
+                (text::shown(&binary), if releases.is_empty() { "none".into() } else { releases.join(", ") });
+            Err(Error::Input(format!("--release: the catalog has no release {release} of {binary}: it has {known}")))
+        })
+    }
+
     fn verdicts(&self) -> &Verdicts {
         self.verdicts.get_or_init(|| {
             let Setup { provider, meta, program, registry, case, release, known, .. } = &self.setup;
@@ -79,21 +101,11 @@ impl ProviderChecks for AgentCliChecks {
     }
 
     fn captures(&self) -> Result<Verdict> {
-        let provider = &self.setup.provider;
-        // Nobody could record the captures again from a broken one.
-        if provider.file.is_none() {
-            RecordConfig::read(&provider.dir, record_config::FILE)?;
-        }
-        let binary = self.manifest.get().and_then(|manifest| manifest["binary"].as_str()).unwrap_or_default();
-        let releases = catalog::find(binary).map_or(&[][..], |cli| &cli.releases);
-        if let Some(release) = self.setup.release.as_ref().filter(|release| !releases.contains(release)) {
-            let (binary, known) =
-                (text::shown(&binary), if releases.is_empty() { "none".into() } else { releases.join(", ") });
-            return Err(Error::Input(format!(
-                "--release: the catalog has no release {release} of {binary}: it has {known}"
-            )));
-        }
-        self.clause(&CAPTURES)
+        self.settings().clone().and_then(|()| self.clause(&CAPTURES))
+    }
+
+    fn lets_clauses_start(&self) -> bool {
+        self.settings().is_ok() && self.setup.case.is_none()
     }
 
     fn clause(&self, clause: &Rule) -> Result<Verdict> {

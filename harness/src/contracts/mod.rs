@@ -83,6 +83,11 @@ pub trait ProviderChecks: Send + Sync {
 
     fn captures(&self) -> Result<Verdict>;
 
+    /// Whether a clause may begin while `captures` is still at work.
+    fn lets_clauses_start(&self) -> bool {
+        false
+    }
+
     fn clause(&self, clause: &Rule) -> Result<Verdict>;
 
     /// Every start of a CLI that the provider asks for, each with the name of its mode. It needs `sandbox` first.

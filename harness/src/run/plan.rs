@@ -285,9 +285,9 @@ impl Job {
             Check::Gate => unreachable!("it returned above"),
             Check::Sandbox => sandbox().clone(),
             Check::Captures => started(&|| captures().clone()),
-            Check::Clause(rule) => started(&|| match captures() {
-                Ok(_) => contract_checks().clause(rule),
-                failed => after(Check::Captures, failed, &|| failed.clone()),
+            Check::Clause(rule) => started(&|| match contract_checks().lets_clauses_start() || captures().is_ok() {
+                true => contract_checks().clause(rule),
+                false => after(Check::Captures, captures(), &|| captures().clone()),
             }),
             Check::Tests => tests().verdict.clone(),
             Check::Coverage => after(Check::Tests, &tests().verdict, &|| {

@@ -1,7 +1,7 @@
 //! The `captures` check.
 
 use super::{mcp_additive, own_cli_only, pin_verbatim, prompt_intact, session_resumes};
-use crate::agent_cli::{Clause, ClauseRun, ParsedCapture, Suite, invocation_args};
+use crate::agent_cli::{Clause, ClauseRun, ParsedCapture, Suite, capture_validation, invocation_args};
 use crate::core::{Code, Finding, Rule, Waivable, secrets};
 
 pub const MISSING: Code =
@@ -66,6 +66,7 @@ pub static CLAUSE: Clause = Clause::new(RULE, judge).ranked(12);
 fn judge(run: &mut ClauseRun<'_>) {
     let suite = run.suite;
     suite.flaws.iter().for_each(|flaw| run.add(flaw.clone()));
+    suite.own().filter_map(|capture| capture_validation::secret(&capture.saved)).for_each(|secret| run.add(secret));
     if is_spoilt(suite) {
         return;
     }

@@ -46,7 +46,7 @@ pub static CLAUSE: Clause = Clause::new(RULE, judge).ranked(8);
 
 /// Of sentences, and of lines. All of them are also planted at once.
 const MOST_PLANTED_ALONE: usize = 6;
-const MOST_PLANTED_BYTES: usize = 32 << 10;
+const MOST_PLANTED_BYTES: usize = 12 << 10;
 
 fn judge(run: &mut ClauseRun<'_>) {
     let suite = run.suite;
@@ -112,9 +112,10 @@ fn notices(suite: &Suite, capture: &ParsedCapture) -> Vec<(String, String)> {
     let strings = limits.iter().flat_map(|limit| limit.stdout.strings().rev());
     let strings = strings.chain(limits.iter().flat_map(|limit| limit.stderr.strings()));
     let sentences: Vec<_> = strings.map(|(_, text)| text).filter(|text| is_prose(text)).filter(&mut is_new).collect();
-    let last_lines = limits.iter().flat_map(|limit| limit.stdout.text.lines().rev().take(3));
+    let last_lines = limits.iter().flat_map(|limit| limit.stdout.after_opening().lines().rev().take(3));
     let lines: Vec<_> = last_lines.filter(&mut is_new).collect();
-    let whole = limits.iter().flat_map(|limit| limit.streams()).map(|stream| stream.text.as_str());
+    // The line that opens a turn is often the longest, and says nothing of how it ends.
+    let whole = limits.iter().flat_map(|limit| [limit.stdout.after_opening(), &limit.stderr.text]);
     let wordings: Vec<_> = COMMON.limit_wordings.iter().map(String::as_str).collect();
     let all = wordings.iter().chain(&sentences).copied().chain(whole).collect::<Vec<_>>().join("\n");
     let all = all[..all.floor_char_boundary(MOST_PLANTED_BYTES)].to_owned();

@@ -110,6 +110,12 @@ impl Stream {
         &self.text[..(self.lines[index].span.end + 1).min(self.text.len())]
     }
 
+    /// Without the first of several events.
+    pub fn after_opening(&self) -> &str {
+        let has_more = self.shape == Shape::Events && self.lines.len() > 1;
+        &self.text[if has_more { self.through(0).len() } else { 0 }..]
+    }
+
     /// The index of the last event, or else of the last line.
     pub fn last_line(&self) -> Option<usize> {
         self.lines.iter().rposition(|line| line.is_event).or(self.lines.len().checked_sub(1))

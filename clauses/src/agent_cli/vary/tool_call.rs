@@ -35,6 +35,13 @@ impl Stream {
         Some(first..before_reply.unwrap_or(last + 1).min(self.last_line()?)).filter(|lines| !lines.is_empty())
     }
 
+    /// Whether both have the same kinds of event in the same order.
+    pub fn has_events_like(&self, other: &Stream) -> bool {
+        self.shape == Shape::Events
+            && self.lines.len() == other.lines.len()
+            && (0..self.lines.len()).all(|line| self.kind(line) == other.kind(line))
+    }
+
     /// The words at an event's top level that could name its type.
     fn kind(&self, line: usize) -> BTreeSet<(&str, &str)> {
         let is_name = |text: &str| !is_prose(text) && !text.contains(|it: char| it.is_ascii_digit());
