@@ -49,7 +49,6 @@ impl Provider for Claude {
             token_reporting: true,
             turn_verdict: true,
             usd_reporting: true,
-            ..Capabilities::NONE
         };
         Manifest::new("claude", "claude", capabilities)
     }
