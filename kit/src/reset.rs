@@ -2,7 +2,7 @@
 //!
 //! Each function gives `None` rather than a guess. All but [`in_message`] read the start of their text, and ignore the rest.
 
-use jiff::civil::{Date, Time};
+use jiff::civil::{Date, Time, Weekday};
 use jiff::fmt::rfc2822::DateTimeParser;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
@@ -24,10 +24,12 @@ const MONTHS: [&str; 12] = [
     "december",
 ];
 
+const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+
 /// The words after which CLIs and APIs give a wait, and those after which they give a time. Some may open a sentence.
 const BEFORE_A_WAIT: [&str; 7] =
     ["ry again in ", "ry again after ", "etry in ", "etry after ", "esets in ", "eset in ", "eset after "];
-const BEFORE_A_TIME: [&str; 3] = ["ry again at ", "esets ", "regain access on "];
+const BEFORE_A_TIME: [&str; 4] = ["ry again at ", "esets ", "will reset ", "regain access on "];
 
 /// The wait or the time that a limit's message names anywhere, as in "Please try again in 20s" or "resets 9pm".
 ///
@@ -62,15 +64,24 @@ pub fn retry_after(now: Timestamp, header: &str) -> Option<Timestamp> {
     }
 }
 
-/// A time on a clock: `10:30 PM`, `22:10`, `9pm (Asia/Tokyo)`, `Dec 28th, 2026 9:00 PM` or `2026-12-28 at 21:00 UTC`.
+/// A time on a clock: `10:30 PM`, `22:10`, `Mon 12:00am`, `9pm (Asia/Tokyo)`, `Dec 28th, 2026 9:00 PM` or `2026-12-28 at 21:00 UTC`.
 ///
 /// A zone in brackets wins over `zone`. Without a date or a year, it is the next such time from `now`.
 pub fn wall_clock(now: Timestamp, zone: &str, text: &str) -> Option<Timestamp> {
     let mut words = Words(text);
+    let weekday = words.attempt(Words::weekday);
     let date = words.attempt(Words::date).or_else(|| words.attempt(Words::iso_date));
     words.expect("at");
     let time = words.time()?;
-    let zone = if words.expect("UTC") { "UTC" } else { zone };
+    let mut ahead = words;
+    let zone = match ahead.letters() {
+        "UTC" | "GMT" => "UTC",
+        // A short name such as CST stands for several zones.
+        name if name.len() >= 2 && name.ends_with('T') && name.bytes().all(|it| it.is_ascii_uppercase()) => {
+            return None;
+        }
+        _ => zone,
+    };
     let zone = TimeZone::get(words.bracketed().unwrap_or(zone)).ok()?;
     let earliest = now.checked_sub(JUST_PASSED).ok()?;
     let today = zone.to_datetime(earliest).date();
@@ -79,7 +90,10 @@ pub fn wall_clock(now: Timestamp, zone: &str, text: &str) -> Option<Timestamp> {
             return zone.to_timestamp(Date::new(year, month, day).ok()?.to_datetime(time)).ok();
         }
         Some((month, day, None)) => [0, 1].map(|years| Date::new(today.year() + years, month, day).ok()),
-        None => [Some(today), today.tomorrow().ok()],
+        None => match weekday {
+            Some(day) => [Some(today).filter(|today| today.weekday() == day), today.nth_weekday(1, day).ok()],
+            None => [Some(today), today.tomorrow().ok()],
+        },
     };
     // When the clocks go back, one wall-clock time is two instants.
     let instants = candidates.into_iter().flatten().flat_map(|date| {
@@ -132,6 +146,12 @@ impl<'a> Words<'a> {
             _ => return None,
         };
         Some(amount * unit)
+    }
+
+    fn weekday(&mut self) -> Option<Weekday> {
+        let name = self.letters().to_ascii_lowercase();
+        let (day, _) = (1..).zip(WEEKDAYS).find(|(_, day)| name.len() >= 3 && day.starts_with(&name))?;
+        Weekday::from_monday_one_offset(day).ok()
     }
 
     fn date(&mut self) -> Option<(i8, i8, Option<i16>)> {

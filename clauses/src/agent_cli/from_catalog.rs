@@ -1,13 +1,11 @@
 //! What the catalog holds for one provider: the releases that it is held to, and their captures in its mode.
 
-use clausal_kit::Invocation;
-
 use super::manifest::Manifest;
 use super::modes::REQUESTED;
 use super::subject::Subject;
 use super::{ParsedCapture, Replay};
 use crate::formats::capture::{Capture, Scenario};
-use crate::formats::catalog::arguments::{Arguments, Reading};
+use crate::formats::catalog::arguments::Arguments;
 use crate::formats::catalog::{self, Cli, VersionRange};
 
 #[derive(Clone, Debug, Default)]
@@ -49,12 +47,16 @@ impl FromCatalog {
         let Some(turn) = played.turn() else { return Vec::new() };
         let mut all = Vec::new();
         for (release, arguments) in &self.releases {
-            let (name, reading) = (&self.cli.name, tolerantly(arguments, turn));
+            let (name, reading) = (&self.cli.name, arguments.read_past_refusals(&turn.args).0);
             let mode = arguments.mode(&reading, &self.cli.modes).map(|mode| mode.name.as_str());
             let mut captures = mode.map(|mode| self.cli.captures(release, mode)).unwrap_or_default();
             captures.retain(|capture| could_come(capture, subject, manifest));
             self.notes.push(match mode.filter(|_| !captures.is_empty()) {
-                Some(mode) => format!("catalog: {} captures of {name} {release}, in the mode {mode}", captures.len()),
+                Some(mode) => {
+                    let is_main = mode == self.cli.modes[0].name;
+                    let lack = if is_main { "" } else { ", which holds only everyday turns" };
+                    format!("catalog: {} captures of {name} {release}, in the mode {mode}{lack}", captures.len())
+                }
                 None => {
                     let asked = format!("{name} {}", arguments.selection(&reading));
                     format!("the catalog has no captures of `{}` in release {release}", asked.trim_end())
@@ -63,21 +65,6 @@ impl FromCatalog {
             all.extend(captures);
         }
         all
-    }
-}
-
-/// Without the flags that the CLI refuses, which `own-cli-only` reports.
-fn tolerantly(arguments: &Arguments, turn: &Invocation) -> Reading {
-    let mut args: Vec<_> = turn.args.iter().take(200).cloned().collect();
-    loop {
-        let refusal = match arguments.read(&args) {
-            Ok(reading) => return reading,
-            Err(refusal) => refusal,
-        };
-        match args.iter().position(|arg| arg.split('=').next() == Some(refusal.flag())) {
-            Some(at) => drop(args.remove(at)),
-            None => return Reading::default(),
-        }
     }
 }
 

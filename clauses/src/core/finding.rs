@@ -54,6 +54,9 @@ pub struct Finding {
     /// The baseline lists it. The harness fills it in.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub known: bool,
+    /// What it is about, where many cases show one mistake.
+    #[serde(skip)]
+    pub topic: Option<String>,
     /// What the provider did, where a simpler case may show the same under another code.
     #[serde(skip)]
     pub symptom: Option<String>,
@@ -62,7 +65,7 @@ pub struct Finding {
 impl Finding {
     /// What tells it from the others of its code, in the baseline.
     pub fn key(&self) -> &str {
-        self.case.as_deref().or(self.file.as_deref()).unwrap_or_default()
+        self.topic.as_deref().or(self.case.as_deref()).or(self.file.as_deref()).unwrap_or_default()
     }
 
     #[must_use]

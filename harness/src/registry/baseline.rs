@@ -20,7 +20,7 @@ pub const RULE: Rule = Rule {
     id: "baseline",
     summary: "A fault that somebody means to mend is listed, and fails nothing",
     rule: "`clausal check --write-baseline` writes today's findings to `clausal-baseline.json` in the registry's root, \
-           each by its provider, code and case. A listed finding is shown as known. The same code in another case \
+           each by its provider, code and case, or by its flags for an unknown argument. A listed finding is shown as known. The same code in another case \
            fails, and so does an entry that no longer occurs.\n\n\
            It never holds a finding of `gate` or `sandbox`, a secret, the start of another program, or captures that \
            cannot be read. Nor may a known finding keep the check for one of those from running. Under \

@@ -65,7 +65,9 @@ fn cell(job: &Job, release: &str) -> Cell {
     let ran: Vec<_> = job.checks().into_iter().filter(|check| check.is_of_contract()).map(|it| job.run(it)).collect();
     let failed = || ran.iter().filter(|check| !check.passed());
     let codes: BTreeSet<_> = failed().flat_map(Outcome::open_findings).map(|finding| finding.code.to_owned()).collect();
-    let (status, remarks) = match failed().map(|check| check.status).max() {
+    // With no captures of its mode, a claim lacks its evidence through no fault of the provider.
+    let is_unrecorded = !job.replays_the_catalog() && codes.iter().eq(["claims-backed/no-capture"]);
+    let (status, remarks) = match failed().map(|check| check.status).max().filter(|_| !is_unrecorded) {
         Some(status) => (status, failed().filter_map(|check| check.reason.clone()).chain(codes).collect()),
         None if job.replays_the_catalog() => (Status::Pass, Vec::new()),
         None => {

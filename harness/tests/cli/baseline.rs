@@ -80,3 +80,11 @@ fn it_is_read_as_people_save_it_and_a_slip_names_its_line() {
         project.clausal(&["check"]).exits(exit).says(said);
     }
 }
+
+#[test]
+fn an_unknown_flag_is_listed_by_its_name_and_hides_no_other() {
+    let (project, provider) = with_fault("arguments");
+    project.clausal(&["check", "--write-baseline"]).exits(0).says("Listed 1 finding");
+    project.edit(&provider, r#""--full-auto""#, r#""--full-auto", "--quiet""#);
+    project.clausal(&["check"]).exits(1).says("fail[own-cli-only/unknown-argument]");
+}

@@ -110,6 +110,14 @@ fn a_provider_gets_the_mode_that_its_arguments_ask_for_or_is_told_that_there_is_
 fn a_flag_is_refused_by_name_and_by_place_unless_a_newer_capture_shows_it() {
     let misspelt = with_codex(r#""--json""#, r#""--json", "--ephemerall""#);
     misspelt.clausal(&["check"]).exits(1).says("has no flag `--ephemerall` for `exec`: did you mean `--ephemeral`?");
+    with_codex(r#""--json""#, r#""--json", "--sandbox", "readonly""#)
+        .clausal(&["check"])
+        .exits(1)
+        .says("takes only read-only");
+    with_codex(r#""--json""#, r#""--color", "--json""#)
+        .clausal(&["check"])
+        .exits(1)
+        .says("needs a value after `--color`");
     let late = with_codex(r#"["resume", sessionId]"#, r#"["resume", sessionId, "--sandbox", "read-only"]"#);
     late.clausal(&["check"]).exits(1).says("takes `--sandbox` only before `resume`");
 

@@ -7,7 +7,8 @@ use crate::output;
 
 /// The oldest wording. The reset follows it, in seconds since 1970.
 const BEFORE_AN_EPOCH: &str = "Claude AI usage limit reached|";
-const WORDINGS: [&str; 9] = [
+const WORDINGS: [&str; 10] = [
+    "Spending cap reached",
     "You've hit your",
     "You've reached your",
     "You have reached your",
@@ -18,8 +19,8 @@ const WORDINGS: [&str; 9] = [
     "Request rejected (429)",
     "API Error: 429",
 ];
-/// A 429 that no wait ends.
-const NO_LIMIT: &str = "Usage credits required";
+/// A 429 that no wait ends, and one that is the server's overload.
+const NO_LIMITS: [&str; 2] = ["Usage credits required", "not your usage limit"];
 
 /// Only a failed turn has one: a retried 429 and a rejected allowance both show in turns that are served.
 pub fn rate_limit(host: &Host, events: &[Value]) -> Option<RateLimit> {
@@ -40,7 +41,7 @@ pub fn rate_limit(host: &Host, events: &[Value]) -> Option<RateLimit> {
             && WORDINGS.iter().any(|words| message.contains(words))
             && !message.contains("Context limit"));
     let has_failed = result["is_error"] == true || (epoch.is_some() && !is_the_models);
-    (has_failed && is_limit && !message.contains(NO_LIMIT)).then(|| {
+    (has_failed && is_limit && !NO_LIMITS.iter().any(|words| message.contains(words))).then(|| {
         let stated = resets_at(allowance).filter(|_| is_rejected).or(epoch);
         let resets_at = stated.or_else(|| reset::in_message(host.now(), host.time_zone(), message));
         RateLimit { resets_at, message: message.into() }

@@ -18,7 +18,8 @@ use clausal_kit::{
 
 /// Codex gives a failure no code. These are its words for a limit, and those of the APIs that it quotes, in lowercase.
 /// They may follow what it was doing, as in "Error running remote compact task: ".
-const LIMIT_WORDINGS: [&str; 10] = [
+const LIMIT_WORDINGS: [&str; 11] = [
+    "exceeded your current quota",
     "hit your usage limit",
     "hit your spend cap",
     "your workspace is out of credits",

@@ -19,7 +19,9 @@ const LIMIT_EXIT_CODES: [i32; 2] = [429, 173];
 /// On stderr, what stands before this is about attempts that were retried.
 const FINAL_ERROR: &str = "Error when talking to Gemini API";
 /// Before August 2026 the CLI exited 1 at a limit, and only words tell. These are in lowercase.
-const LIMIT_WORDINGS: [&str; 11] = [
+const LIMIT_WORDINGS: [&str; 13] = [
+    "reached your daily",
+    "usage limit reached",
     "terminalquotaerror",
     "exhausted your",
     "exceeded your current quota",

@@ -32,11 +32,15 @@ fn resets_at(host: &Host, event: &Value, error: &Value, message: &str) -> Option
     let time = |milliseconds: &Value| Timestamp::from_millisecond(milliseconds.as_i64()?).ok();
     // A wait counts from the refusal, which may come long after the call began.
     let refused_at = time(&event["timestamp"]).unwrap_or(host.now());
-    let wait = error["retryAfterMs"].as_i64().or(event["retryAfterMs"].as_i64());
+    let header = error["responseHeaders"]["retry-after-ms"].as_str().and_then(|text| text.parse().ok());
+    let wait = error["retryAfterMs"].as_i64().or(event["retryAfterMs"].as_i64()).or(header);
     let body = error["responseBody"].as_str().or(error["response"]["body"].as_str()).and_then(json::event);
     time(&event["nextRetryAt"])
         .or_else(|| Timestamp::from_millisecond(refused_at.as_millisecond().checked_add(wait?)?).ok())
         .or_else(|| reset::retry_after(refused_at, error["responseHeaders"]["retry-after"].as_str()?))
-        .or_else(|| reset::epoch_seconds(body?["error"]["resets_at"].as_i64()?))
+        .or_else(|| reset::epoch_seconds(body.as_ref()?["error"]["resets_at"].as_i64()?))
+        .or_else(|| {
+            reset::epoch_seconds(refused_at.as_second().checked_add(body?["error"]["resets_in_seconds"].as_i64()?)?)
+        })
         .or_else(|| reset::in_message(refused_at, host.time_zone(), message))
 }

@@ -7,7 +7,7 @@ use super::CRASH_HELP;
 use crate::agent_cli::modes::REQUESTED;
 use crate::agent_cli::switches::Words;
 use crate::agent_cli::{Clause, ClauseRun, Ending, Mode, PLATFORMS, Replay, ReplayResult, Suite, invocation_args};
-use crate::core::text::shown;
+use crate::core::text::{clip, shown};
 use crate::core::{Code, Finding, Rule, Waivable};
 use crate::formats::catalog::VersionRange;
 
@@ -113,15 +113,16 @@ fn overreach(run: &ClauseRun<'_>, replayed: &ReplayResult, host_binary: &str) ->
             } else if let Some(found) = words.find(|all| &all.permissions_off) {
                 replayed.finding(&PERMISSIONS_OFF, format!("`{found}` switches the CLI's permissions or sandbox off"))
             } else {
-                replayed.finding(&UNKNOWN_ARGUMENT, refusal(run.suite, invocation, &replayed.prompt)?)
+                let (message, flags) = refusal(run.suite, invocation, &replayed.prompt)?;
+                Finding { topic: Some(flags), ..replayed.finding(&UNKNOWN_ARGUMENT, message) }
             }
         };
         Some(finding.excerpt(&invocation_args::shown(invocation)))
     })
 }
 
-/// Why a release that the provider is held to would not start.
-fn refusal(suite: &Suite, invocation: &Invocation, prompt: &str) -> Option<String> {
+/// Why a release that the provider is held to would not start, and all the flags that it refuses.
+fn refusal(suite: &Suite, invocation: &Invocation, prompt: &str) -> Option<(String, String)> {
     let catalog = suite.catalog.as_ref()?;
     // Whether the prompt could pass for a flag is for `prompt-intact`.
     let args: Vec<_> =
@@ -136,9 +137,10 @@ fn refusal(suite: &Suite, invocation: &Invocation, prompt: &str) -> Option<Strin
         })
     };
     catalog.releases.iter().find_map(|(release, arguments)| {
-        let refusal = arguments.read(&args).err()?;
-        let is_excused = *release == catalog.cli.newest() && is_newer(refusal.flag());
-        (!is_excused).then(|| format!("{} {release} {refusal}", catalog.cli.name))
+        let mut refusals = arguments.read_past_refusals(&args).1;
+        refusals.retain(|refusal| *release != catalog.cli.newest() || !is_newer(refusal.flag()));
+        let flags: Vec<_> = refusals.iter().map(|refusal| clip(refusal.flag(), 80)).collect();
+        Some((format!("{} {release} {}", catalog.cli.name, refusals.first()?), flags.join(" ")))
     })
 }
 
@@ -155,6 +157,6 @@ fn url(invocation: &Invocation) -> Option<String> {
         let pieces: Vec<_> =
             text.split(['"', '\'', ' ', '=', ',', '\\']).filter(|piece| !["", ":"].contains(piece)).collect();
         let is_url = |index: &usize| pieces[*index].contains("://") && !pieces[..*index].ends_with(&["$schema"]);
-        (0..pieces.len()).find(is_url).map(|index| crate::core::text::clip(pieces[index], 100))
+        (0..pieces.len()).find(is_url).map(|index| clip(pieces[index], 100))
     })
 }

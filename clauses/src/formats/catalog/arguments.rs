@@ -88,6 +88,7 @@ pub struct Arguments {
     parser: Parser,
     aliases: BTreeMap<String, String>,
     mode_flags: Vec<String>,
+    effort_words: Vec<String>,
 }
 
 /// A command line, as the CLI reads it.
@@ -161,7 +162,14 @@ impl Arguments {
         for (name, hidden) in &cli.hidden {
             commands.entry(name.clone()).and_modify(|command| command.flags.extend(hidden.iter().cloned()));
         }
-        Self { commands, parser: cli.parser, aliases: cli.aliases.clone(), mode_flags: cli.mode_flags.clone() }
+        for flag in commands.values_mut().flat_map(|command| &mut command.flags).filter(|it| !it.choices.is_empty()) {
+            let mut unlisted = cli.hidden_values.get(&flag.names[0]).cloned().unwrap_or_default();
+            unlisted.retain(|value| !flag.choices.contains(value));
+            flag.choices.extend(unlisted);
+        }
+        let effort_words = cli.call.get("effort").map(|effort| effort.args.clone()).unwrap_or_default();
+        let (aliases, mode_flags) = (cli.aliases.clone(), cli.mode_flags.clone());
+        Self { commands, parser: cli.parser, aliases, mode_flags, effort_words }
     }
 
     /// What follows a subcommand whose flags are not listed is left unread.
@@ -194,13 +202,34 @@ impl Arguments {
         Ok(reading)
     }
 
+    /// Reads a command line without the flags that the CLI refuses.
+    pub fn read_past_refusals(&self, args: &[String]) -> (Reading, Vec<Refusal>) {
+        let (mut args, mut refusals) = (args[..args.len().min(200)].to_vec(), Vec::new());
+        loop {
+            let refusal = match self.read(&args) {
+                Ok(reading) => return (reading, refusals),
+                Err(refusal) => refusal,
+            };
+            let place = args.iter().position(|arg| arg.split('=').next() == Some(refusal.flag()));
+            refusals.push(refusal);
+            match place {
+                Some(at) => drop(args.remove(at)),
+                None => return (Reading::default(), refusals),
+            }
+        }
+    }
+
     fn take(&self, flag: &Flag, values: Vec<String>, reading: &mut Reading) -> Result<(), Refusal> {
         let name = flag.names[0].clone();
         if values.is_empty() && flag.takes == Takes::One && self.parser != Parser::Yargs {
             return Err(Refusal::NoValue { flag: name });
         }
-        // A help may leave values out, and a pinned effort is the person's matter.
-        let is_closed = !flag.choices.is_empty() && self.mode_default(&name).is_some();
+        // A value was forgotten, even where the parser takes the next flag for it.
+        if values.iter().any(|value| is_flag(value) && self.flag(value, &reading.command).is_some()) {
+            return Err(Refusal::NoValue { flag: name });
+        }
+        // A pinned effort is the person's matter.
+        let is_closed = !flag.choices.is_empty() && !self.effort_words.contains(&name);
         if let Some(value) = values.iter().find(|value| is_closed && !flag.choices.contains(value)) {
             return Err(Refusal::BadValue { flag: name, value: value.clone(), choices: flag.choices.clone() });
         }

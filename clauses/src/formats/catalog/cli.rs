@@ -26,6 +26,9 @@ pub struct Cli {
     /// The flags that no help shows, by subcommand. The program itself is `""`.
     #[serde(default)]
     pub hidden: BTreeMap<String, Vec<Flag>>,
+    /// The values that a flag takes beyond those that its help lists.
+    #[serde(default)]
+    pub hidden_values: BTreeMap<String, Vec<String>>,
     /// What a word also means, where no help says so.
     #[serde(default)]
     pub aliases: BTreeMap<String, String>,

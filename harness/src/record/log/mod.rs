@@ -56,6 +56,9 @@ pub fn recording(
         _ if is_ok.is_none() => return refuse("a log cannot show that effect. Record it with --scripted"),
         _ if is_ok == Some(true) && exit_code != 0 => return refuse("that is a good run, which exits 0"),
         Scenario::ToolNotice if !stdout.contains(NOTICE) => return refuse(&format!("it does not hold \"{NOTICE}\"")),
+        _ if at.zip(given.resets_at).is_some_and(|(at, reset)| reset < at) => {
+            return refuse("--resets-at lies before the run");
+        }
         Scenario::Resume if given.session_id.is_none() => {
             return refuse("give the id that it resumed with --session-id");
         }

@@ -161,8 +161,13 @@ fn from_log(file: &Path, names: &[String], args: &Args, store: &Store, found: &F
     let Imported { recording, assumes_exit_code, assumes_time } =
         log::recording(name, scenario(name)?, &log, circumstances, &Redactor::of_this_machine(None))?;
     let (exit_code, at) = (recording.meta.exit_code, recording.meta.captured_at);
+    let assumed_zone = recording.meta.time_zone.clone().filter(|_| given.time_zone.is_none());
+    let assumed_zone = assumed_zone.filter(|_| recording.meta.expect.limit == Some(true));
     store.save(&[recording], args.recording.force)?;
     console::say(format!("Saved `{name}` in {}, as a run that exited {exit_code} at {at:.0}.", store.label()));
+    if let Some(zone) = assumed_zone {
+        console::say(format!("Its clock times are read in {zone}. For another zone, give --time-zone and --force."));
+    }
     for (is_assumed, what, flag) in [(assumes_exit_code, "exit code", "--exit-code"), (assumes_time, "time", "--at")] {
         if is_assumed {
             console::say(format!(
