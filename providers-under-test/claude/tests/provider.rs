@@ -47,7 +47,6 @@ fn claims_what_the_captures_back() {
         token_reporting: true,
         turn_verdict: true,
         usd_reporting: true,
-        ..Capabilities::NONE
     };
     assert_eq!(PROVIDER.manifest().capabilities, expected);
 }
