@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs those of the named tools that are missing, with their programs in .tools/bin.
 #
-#   install-tools.sh [cargo-llvm-cov] [llvm] [actionlint] [shellcheck] [chromium] [bubblewrap] [strace]    (default: all)
+#   install-tools.sh [cargo-llvm-cov] [llvm] [actionlint] [shellcheck] [chromium] [bubblewrap] [strace] [python]    (default: all)
 set -euo pipefail
 tools=$(cd "$(dirname "$0")/.." && pwd)/.tools
 mkdir -p "$tools/bin"
@@ -36,6 +36,12 @@ install_chromium() {
     from_debian chromium
 }
 
+install_python_tools() {
+  python3 -m venv "$tools/python" &&
+    "$tools/python/bin/pip" install --quiet --only-binary :all: ruff==0.17.8 mypy==2.5.0 pytest==9.2.0 &&
+    ln -sf "$tools"/python/bin/{ruff,mypy,pytest} "$tools/bin"
+}
+
 install() {
   case $1 in
     cargo-llvm-cov) has "$1" || from_conda "$1" || cargo install --locked --root "$tools" "$1" ;;
@@ -47,6 +53,7 @@ install() {
     bubblewrap) has bwrap || from_debian "$1" ;;
     strace) has "$1" || from_debian "$1" ;;
     chromium) install_chromium ;;
+    python) [[ -e $tools/bin/pytest ]] || install_python_tools ;;
     *)
       echo "unknown tool: $1" >&2
       exit 2
@@ -54,7 +61,7 @@ install() {
   esac
 }
 
-[[ $# -gt 0 ]] || set -- cargo-llvm-cov llvm actionlint shellcheck chromium bubblewrap strace
+[[ $# -gt 0 ]] || set -- cargo-llvm-cov llvm actionlint shellcheck chromium bubblewrap strace python
 for tool in "$@"; do
   if ! install "$tool"; then
     echo "cannot install $tool: install it yourself, and put it on PATH" >&2

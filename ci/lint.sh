@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Formats, lints and type checks: all Rust, the TypeScript and JavaScript, the scripts and the workflows.
+# Formats, lints and type checks: all Rust, the TypeScript, JavaScript and Python, the scripts and the workflows.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 root=$PWD
@@ -13,7 +13,7 @@ cargo clippy --locked --package clausal --no-default-features --features javascr
 
 # Providers and fixtures are no members of the workspace. One target folder compiles their dependencies once.
 clippy() { CARGO_TARGET_DIR=$root/target/providers cargo clippy --manifest-path "$1" --all-targets -- -D warnings; }
-for manifest in providers-under-test/*/Cargo.toml; do
+for manifest in providers-under-test/*/Cargo.toml examples/*/Cargo.toml; do
   cargo fmt --manifest-path "$manifest" --check
   clippy "$manifest"
 done
@@ -38,5 +38,8 @@ clippy-driver --edition 2024 --emit metadata --out-dir "$scratch" -D warnings fi
 
 npm run --silent typecheck
 npm run --silent lint
+ruff format --check
+ruff check
+git ls-files -z '*.py' | xargs -0 mypy
 git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
 actionlint

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The tests that take too long for .ci/run: every fault of Codebolt's contracts, both kinds of install, and the real CLIs.
+# The tests that take too long for .ci/run: every fault of Codebolt's contracts, both kinds of install, published adapters, and the real CLIs.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 PATH="$PWD/.tools/bin:$PATH"

@@ -122,6 +122,8 @@ fn main() {
     let codex = Some(row("`check codex`", clausal(11, &["check", "codex"][..]), vitest));
     row("`check claude`", clausal(11, &["check", "claude"]), vitest);
     row("`check codex-ts`", clausal(11, &["check", "codex-ts"]), vitest);
+    let example = Project::typescript_example();
+    row("`check` of the TypeScript adapter", check(5, &example), vitest);
     row("edit a line of codex, then `check`", after_an_edit(), vitest);
     row(
         "`check` of the four Rust CLI providers",

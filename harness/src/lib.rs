@@ -19,6 +19,7 @@ mod report;
 mod review;
 mod run;
 mod scaffold;
+mod stand_in;
 mod sys;
 
 pub use cli::generated_tests::test_main;

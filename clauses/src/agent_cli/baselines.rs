@@ -1,6 +1,6 @@
 //! The replays that several clauses need, played once and in a fixed order.
 
-use super::subject::{CrashKind, Subject};
+use super::subject::Subject;
 use super::{Mode, Replay, ReplayResult, Suite};
 
 pub struct Baselines {
@@ -32,7 +32,7 @@ impl<'a> Player<'a> {
         }
         self.replays += 1;
         let replayed = self.suite.play(&mut *self.subject, replay);
-        if replayed.crash.as_ref().is_some_and(|crash| crash.kind == CrashKind::Runaway) {
+        if replayed.crash.as_ref().is_some_and(|crash| crash.kind.stops_a_clause()) {
             self.runaway = Some(replayed.clone());
         }
         replayed
@@ -66,5 +66,7 @@ impl Baselines {
 
 pub fn play_modes(suite: &Suite) -> Vec<(Mode, ReplayResult)> {
     let mut player = Player::new(suite);
-    Mode::all(&suite.manifest).into_iter().map(|mode| (mode, player.play(&mode.replay(suite)))).collect()
+    let replays = Mode::all(&suite.manifest).into_iter().map(|mode| (mode, mode.replay(suite)));
+    let possible = replays.filter(|(_, replay)| replay.needs().all(|need| suite.offers(need)));
+    possible.map(|(mode, replay)| (mode, player.play(&replay))).collect()
 }

@@ -10,7 +10,7 @@ use crate::formats::catalog;
 
 pub fn flaws(captures: &Captures, manifest: &Manifest, provider: &ProviderInfo) -> Vec<Finding> {
     let mut flaws: Vec<_> = captures.problems.iter().map(|problem| UNREADABLE.in_file(problem)).collect();
-    if flaws.is_empty() {
+    if flaws.is_empty() && provider.adapter.is_none() {
         flaws.extend(missing(captures, manifest, provider));
     }
     for capture in &captures.all {

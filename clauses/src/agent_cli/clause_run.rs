@@ -6,6 +6,7 @@ use std::fmt::Display;
 use std::ops::{Deref, DerefMut};
 
 use super::Mode;
+use super::adapter::Offer;
 use super::parsed_capture::ParsedCapture;
 use super::replay::Replay;
 use super::replay_result::ReplayResult;
@@ -89,7 +90,11 @@ impl<'s> ClauseRun<'s> {
         let known = &self.suite.provider.known;
         let Some(finding) = self.judge(name, judge) else { return };
         // A finding in the baseline must not hide a new one of its code.
-        if known.holds(&finding) || self.all().iter().all(|old| old.code != finding.code || known.holds(old)) {
+        let is_alike = |old: &Finding| {
+            old.code == finding.code
+                || (self.suite.is_adapter() && old.symptom.is_some() && old.symptom == finding.symptom)
+        };
+        if known.holds(&finding) || self.all().iter().all(|old| !is_alike(old) || known.holds(old)) {
             self.add(finding);
         }
     }
@@ -116,13 +121,28 @@ impl<'s> ClauseRun<'s> {
 
     /// `None` for a kind of provider that cannot offer this. The report then says what was left untried.
     pub fn needs(&mut self, need: Need) -> Option<()> {
-        if self.suite.provider.lacks.contains(&need) {
-            self.is_lacking = true;
-            self.excuse(need.why_not());
-            self.note(format!("left untried: {}", need.why_not()));
-            return None;
+        if self.suite.offers(need) {
+            return Some(());
         }
-        Some(())
+        self.is_lacking = true;
+        if let Some(untried) = need.untried() {
+            self.note(format!("left untried: {untried}"));
+        }
+        None
+    }
+
+    /// Skips the clause, and gives `None`, for an adapter that does not report this.
+    pub fn skip_without(&mut self, offer: Offer) -> Option<()> {
+        if self.suite.offers(Need::Reported(offer)) {
+            return Some(());
+        }
+        self.skip(format!("`reports` does not list `{}`", offer.name()));
+        None
+    }
+
+    /// Whether `--case` leaves this one in.
+    pub fn takes(&self, name: &str) -> bool {
+        self.suite.provider.case.as_ref().is_none_or(|only| *only == format!("{}/{name}", self.id))
     }
 
     /// See [`Findings::unless_found`].
@@ -139,7 +159,7 @@ impl<'s> ClauseRun<'s> {
     /// For a call that may throw.
     pub fn attempt(&mut self, replay: &Replay<'_>) -> Option<ReplayResult> {
         let replayed = self.call(replay)?;
-        if replayed.crash.as_ref().is_some_and(|crash| crash.kind != CrashKind::Threw) {
+        if replayed.crash.as_ref().is_none_or(|crash| crash.kind != CrashKind::Threw) {
             self.admit(&replayed)?;
         }
         Some(replayed)
@@ -150,7 +170,8 @@ impl<'s> ClauseRun<'s> {
         self.call(replay).filter(|replayed| replayed.crash.is_none())
     }
 
-    fn call(&mut self, replay: &Replay<'_>) -> Option<ReplayResult> {
+    /// For a case that looks at a crash before it admits it.
+    pub fn call(&mut self, replay: &Replay<'_>) -> Option<ReplayResult> {
         if self.is_stopped {
             return None;
         }
@@ -162,8 +183,9 @@ impl<'s> ClauseRun<'s> {
 
     /// The replay, unless it crashed.
     pub fn admit<'p>(&mut self, replayed: &'p ReplayResult) -> Option<&'p ReplayResult> {
+        self.keep_transcript(replayed);
         let Some(crash) = &replayed.crash else { return Some(replayed) };
-        self.is_stopped |= crash.kind == CrashKind::Runaway;
+        self.is_stopped |= crash.kind.stops_a_clause();
         let crashes = &mut self.judged.crashes;
         if crashes.len() < MOST_CRASHES && crashes.iter().all(|other| other.crash != *crash) {
             let capture = &self.suite.captures[replayed.capture];
@@ -171,6 +193,7 @@ impl<'s> ClauseRun<'s> {
             let context = Finding {
                 message: text::clip(&crash.message, 1000),
                 variation: Some(format!("the capture `{capture}`{}", changes.collect::<String>())),
+                exchange: replayed.exchange(),
                 case: Some(self.case.clone()),
                 ..Finding::default()
             };
@@ -181,6 +204,12 @@ impl<'s> ClauseRun<'s> {
             crashes.push(Crashed { crash: crash.clone(), context });
         }
         None
+    }
+
+    pub fn keep_transcript(&mut self, replayed: &ReplayResult) {
+        if let Some(transcript) = replayed.observed.as_ref().and_then(|observed| observed.transcript.as_ref()) {
+            self.add_transcript(transcript);
+        }
     }
 
     /// The capture as recorded, to compare variations with.
@@ -203,9 +232,7 @@ impl<'s> ClauseRun<'s> {
 
     /// A mode's replay. A crash in it is left to the check that the mode is most about.
     pub fn mode(&mut self, (mode, replayed): &'s (Mode, ReplayResult)) -> Option<&'s ReplayResult> {
-        if mode.platform != Mode::FRESH.platform {
-            self.needs(Need::Platform)?;
-        }
+        self.keep_transcript(replayed);
         let owner = match (mode.has_pin, mode.has_mcp) {
             _ if mode.option.is_some() => "claims-backed",
             (false, false) => "success-reported",
@@ -217,7 +244,7 @@ impl<'s> ClauseRun<'s> {
         if [owner, "own-cli-only"].contains(&self.id) {
             return self.admit(replayed);
         }
-        self.is_stopped |= crash.kind == CrashKind::Runaway;
+        self.is_stopped |= crash.kind.stops_a_clause();
         self.block(format!("the provider crashes in the mode {mode}, which another check reports"));
         None
     }

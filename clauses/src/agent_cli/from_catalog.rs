@@ -1,5 +1,6 @@
 //! What the catalog holds for one provider: the releases that it is held to, and their captures in its mode.
 
+use super::adapter::AdapterInfo;
 use super::manifest::Manifest;
 use super::modes::REQUESTED;
 use super::subject::Subject;
@@ -52,11 +53,7 @@ impl FromCatalog {
             let mut captures = mode.map(|mode| self.cli.captures(release, mode)).unwrap_or_default();
             captures.retain(|capture| could_come(capture, subject, manifest));
             self.notes.push(match mode.filter(|_| !captures.is_empty()) {
-                Some(mode) => {
-                    let is_main = mode == self.cli.modes[0].name;
-                    let lack = if is_main { "" } else { ", which holds only everyday turns" };
-                    format!("catalog: {} captures of {name} {release}, in the mode {mode}{lack}", captures.len())
-                }
+                Some(mode) => self.note(release, mode, captures.len()),
                 None => {
                     let asked = format!("{name} {}", arguments.selection(&reading));
                     format!("the catalog has no captures of `{}` in release {release}", asked.trim_end())
@@ -65,6 +62,21 @@ impl FromCatalog {
             all.extend(captures);
         }
         all
+    }
+
+    /// Of its one release. What a CLI makes of a prompt's text is no matter of an adapter's.
+    pub fn for_adapter(&mut self, adapter: &AdapterInfo, manifest: &Manifest) -> Vec<Capture> {
+        let (release, Some(mode)) = (self.releases[0].0, &adapter.mode) else { return Vec::new() };
+        let mut captures = self.cli.captures(release, mode);
+        captures.retain(|it| it.is_turn() && it.scenario != Some(Scenario::Prompt) && could_ask(it, manifest));
+        self.notes.push(self.note(release, mode, captures.len()));
+        captures.extend(self.cli.refusal(release));
+        captures
+    }
+
+    fn note(&self, release: &str, mode: &str, count: usize) -> String {
+        let lack = if mode == self.cli.modes[0].name { "" } else { ", which holds only everyday turns" };
+        format!("catalog: {count} captures of {} {release}, in the mode {mode}{lack}", self.cli.name)
     }
 }
 
@@ -78,6 +90,10 @@ fn could_come(capture: &Capture, subject: &mut dyn Subject, manifest: &Manifest)
         };
         return manifest.claims("authStatus") && asks_alike();
     }
+    could_ask(capture, manifest)
+}
+
+fn could_ask(capture: &Capture, manifest: &Manifest) -> bool {
     let asked = capture.asked();
     let mut options = REQUESTED.iter().filter(|option| (option.is_set)(&asked.request));
     options.all(|option| manifest.claims(option.capability))

@@ -3,12 +3,13 @@
 //! [`Verdicts`] judges one provider on its captures. A clause is a list of named cases, each of which
 //! varies a replay of some capture and judges what the provider made of it.
 
+pub mod adapter;
 mod baselines;
 mod capture_validation;
 mod clause_run;
 mod clauses;
 mod from_catalog;
-mod invocation_args;
+pub mod invocation_args;
 mod listing;
 mod manifest;
 mod modes;
@@ -30,6 +31,7 @@ pub(crate) use self::replay_result::ReplayResult;
 pub(crate) use self::suite::Suite;
 pub use clauses::captures::RULE as CAPTURES;
 pub use clauses::identity::{binary_finding, is_tag};
+pub use clauses::process::RULE as PROCESS;
 pub use from_catalog::CatalogUse;
 pub use manifest::{Manifest, is_claim};
 pub use suite::{Folder, ProviderInfo, Start};

@@ -5,6 +5,7 @@ use std::fmt;
 use super::vary::{Place, Stream};
 use crate::core::{Evidence, Finding};
 use crate::formats::capture::{Capture, Format, NOTICE, Scenario};
+use crate::formats::catalog::probes;
 
 pub struct ParsedCapture {
     pub saved: Capture,
@@ -154,7 +155,8 @@ pub fn few(mut places: Vec<Place>) -> Vec<Place> {
 
 fn locate(finding: Finding, file: &str, stream: &Stream, offset: usize) -> Finding {
     match stream.excerpt(offset) {
-        Some((line, excerpt)) => finding.at(file, line).excerpt(&excerpt),
+        // A stream that is one string of a larger file has no lines of its own there.
+        Some((line, excerpt)) => finding.at(file, (!file.ends_with(probes::FILE)).then_some(line)).excerpt(&excerpt),
         None => finding.at(file, None),
     }
 }

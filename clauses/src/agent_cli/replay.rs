@@ -7,10 +7,12 @@ use std::fmt;
 use clausal_kit::protocol::{Call, Method};
 use clausal_kit::{Invocation, McpServer, Output, Pin, Request, RunError};
 
+use super::adapter::{Conduct, Observed, Offer};
 use super::invocation_args;
 use super::parsed_capture::ParsedCapture;
 use super::replay_result::ReplayResult;
 use super::subject::{Cli, Need, Subject, is_probe};
+use super::vary::digits;
 
 /// A provider that retries without end is stopped by its deadline. Until then, this many are kept.
 const MOST_INVOCATIONS: usize = 32;
@@ -46,6 +48,7 @@ pub struct Replay<'a> {
     pub ending: Ending,
     /// This many bytes of stdout arrive while the CLI still runs.
     pub early_bytes: usize,
+    pub conduct: Conduct,
     changes: Vec<String>,
 }
 
@@ -59,6 +62,7 @@ impl<'a> Replay<'a> {
             stderr: capture.stderr.text.as_str().into(),
             ending: Ending::Exit(capture.saved.meta.exit_code),
             early_bytes: 0,
+            conduct: Conduct::Plain,
             changes: Vec::new(),
         }
     }
@@ -67,6 +71,15 @@ impl<'a> Replay<'a> {
     pub fn whole(self) -> Self {
         let capture = &self.capture.saved;
         Self { stdout: capture.stdout.as_str().into(), stderr: capture.stderr.as_str().into(), ..self }
+    }
+
+    /// With its epoch times moved by whole days, so that those which lay ahead do so now.
+    pub fn on_a_later_day(self) -> Self {
+        const DAY: i64 = 86_400;
+        let then = self.capture.saved.meta.captured_at;
+        let days = (jiff::Timestamp::now().as_second() - then.as_second()).div_euclid(DAY) + 1;
+        let [stdout, stderr] = [&self.stdout, &self.stderr].map(|text| digits::later(text, then, days * DAY));
+        self.stdout(stdout).stderr(stderr)
     }
 
     /// Adds to the variation that a finding states.
@@ -102,6 +115,10 @@ impl<'a> Replay<'a> {
             Ending::NotFound => "the CLI cannot start".into(),
         };
         Self { ending, ..self }.under(change)
+    }
+
+    pub fn conduct(self, conduct: Conduct, change: &str) -> Self {
+        Self { conduct, ..self }.under(change)
     }
 
     pub fn method(mut self, method: Method) -> Self {
@@ -148,7 +165,15 @@ impl<'a> Replay<'a> {
         let is_another_platform = host.platform != "linux" && Some(&host.platform) != meta.platform.as_ref();
         let is_another_time = host.now.abs_diff(meta.captured_at.as_millisecond()) > RESEEDING_MS.unsigned_abs()
             || host.time_zone != meta.time_zone.as_deref().unwrap_or("UTC");
-        [is_another_platform.then_some(Need::Platform), is_another_time.then_some(Need::Clock)].into_iter().flatten()
+        let is_hosted = host.mcp.is_some() || self.call.method != Method::Execute || self.ending == Ending::TimedOut;
+        let needs = [
+            (is_hosted, Need::Host),
+            (is_another_platform, Need::Platform),
+            (is_another_time, Need::Clock),
+            (self.call.request.session_id.is_some(), Need::Reported(Offer::Resume)),
+            (host.pin.is_some(), Need::Reported(Offer::Model)),
+        ];
+        needs.into_iter().filter(|(is_needed, _)| *is_needed).map(|(_, need)| need)
     }
 
     /// The texts beside the prompt that a provider only passes on.
@@ -184,6 +209,7 @@ pub struct Seen {
     is_feeding: bool,
     /// The streams, where they differ from the replay's.
     pub echoed: Option<[String; 2]>,
+    pub observed: Option<Observed>,
 }
 
 struct StandIn<'a> {
@@ -247,5 +273,13 @@ impl Cli for StandIn<'_> {
     fn event(&self) {
         let mut seen = self.seen.borrow_mut();
         seen.live_events += usize::from(seen.is_feeding);
+    }
+
+    fn conduct(&self) -> Conduct {
+        self.replay.conduct
+    }
+
+    fn observe(&self, observed: Observed) {
+        self.seen.borrow_mut().observed = Some(observed);
     }
 }

@@ -4,10 +4,13 @@ use clausal_kit::Invocation;
 use clausal_kit::protocol::Method;
 use serde_json::Value;
 
+use super::adapter::Observed;
 use super::invocation_args;
 use super::replay::{Ending, Replay, Seen};
 use super::subject::{CallResult, Crash, CrashKind, is_probe, turn_among};
-use crate::core::{Code, Finding, text};
+use crate::core::{Code, Exchange, Finding, text};
+
+const LAST_LINES: usize = 4;
 
 /// The fields that we name, apart from the streams.
 pub const FIELDS: [&str; 13] = [
@@ -41,6 +44,8 @@ pub struct ReplayResult {
     /// The index of its capture.
     pub capture: usize,
     pub variation: Option<String>,
+    /// Of an adapter.
+    pub observed: Option<Observed>,
 }
 
 #[derive(Clone, Debug)]
@@ -93,7 +98,7 @@ impl ReplayResult {
             None => [&*replay.stdout, &*replay.stderr],
         };
         let mut altered = None;
-        if let Some(fields) = result.json.as_object_mut().filter(|_| is_turn) {
+        if let Some(fields) = result.json.as_object_mut().filter(|_| is_turn && seen.observed.is_none()) {
             for (stream, printed) in ["stdout", "stderr"].into_iter().zip(printed) {
                 let returned = fields.remove(stream).unwrap_or_default();
                 if altered.is_none() && matches!(replay.ending, Ending::Exit(_)) {
@@ -111,6 +116,7 @@ impl ReplayResult {
             altered,
             capture: replay.capture.index,
             variation: replay.variation(),
+            observed: seen.observed,
         }
     }
 
@@ -173,6 +179,26 @@ impl ReplayResult {
     }
 
     pub fn finding(&self, code: &Code, message: impl Into<String>) -> Finding {
-        Finding { variation: self.variation.clone(), ..code.finding(message) }
+        Finding { variation: self.variation.clone(), exchange: self.exchange(), ..code.finding(message) }
+    }
+
+    pub fn exchange(&self) -> Option<Box<Exchange>> {
+        let Observed { did, stderr, .. } = self.observed.as_ref()?;
+        let lines: Vec<_> = stderr.lines().filter(|line| !line.trim().is_empty()).collect();
+        // A runtime prints an error's words above its stack, or below it.
+        let error = lines.iter().position(|line| line.contains("Error") || line.contains("panic"));
+        let is_shown = |at: &usize| Some(*at) == error || at + LAST_LINES >= lines.len();
+        let last_words: Vec<_> = (0..lines.len()).filter(is_shown).map(|at| text::clip(lines[at], 200)).collect();
+        Some(Box::new(Exchange {
+            given: self.shown_turn(),
+            did: if did.is_empty() { "nothing".into() } else { text::clip(&did.join("; then "), 600) },
+            result: self.crash.is_none().then(|| text::clip(&self.result.json.to_string(), 500)),
+            stderr: (self.crash.is_some() && !last_words.is_empty()).then(|| last_words.join("\n")),
+        }))
+    }
+
+    /// Adds the turn's invocation, unless the exchange shows it.
+    pub fn showing_turn(&self, finding: Finding) -> Finding {
+        if finding.exchange.is_some() { finding } else { finding.excerpt(&self.shown_turn()) }
     }
 }

@@ -4,6 +4,7 @@ use clausal_kit::protocol::{Call, Method};
 use clausal_kit::{Context, Invocation, Output, Request, RunError};
 use serde_json::Value;
 
+use super::adapter::{Conduct, Observed, Offer};
 use super::invocation_args;
 
 /// A provider that takes calls. After a crash, the next call starts it again.
@@ -20,14 +21,23 @@ pub enum Need {
     Platform,
     /// Its result holds the CLI's streams and exit code.
     RawStreams,
+    /// Its host runs the CLI, and hands it an effort or a server. It also has methods beside a turn.
+    Host,
+    /// The CLI's exit comes before the end of its call.
+    ExitCode,
+    /// Its `reports` has this word.
+    Reported(Offer),
 }
 
 impl Need {
-    pub fn why_not(self) -> &'static str {
+    /// What is left untried without it. `None` for what an adapter has no word for.
+    pub fn untried(self) -> Option<String> {
         match self {
-            Self::Clock => "this kind of provider reads the real clock",
-            Self::Platform => "this kind of provider runs on the real platform",
-            Self::RawStreams => "this kind of provider returns no raw streams",
+            Self::Clock => Some("other times and zones, as an adapter reads the real clock".into()),
+            Self::Platform => Some("other platforms".into()),
+            Self::ExitCode => Some("other exit codes, which come after a two-way turn is over".into()),
+            Self::Reported(offer) => Some(format!("`{}`, which `reports` does not list", offer.name())),
+            Self::RawStreams | Self::Host => None,
         }
     }
 }
@@ -113,6 +123,13 @@ pub trait Cli {
 
     /// Notes that the provider emitted an event.
     fn event(&self);
+
+    /// For an adapter, whose CLI is a process.
+    fn conduct(&self) -> Conduct {
+        Conduct::Plain
+    }
+
+    fn observe(&self, _observed: Observed) {}
 }
 
 /// A call that gave no result.
@@ -133,6 +150,19 @@ pub enum CrashKind {
     Runaway,
     /// It used something that its runtime lacks. That is no fault of the clause at hand.
     Unsupported,
+    /// An adapter's process ended, as the program around it would have.
+    Died,
+    /// The stand-in refused an adapter's arguments, as the CLI does.
+    Refused,
+    /// An adapter hung while the stand-in waited for the end of stdin.
+    StdinOpen,
+}
+
+impl CrashKind {
+    /// Whether each further call could take the whole deadline again.
+    pub fn stops_a_clause(self) -> bool {
+        matches!(self, Self::Runaway | Self::StdinOpen)
+    }
 }
 
 impl Crash {

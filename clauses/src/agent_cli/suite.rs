@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use serde_json::Value;
 
+use super::adapter::AdapterInfo;
 use super::baselines::{self, Baselines};
 use super::from_catalog::{CatalogUse, FromCatalog};
 use super::manifest::Manifest;
@@ -22,7 +23,7 @@ const SOME_SESSION: &str = "3f0c1b9e-52a7-4d18-9c64-7be0a1d5f382";
 
 const MOST_MIXED_IN: usize = 8;
 /// The catalog's capture of such a name is varied, for a provider that has none of its own.
-const WORTH_VARYING: [&str; 5] = ["tool-notice", "reply-notice", "failure", "limit", "bad-session"];
+const WORTH_VARYING: [&str; 7] = ["hello", "resume", "tool-notice", "reply-notice", "failure", "limit", "bad-session"];
 
 /// Starts the provider in a process of its own.
 pub type Start = Box<dyn Fn() -> Box<dyn Subject> + Send + Sync>;
@@ -40,8 +41,7 @@ pub struct ProviderInfo {
     pub waived: BTreeSet<String>,
     pub known: Known,
     pub catalog: CatalogUse,
-    /// What its kind of provider cannot offer a case.
-    pub lacks: BTreeSet<Need>,
+    pub adapter: Option<AdapterInfo>,
     /// Judge only this case.
     pub case: Option<String>,
 }
@@ -63,6 +63,8 @@ pub struct Suite {
     pub(super) captures_label: String,
     /// What is wrong with the captures themselves.
     pub(super) flaws: Vec<Finding>,
+    /// What its kind of provider cannot offer a case.
+    lacks: BTreeSet<Need>,
     /// The index of the first `hello`.
     hello: usize,
     start: Start,
@@ -75,16 +77,21 @@ impl Suite {
     pub fn new(provider: ProviderInfo, captures: Captures, flaws: Vec<Finding>, start: Start) -> Self {
         let manifest = Manifest(provider.manifest.clone());
         let Captures { label, mut all, .. } = captures;
-        let hello = all.iter().position(|capture| capture.name == "hello").unwrap_or_else(|| {
+        let mut catalog = FromCatalog::choose(&manifest, &provider.catalog);
+        let of_adapter = catalog.as_mut().zip(provider.adapter.as_ref());
+        let mut built_in = of_adapter.map(|(catalog, adapter)| catalog.for_adapter(adapter, &manifest));
+        let is_hello = |capture: &Capture| capture.name == "hello";
+        let hello = all.iter().chain(built_in.iter().flatten()).position(is_hello).unwrap_or_else(|| {
             all.push(blank_hello());
             all.len() - 1
         });
         let mut captures: Vec<_> = all.into_iter().enumerate().map(|(at, it)| ParsedCapture::new(at, it)).collect();
         for at in 0..captures.len() {
-            captures[at].is_varied = !adds_nothing(&captures[at], &captures[hello]);
+            captures[at].is_varied = captures.get(hello).is_none_or(|hello| !adds_nothing(&captures[at], hello));
         }
-        let mut catalog = FromCatalog::choose(&manifest, &provider.catalog);
-        let built_in = catalog.as_mut().map(|catalog| catalog.captures(&mut *start(), &manifest, &captures[hello]));
+        if provider.adapter.is_none() {
+            built_in = catalog.as_mut().map(|catalog| catalog.captures(&mut *start(), &manifest, &captures[hello]));
+        }
         for capture in built_in.unwrap_or_default() {
             let is_new = || captures.iter().all(|other| other.saved.name != capture.name);
             let is_varied = WORTH_VARYING.contains(&capture.name.as_str()) && is_new();
@@ -94,6 +101,7 @@ impl Suite {
             captures,
             catalog,
             captures_label: label,
+            lacks: provider.adapter.as_ref().map(AdapterInfo::lacks).unwrap_or_default(),
             provider,
             manifest,
             flaws,
@@ -110,9 +118,22 @@ impl Suite {
         self.provider.waived.contains(finding.code) || self.provider.known.holds(finding)
     }
 
+    pub(super) fn is_adapter(&self) -> bool {
+        self.provider.adapter.is_some()
+    }
+
+    pub(super) fn offers(&self, need: Need) -> bool {
+        !self.lacks.contains(&need)
+    }
+
+    pub(super) fn plain_hello(&self) -> &ReplayResult {
+        &self.baselines().plain[self.hello]
+    }
+
+    /// An adapter's failure has none of the other fields, so for it `hello` must be ok too.
     pub(super) fn can_say_hello(&self) -> bool {
-        let replayed = &self.baselines().plain[self.hello];
-        replayed.crash.is_none() && replayed.turn().is_some()
+        let replayed = self.plain_hello();
+        replayed.crash.is_none() && replayed.turn().is_some() && (replayed.is_ok() || !self.is_adapter())
     }
 
     pub(super) fn start(&self) -> Box<dyn Subject> {
@@ -128,7 +149,9 @@ impl Suite {
     }
 
     pub(super) fn replay<'a>(&self, capture: &'a ParsedCapture) -> Replay<'a> {
-        Replay::new(capture, self.manifest.binary())
+        let replay = Replay::new(capture, self.manifest.binary());
+        // An adapter reads the real clock, and may drop a reset that is past.
+        if self.is_adapter() && capture.saved.is_limit() { replay.on_a_later_day() } else { replay }
     }
 
     pub(super) fn play(&self, subject: &mut dyn Subject, replay: &Replay<'_>) -> ReplayResult {

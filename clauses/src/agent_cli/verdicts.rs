@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use clausal_kit::Invocation;
 
 use super::clause_run::{Crashed, Judged};
-use super::clauses::{CLAUSES, captures, output_tolerant, success_reported};
+use super::clauses::{CLAUSES, captures, output_tolerant, own_cli_only, process, success_reported};
 use super::manifest::Manifest;
 use super::subject::CrashKind;
 use super::suite::{ProviderInfo, Start};
@@ -15,6 +15,12 @@ use crate::formats::capture::Captures;
 
 const RUNAWAY_HELP: &str = "Make every loop and every wait end, whatever the output holds. Start the CLI once for a \
                             turn, and keep no more than its output.";
+
+const HANG_HELP: &str = "Settle the call when the process closes, whatever it printed, and start the CLI once for a \
+                         turn. If the adapter waits on purpose, raise `deadlines.call` in its table.";
+const DEATH_HELP: &str = "An error that nobody handles ends the host. Catch errors in each callback, skip a line that \
+                          does not parse, and give every stream and promise a handler.";
+const SHAPE_HELP: &str = "Have the glue return an object with a boolean `ok` for every call.";
 
 /// The case that was asked for does not exist.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,8 +35,8 @@ pub struct Verdicts {
 impl Verdicts {
     pub fn new(provider: ProviderInfo, captures: Captures, start: Start) -> Self {
         let flaws = capture_validation::flaws(&captures, &Manifest(provider.manifest.clone()), &provider);
-        let mut clauses: Vec<_> =
-            CLAUSES.iter().copied().chain([&captures::CLAUSE]).map(|it| (it, OnceLock::new())).collect();
+        let others = [&captures::CLAUSE].into_iter().chain(provider.adapter.as_ref().map(|_| &process::CLAUSE));
+        let mut clauses: Vec<_> = CLAUSES.iter().copied().chain(others).map(|it| (it, OnceLock::new())).collect();
         clauses.sort_by_key(|(clause, _)| clause.rank);
         Self { suite: Suite::new(provider, captures, flaws, start), clauses }
     }
@@ -57,9 +63,13 @@ impl Verdicts {
         let (clause, judged) = (self.clauses[place].0, self.judged(place));
         let mut findings = judged.findings.clone();
         for crashed in &judged.crashes {
+            if let Some(code) = code_of(crashed.crash.kind).filter(|code| self.findings_of(code).next().is_some()) {
+                findings.block(format!("part of it cannot be judged until `{}` passes", code.check()));
+                continue;
+            }
             // Those of a lower rank are run only if there is a crash.
             let has_met = |earlier: &usize| self.judged(*earlier).crashes.iter().any(|other| crashed.is_like(other));
-            match ((0..place).find(has_met), crash_finding(&clause.rule, crashed)) {
+            match ((0..place).find(has_met), crash_finding(&clause.rule, crashed, self.suite.is_adapter())) {
                 (Some(owner), _) => {
                     findings.block(format!("the provider crashes, which `{}` reports", self.clauses[owner].0.rule.id))
                 }
@@ -68,7 +78,14 @@ impl Verdicts {
                 (None, None) => {}
             }
         }
-        Ok(clause.verdict(findings))
+        let mut verdict = clause.verdict(findings);
+        for finding in verdict.findings.iter_mut().filter(|_| self.suite.is_adapter()) {
+            let code = clause.rule.codes.iter().find(|code| code.id == finding.code);
+            if let Some((usual, own)) = code.and_then(|code| Some((code.help, code.adapter_help?))) {
+                finding.help = finding.help.replacen(usual, own, 1);
+            }
+        }
+        Ok(verdict)
     }
 
     fn place_of(&self, id: &str) -> Option<usize> {
@@ -88,37 +105,60 @@ impl Verdicts {
         })
     }
 
-    fn is_found(&self, code: &Code) -> bool {
+    fn findings_of(&self, code: &Code) -> impl Iterator<Item = &Finding> {
         let found = self.place_of(code.check()).map_or(&[][..], |place| self.judged(place).findings.all());
-        found.iter().any(|finding| finding.code == code.id && !self.suite.excuses(finding))
+        found.iter().filter(|finding| finding.code == code.id)
+    }
+
+    fn is_found(&self, code: &Code) -> bool {
+        self.findings_of(code).any(|finding| !self.suite.excuses(finding))
     }
 
     /// Why this check would only repeat what another one reports.
-    fn obstacle(&self, id: &str) -> Option<&'static str> {
+    fn obstacle(&self, id: &str) -> Option<String> {
         let suite = &self.suite;
         match id {
             "identity" | "captures" => None,
-            _ if captures::is_spoilt(suite) => Some("the captures cannot be replayed: see `captures`"),
-            _ if suite.manifest.missing_methods().contains(&"execute") => Some("there is no `execute`: see `identity`"),
-            "success-reported" if !suite.can_say_hello() => None,
-            _ if !suite.can_say_hello() => Some("the provider cannot replay `hello`: see `success-reported`"),
+            "mcp-additive" if suite.is_adapter() => None,
+            _ if captures::is_spoilt(suite) => Some("the captures cannot be replayed: see `captures`".into()),
+            _ if suite.manifest.missing_methods().contains(&"execute") => {
+                Some("there is no `execute`: see `identity`".into())
+            }
+            _ if !suite.can_say_hello() => {
+                let code = suite.plain_hello().crash.as_ref().and_then(|crash| code_of(crash.kind));
+                let owner = code.map_or("success-reported", Code::check);
+                (id != owner).then(|| format!("the provider cannot replay `hello`: see `{owner}`"))
+            }
             "output-tolerant" => None,
             _ => output_tolerant::drift(suite)
-                .map(|_| "the provider's results depend on earlier calls: see `output-tolerant`"),
+                .map(|_| "the provider's results depend on earlier calls: see `output-tolerant`".into()),
         }
     }
 }
 
+/// The finding that tells of such a crash, where that has a code of its own.
+fn code_of(kind: CrashKind) -> Option<&'static Code> {
+    match kind {
+        CrashKind::Refused => Some(&own_cli_only::UNKNOWN_ARGUMENT),
+        CrashKind::StdinOpen => Some(&process::STDIN_OPEN),
+        _ => None,
+    }
+}
+
 /// `None` for a check with no `crashed` code, which makes only calls that another one makes too.
-fn crash_finding(rule: &Rule, Crashed { crash, context }: &Crashed) -> Option<Finding> {
+fn crash_finding(rule: &Rule, Crashed { crash, context }: &Crashed, is_adapter: bool) -> Option<Finding> {
     let unsupported = rule.codes.iter().find(|code| **code == success_reported::UNSUPPORTED);
     let crashed = rule.codes.iter().find(|code| code.id.ends_with("/crashed"));
     let code = unsupported.filter(|_| crash.kind == CrashKind::Unsupported).or(crashed)?;
     let help = match crash.kind {
         CrashKind::Unsupported => success_reported::UNSUPPORTED.help,
+        CrashKind::Runaway if is_adapter => HANG_HELP,
         CrashKind::Runaway => RUNAWAY_HELP,
-        CrashKind::Threw => code.help,
+        CrashKind::Died => DEATH_HELP,
+        CrashKind::Threw if is_adapter => SHAPE_HELP,
+        kind => code_of(kind).map_or(code.help, |cause| cause.adapter_help.unwrap_or(cause.help)),
     };
-    let message = format!("the provider gave no result: {}", context.message);
+    let message =
+        format!("the {} gave no result: {}", if is_adapter { "adapter" } else { "provider" }, context.message);
     Some(Finding { code: code.id, message, help: help.into(), ..context.clone() })
 }

@@ -137,6 +137,12 @@ impl Findings {
         }
     }
 
+    pub fn add_transcript(&mut self, transcript: &str) {
+        if self.verdict.transcripts.iter().all(|old| old != transcript) {
+            self.verdict.transcripts.push(transcript.into());
+        }
+    }
+
     pub fn backed_by(&mut self, evidence: Evidence) {
         self.verdict.evidence.push(evidence);
     }

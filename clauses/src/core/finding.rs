@@ -10,11 +10,17 @@ pub struct Code {
     /// `<check id>/<name>`. Waivers name it, so it never changes.
     pub id: &'static str,
     pub help: &'static str,
+    /// The fix for a program that starts the CLI itself, where that is another.
+    pub adapter_help: Option<&'static str>,
 }
 
 impl Code {
     pub const fn new(id: &'static str, help: &'static str) -> Self {
-        Self { id, help }
+        Self { id, help, adapter_help: None }
+    }
+
+    pub const fn for_adapters(self, help: &'static str) -> Self {
+        Self { adapter_help: Some(help), ..self }
     }
 
     /// The id of the check that finds it.
@@ -44,6 +50,8 @@ pub struct Finding {
     pub actual: Option<String>,
     /// How the capture or the request was changed.
     pub variation: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exchange: Option<Box<Exchange>>,
     pub help: String,
     /// What `--case` takes to replay just this.
     pub case: Option<String>,
@@ -62,7 +70,27 @@ pub struct Finding {
     pub symptom: Option<String>,
 }
 
+/// What passed between an adapter and the stand-in for its CLI.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Exchange {
+    /// How the stand-in was started.
+    pub given: String,
+    pub did: String,
+    /// What the glue returned.
+    pub result: Option<String>,
+    /// The end of the glue's stderr, where it returned nothing.
+    pub stderr: Option<String>,
+}
+
 impl Finding {
+    /// Its exchange, under the labels of a report.
+    pub fn exchange_fields(&self) -> Vec<(&'static str, &str)> {
+        let Some(Exchange { given, did, result, stderr }) = self.exchange.as_deref() else { return Vec::new() };
+        let fields = [("given", Some(given)), ("stand-in", Some(did)), ("result", result.as_ref())];
+        let fields = fields.into_iter().chain([("stderr", stderr.as_ref())]);
+        fields.filter_map(|(label, text)| Some((label, text?.as_str()))).collect()
+    }
+
     /// What tells it from the others of its code, in the baseline.
     pub fn key(&self) -> &str {
         self.topic.as_deref().or(self.case.as_deref()).or(self.file.as_deref()).unwrap_or_default()
@@ -86,6 +114,11 @@ impl Finding {
     #[must_use]
     pub fn under(self, variation: impl Into<String>) -> Self {
         Self { variation: Some(variation.into()), ..self }
+    }
+
+    #[must_use]
+    pub fn symptom(self, symptom: &str) -> Self {
+        Self { symptom: Some(symptom.into()), ..self }
     }
 
     #[must_use]
@@ -117,6 +150,8 @@ pub struct Verdict {
     pub notes: Vec<String>,
     pub replays: usize,
     pub evidence: Vec<Evidence>,
+    /// The whole exchange of each call of an adapter in the one case that was asked for.
+    pub transcripts: Vec<String>,
     /// What `coverage` measured.
     pub percent: Option<f64>,
 }

@@ -11,6 +11,6 @@ pub mod text;
 
 pub use self::clause::{Findings, rules_of};
 pub use self::contract::{Contract, Hosting, Rule, Waivable};
-pub use self::finding::{Code, Evidence, Finding, Verdict};
+pub use self::finding::{Code, Evidence, Exchange, Finding, Verdict};
 pub use self::known::Known;
 pub use self::text::BadFile;

@@ -2,7 +2,6 @@
 
 use clausal_clauses::agent_cli::UnknownCase;
 use clausal_clauses::agent_cli::subject::CrashKind::{Runaway, Threw};
-use clausal_clauses::agent_cli::subject::Need;
 use serde_json::json;
 
 use crate::fixture::Fault::*;
@@ -93,17 +92,4 @@ fn every_mode_is_listed_with_its_invocation() {
     assert_eq!(args("resumed+win32"), format!("run --json --resume {SESSION}"));
     assert!(args("resumed+pin+mcp+fork").ends_with("--fork"));
     assert_eq!((args("isAvailable"), args("authStatus")), ("--version".into(), "whoami".into()));
-}
-
-#[test]
-fn a_case_is_left_untried_and_named_where_the_provider_lacks_what_it_needs() {
-    let loses_streams = Returns(|_, turn| turn["stdout"] = json!(""));
-    earns("success-reported/streams", &[loses_streams]);
-    let lacks = Folder(|provider| provider.lacks = [Need::RawStreams, Need::Platform, Need::Clock].into());
-    let verdicts = passes(&[loses_streams, lacks]);
-    for (id, need) in
-        [("success-reported", Need::RawStreams), ("prompt-intact", Need::Platform), ("limit-reported", Need::Clock)]
-    {
-        assert!(verdict(&verdicts, id).notes.iter().any(|note| note.ends_with(need.why_not())), "{id}");
-    }
 }

@@ -10,6 +10,7 @@ use clap::Parser;
 
 use crate::launch::sealed::WORKER_ARGUMENT;
 use crate::launch::{self, Consent, js};
+use crate::stand_in;
 use crate::sys::{Error, Exit, Result, console, files, os, process};
 
 /// Holds the adapters that drive agent CLIs to a contract, on recordings of the real CLI
@@ -81,6 +82,7 @@ pub fn enter(work: impl FnOnce() -> Result<ExitCode>) -> ExitCode {
     match std::env::args_os().nth(1).unwrap_or_default().to_str() {
         Some(WORKER_ARGUMENT) => return js::worker(),
         Some(launch::probe::ARGUMENT) => return launch::probe::main(),
+        Some(stand_in::ARGUMENT) => return stand_in::main(),
         #[cfg(unix)]
         Some(launch::supervisor::ARGUMENT) => return launch::supervisor::main(),
         _ => {}

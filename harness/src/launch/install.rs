@@ -148,7 +148,7 @@ fn on_path(word: &str, dir: &Path) -> Result<PathBuf> {
     Ok(behind_a_shim(word, &found).unwrap_or(found))
 }
 
-fn python_environment(program: &Path) -> Option<&Path> {
+pub(super) fn python_environment(program: &Path) -> Option<&Path> {
     program.ancestors().nth(2).filter(|dir| dir.join("pyvenv.cfg").is_file())
 }
 

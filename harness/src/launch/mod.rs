@@ -3,6 +3,7 @@
 //! A supervisor stands between clausal and the program, inside the confinement if there is one.
 
 mod access;
+pub mod adapter;
 mod confinement;
 mod consent;
 mod install;

@@ -42,6 +42,10 @@ enum Calls {
 
 /// Builds the provider, and makes sure that what it would have us start is a CLI, and no shell or path.
 fn vet(found: &Found) -> Result<std::result::Result<(Program, Manifest), Outcome>> {
+    if found.provider.adapter.is_some() {
+        let name = &found.provider.name;
+        return Err(Error::Input(format!("{name} is an adapter, and only a provider can be recorded through")));
+    }
     let job = Job::new(found.clone(), &Options::default());
     if let Some(other) = job.contract().filter(|contract| contract.id != CONTRACT.id) {
         let (name, id) = (&found.provider.name, other.id);

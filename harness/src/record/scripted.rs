@@ -5,12 +5,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use clausal_clauses::formats::capture::Scenario;
 use clausal_clauses::formats::catalog::arguments::Commands;
-use clausal_clauses::formats::catalog::help;
+use clausal_clauses::formats::catalog::probes::{Probe, Probes, UNKNOWN_FLAG};
+use clausal_clauses::formats::catalog::{Cli, help};
 
 use super::cli_run::{NotRecorded, Recorded};
 use super::plans;
 pub use super::plans::CapturePlan;
 use super::recorder::Recorder;
+use super::runner::CliOutput;
 use super::scripted_env::{EnvOptions, ScriptedEnv};
 use crate::launch::{self, Confinement, Install, Mount};
 use crate::registry::record_config::{self, RecordConfig};
@@ -116,6 +118,29 @@ impl<'a> Scripted<'a> {
             }
         }
         Ok(commands)
+    }
+
+    /// What the release prints for starts that are no turn. `commands` are those whose help it has.
+    pub fn read_probes(&self, cli: &Cli, commands: &Commands) -> Result<Probes> {
+        let env = ScriptedEnv::open(self, self.record_config, &EnvOptions::of("auth-in"))?;
+        let ask = |args: Vec<String>| {
+            let CliOutput { stdout, stderr, exit } = env.context(|context| context.ask(&args));
+            Some(Probe { args, stdout, stderr, exit_code: exit.ok()? })
+        };
+        let helps =
+            commands.keys().map(|command| command.split_whitespace().chain(["--help"]).map(String::from).collect());
+        let asked = [vec!["--version".into()]].into_iter().chain(helps).chain(cli.auth.clone());
+        let facts = &cli.stand_in;
+        let refusal = |args: Vec<String>| ask(args).filter(|probe| probe.exit_code != 0);
+        let mut in_any_folder = cli.modes[0].args.clone();
+        in_any_folder.retain(|arg| !facts.outside_git.contains(arg));
+        Ok(Probes {
+            answers: asked.chain(facts.probes.clone()).filter_map(ask).filter(|probe| probe.exit_code == 0).collect(),
+            unknown_flag: refusal([&cli.modes[0].args[..], &[UNKNOWN_FLAG.into()]].concat()),
+            outside_git: (!facts.outside_git.is_empty())
+                .then(|| refusal([in_any_folder, vec!["hello".into()]].concat()))
+                .flatten(),
+        })
     }
 
     pub fn play(&self, plan: &CapturePlan) -> Recorded {

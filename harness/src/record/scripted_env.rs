@@ -17,7 +17,7 @@ use super::thread;
 use crate::launch;
 use crate::registry::record_config::template::{self, Values};
 use crate::registry::record_config::{RecordConfig, Table, Text, Tool};
-use crate::sys::files::write_atomically;
+use crate::sys::files::{write_atomically, write_executable};
 use crate::sys::{IoContext, Result, Scratch};
 
 const KEY: &str = "made-up-key";
@@ -218,10 +218,7 @@ impl<'a> ScriptedEnv<'a> {
             let words = shlex::try_join([&clausal, thread::COMMAND, &mark, "user"]).unwrap_or_default();
             ("user-server", format!("#!/bin/sh\nexec {words}\n"))
         };
-        let path = self.exchanged(name);
-        write_atomically(&path, script)?;
-        #[cfg(unix)]
-        std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).cannot("write", &path)?;
+        write_executable(&self.exchanged(name), script)?;
         Ok(self.seen.exchange.join(name))
     }
 }

@@ -81,7 +81,9 @@ impl Registry {
     /// A provider's name in the baseline.
     pub fn baseline_name(&self, provider: &Provider) -> String {
         match &provider.file {
-            None if provider.dir.parent() == Some(&self.providers_dir()) => provider.name.clone(),
+            None if provider.adapter.is_some() || provider.dir.parent() == Some(&self.providers_dir()) => {
+                provider.name.clone()
+            }
             file => text::label(file.as_ref().unwrap_or(&provider.dir), &self.root),
         }
     }
@@ -91,7 +93,8 @@ impl Registry {
     }
 
     pub fn has_provider(&self, baseline_name: &str) -> bool {
-        [self.providers_dir(), self.root.clone()].iter().any(|folder| folder.join(baseline_name).exists())
+        self.config.adapters.contains_key(baseline_name)
+            || [self.providers_dir(), self.root.clone()].iter().any(|folder| folder.join(baseline_name).exists())
     }
 }
 

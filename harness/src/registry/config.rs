@@ -9,6 +9,7 @@ use clausal_clauses::core::text::{self, MIB};
 use clausal_clauses::core::{BadFile, Contract};
 use serde::Deserialize;
 
+use super::Adapter;
 use super::baseline::Baseline;
 use crate::sys::Result;
 
@@ -33,6 +34,8 @@ pub struct Config {
     pub allowlist: BTreeMap<String, Vec<String>>,
     pub limits: Limits,
     pub javascript: JavaScript,
+    #[serde(rename = "adapter")]
+    pub adapters: BTreeMap<String, Adapter>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -67,6 +70,7 @@ impl Default for Config {
             allowlist: BTreeMap::new(),
             limits: Limits::default(),
             javascript: JavaScript::default(),
+            adapters: BTreeMap::new(),
         }
     }
 }
@@ -121,7 +125,8 @@ impl Limits {
 
 impl Config {
     pub fn parse(source: &str, label: &str) -> Result<Self> {
-        let config: Self = text::parse_toml(source, label)?;
+        let mut config: Self = text::parse_toml(source, label)?;
+        config.adapters.iter_mut().try_for_each(|(name, adapter)| adapter.place(name, source, label))?;
         if !(0.0..=100.0).contains(&config.coverage) {
             let line = line_of_key(source, "coverage");
             return Err(BadFile::new(label, line, "`coverage` must be a percentage from 0 to 100").into());
@@ -139,7 +144,7 @@ impl Config {
 }
 
 /// A comment above it may name the key too.
-fn line_of_key(source: &str, key: &str) -> Option<usize> {
+pub(super) fn line_of_key(source: &str, key: &str) -> Option<usize> {
     source.lines().position(|line| line.trim_start_matches([' ', '\t', '"', '\'']).starts_with(key)).map(|at| at + 1)
 }
 

@@ -47,11 +47,14 @@ impl WorkingDir {
             found.extend(self.named(path)?);
         }
         if paths.is_empty() {
-            let is_alone = !self.registry.providers_dir().exists() && is_provider(&self.dir);
+            let is_listing = self.registry.providers_dir().exists() || !self.registry.config.adapters.is_empty();
+            let is_alone = !is_listing && is_provider(&self.dir);
             found = if is_alone { vec![self.folder(&self.dir)?] } else { self.all_of(&self.registry)? };
         }
         let mut seen = BTreeSet::new();
-        found.retain(|Found { provider, .. }| seen.insert((provider.dir.clone(), provider.file.clone())));
+        found.retain(|Found { provider, .. }| {
+            seen.insert((provider.dir.clone(), provider.file.clone(), provider.name.clone()))
+        });
         Ok(found)
     }
 
@@ -80,7 +83,14 @@ impl WorkingDir {
     }
 
     fn named(&self, given: &Path) -> Result<Vec<Found>> {
+        if let Some(found) = self.adapter(given)? {
+            return Ok(vec![found]);
+        }
         let path = dunce::canonicalize(self.dir.join(given)).ok();
+        let path =
+            path.map(
+                |path| if path.ends_with(config::FILE) { path.with_file_name("").components().collect() } else { path },
+            );
         let listed = self.registry.providers_dir().join(given);
         let is_listed = given.file_name() == Some(given.as_os_str()) && (listed.is_dir() || listed.is_symlink());
         match path {
@@ -90,6 +100,26 @@ impl WorkingDir {
             Some(path) => Ok(vec![self.file(&path)?]),
             None => Err(self.unknown(given)),
         }
+    }
+
+    /// By its name, or as `ROOT/NAME` from outside. That comes first, as its package often has a folder of that name.
+    fn adapter(&self, given: &Path) -> Result<Option<Found>> {
+        let registry = match given.parent().filter(|root| !root.as_os_str().is_empty()) {
+            None => Arc::clone(&self.registry),
+            Some(root) => match dunce::canonicalize(self.dir.join(root)) {
+                Ok(root) if root.join(config::FILE).is_file() => self.registry_at(&root)?,
+                _ => return Ok(None),
+            },
+        };
+        Ok(self.adapters(&registry).find(|found| found.provider.name == name_of(given)))
+    }
+
+    fn adapters<'a>(&'a self, registry: &'a Arc<Registry>) -> impl Iterator<Item = Found> + 'a {
+        registry.config.adapters.iter().map(|(name, adapter)| {
+            let is_here = registry.root == self.registry.root;
+            let selector = if is_here { name.clone() } else { not_a_flag(self.label(&registry.root.join(name))) };
+            Found { provider: adapter.provider(name, &registry.root, selector), registry: Arc::clone(registry) }
+        })
     }
 
     fn inside(&self, dir: &Path) -> Result<Vec<Found>> {
@@ -109,7 +139,11 @@ impl WorkingDir {
 
     fn all_of(&self, registry: &Arc<Registry>) -> Result<Vec<Found>> {
         let dir = registry.providers_dir();
-        self.some(subfolders(&dir)?.iter().map(|dir| self.held_to(dir, registry)).collect::<Result<_>>()?, &dir)
+        // In an adapter's own repository, a folder named `providers` may hold anything.
+        let is_listed = |dir: &&PathBuf| registry.config.adapters.is_empty() || is_provider(dir);
+        let folders = subfolders(&dir)?;
+        let listed = folders.iter().filter(is_listed).map(|dir| self.held_to(dir, registry));
+        self.some(listed.chain(self.adapters(registry).map(Ok)).collect::<Result<_>>()?, &dir)
     }
 
     fn some(&self, found: Vec<Found>, dir: &Path) -> Result<Vec<Found>> {
@@ -118,7 +152,8 @@ impl WorkingDir {
         }
         Err(Error::Input(format!(
             "found no provider in {}: a provider is a folder with a {MANIFEST_FILE} or a {MODULE_FILE}. \
-             Name one, or make one with `clausal new NAME --binary CLI`",
+             Name one, or make one with `clausal new NAME --binary CLI`. To check an adapter that you have, run \
+             `clausal init --adapter CLI`",
             dir.display()
         )))
     }
@@ -141,6 +176,7 @@ impl WorkingDir {
             has_chosen_captures: false,
             meta: Meta::read(dir),
             selector,
+            adapter: None,
         };
         Ok(Found { provider, registry: Arc::clone(registry) })
     }
@@ -158,6 +194,7 @@ impl WorkingDir {
             has_chosen_captures: false,
             meta: Ok(Meta::default()),
             selector: vec![not_a_flag(self.label(file))],
+            adapter: None,
         };
         if !provider.is_module() && which::which(file).is_err() {
             let label = self.label(file);
@@ -179,11 +216,12 @@ impl WorkingDir {
 
     fn unknown(&self, given: &Path) -> Error {
         let dir = self.registry.providers_dir();
-        let names: Vec<_> = subfolders(&dir).unwrap_or_default().iter().map(|dir| name_of(dir)).collect();
+        let mut names: Vec<_> = subfolders(&dir).unwrap_or_default().iter().map(|dir| name_of(dir)).collect();
+        names.extend(self.registry.config.adapters.keys().cloned());
         let given = given.display().to_string();
         let meant = text::closest(&given, names.iter().map(String::as_str));
         let hint = meant.map(|name| format!(": did you mean `{name}`?")).unwrap_or_default();
-        Error::Input(format!("`{given}` is no file or folder, and no provider in {}{hint}", dir.display()))
+        Error::Input(format!("`{given}` is no file or folder, no adapter, and no provider in {}{hint}", dir.display()))
     }
 }
 

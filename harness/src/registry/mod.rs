@@ -1,5 +1,6 @@
 //! A registry on disk: its settings, its providers and their files. Nothing here runs a provider.
 
+mod adapter;
 pub mod baseline;
 pub mod config;
 mod discover;
@@ -8,6 +9,7 @@ pub mod record_config;
 pub mod sources;
 pub mod waiver;
 
+pub use self::adapter::Adapter;
 pub use self::config::{Limits, Registry};
 pub use self::discover::{Found, WorkingDir};
 pub use self::provider::{MANIFEST_FILE, META_FILE, MODULE_FILE, Meta, Program, Provider};

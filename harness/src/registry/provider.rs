@@ -9,6 +9,8 @@ use clausal_clauses::formats::catalog::VersionRange;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::{Adapter, config};
+
 pub const MANIFEST_FILE: &str = "Cargo.toml";
 pub const META_FILE: &str = "meta.json";
 pub const MODULE_FILE: &str = "provider.mjs";
@@ -28,6 +30,8 @@ pub struct Provider {
     pub meta: Result<Meta, BadFile>,
     /// The arguments that select it on a command line.
     pub selector: Vec<String>,
+    /// Its table in `clausal.toml`, if it starts its CLI itself. Its folder is then the root.
+    pub adapter: Option<Arc<Adapter>>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -50,6 +54,9 @@ pub struct Meta {
     /// The file's text, in which to find a key's line.
     #[serde(skip)]
     pub source: String,
+    /// It is made from an adapter's table.
+    #[serde(skip)]
+    pub is_an_adapters: bool,
 }
 
 /// What a provider is started as, once it has passed the gate.
@@ -71,7 +78,7 @@ impl Provider {
     }
 
     pub fn is_crate(&self) -> bool {
-        self.file.is_none() && self.dir.join(MANIFEST_FILE).exists()
+        self.file.is_none() && self.adapter.is_none() && self.dir.join(MANIFEST_FILE).exists()
     }
 
     /// Whether its `provider.mjs` is built from other files.
@@ -99,6 +106,10 @@ impl Meta {
             }
             None => Ok(meta),
         }
+    }
+
+    pub fn file(&self) -> &'static str {
+        if self.is_an_adapters { config::FILE } else { META_FILE }
     }
 
     pub fn line_of(&self, key: &str) -> Option<usize> {

@@ -2,7 +2,7 @@
 
 use clausal_clauses::core::{Code, Finding, Rule, Verdict, Waivable, text};
 
-use super::{META_FILE, Meta};
+use super::Meta;
 
 const UNUSED: Code = Code::new("waiver/unused", "Remove the waiver, or give it the whole code of a finding.");
 const FORBIDDEN: Code = Code::new("waiver/forbidden", "Remove the waiver, and mend what the check finds.");
@@ -12,7 +12,7 @@ pub const RULE: Rule = Rule {
     id: "waiver",
     summary: "An exception is written down, with its reason",
     rule: "`\"waivers\": {\"pin-verbatim/effort\": \"this CLI has no effort flag\"}` in `meta.json` names a finding's \
-           code and gives a reason. A check whose findings are all waived has the status `waived`, and does not fail. \
+           code and gives a reason. An adapter has `waivers` in its table. A check whose findings are all waived has the status `waived`, and does not fail. \
            For `agent-cli`, only the codes that say what a CLI cannot do can be waived. Each check lists them.\n\n\
            A waiver that matches nothing, has no reason or names a code that cannot be waived fails that check. \
            One that names no check fails `gate`. `verify --changed-since` lists new waivers first.",
@@ -73,5 +73,5 @@ fn check_of(code: &str) -> &str {
 }
 
 fn at_key(finding: Finding, meta: &Meta, code: &str) -> Finding {
-    finding.at(META_FILE, meta.line_of(code))
+    finding.at(meta.file(), meta.line_of(code))
 }

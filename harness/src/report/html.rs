@@ -98,11 +98,18 @@ fn details((place, provider): Placed) -> Value {
                 ("variation", finding.variation.clone()),
                 ("expected", finding.expected.clone()),
                 ("actual", finding.actual.clone()),
+            ];
+            let exchange = finding.exchange_fields().into_iter().map(|(label, text)| (label, Some(text.into())));
+            let ends = [
                 ("waived", finding.waived.clone()),
                 ("fix", Some(finding.help.clone())),
                 ("replay", finding.replay.clone()),
             ];
-            let fields = fields.into_iter().filter_map(|(label, text)| Some(context! { label, text => text? }));
+            let fields = fields
+                .into_iter()
+                .chain(exchange)
+                .chain(ends)
+                .filter_map(|(label, text)| Some(context! { label, text => text? }));
             context! {
                 code => finding.code,
                 message => finding.message.clone(),

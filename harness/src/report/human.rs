@@ -94,6 +94,7 @@ fn finding_in_full(provider: &ProviderOutcome, finding: &Finding) -> String {
         }
         (expected, actual) => text.extend([field("expected", expected), field("actual", actual)]),
     }
+    text.extend(finding.exchange_fields().into_iter().map(|(label, value)| field(label, Some(value))));
     text + &field("fix", Some(&finding.help)) + &field("replay", finding.replay.as_deref()) + "\n"
 }
 

@@ -25,11 +25,16 @@ impl Base {
         let mut base = None;
         let working_dir = WorkingDir::with(|root| {
             // Its own settings decide nothing, but they must open once it is merged.
-            let mut baseline = Registry::open(root)?.baseline;
+            let Registry { mut baseline, config: own, .. } = Registry::open(root)?;
             let base = base.insert(Self { commit: Commit::find(root, reference)?, root: root.into() });
             let before = base.commit.read(baseline::FILE)?.map(|(source, label)| Baseline::parse(&source, &label));
             baseline.keep_those_of(&before.transpose()?.unwrap_or_default());
-            Ok(Registry { root: root.into(), config: base.config()?, baseline })
+            // An adapter's table changes with its glue. What the glue may read does not.
+            let (config, mut adapters) = (base.config()?, own.adapters);
+            for (name, adapter) in &mut adapters {
+                adapter.mounts.retain(|mount| config.adapters.get(name).is_some_and(|it| it.mounts.contains(mount)));
+            }
+            Ok(Registry { root: root.into(), config: Config { adapters, ..config }, baseline })
         })?;
         Ok((base.expect("the registry has been opened"), working_dir))
     }
@@ -81,12 +86,15 @@ impl Base {
     /// A waiver with another reason is new too.
     pub fn new_waivers(&self, provider: &Provider) -> Vec<NewWaiver> {
         let path = text::label(&provider.dir.join(META_FILE), &self.root);
-        let written = self.commit.read(&path).ok().flatten();
-        let before: Meta =
-            written.and_then(|(source, label)| text::parse_json(&source, &label).ok()).unwrap_or_default();
+        let of_meta = || {
+            let (source, label) = self.commit.read(&path).ok()??;
+            Some(text::parse_json::<Meta>(&source, &label).ok()?.waivers)
+        };
+        let of_table = || Some(self.config().ok()?.adapters.remove(&provider.name)?.waivers);
+        let before = if provider.adapter.is_some() { of_table() } else { of_meta() }.unwrap_or_default();
         let waivers = provider.meta.iter().flat_map(|meta| &meta.waivers);
         waivers
-            .filter(|(code, reason)| before.waivers.get(*code) != Some(reason))
+            .filter(|(code, reason)| before.get(*code) != Some(reason))
             .map(|(code, reason)| NewWaiver {
                 provider: provider.name.clone(),
                 code: code.clone(),

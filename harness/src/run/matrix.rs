@@ -29,6 +29,9 @@ pub struct Cell {
 
 /// The CLI of the catalog that a provider drives, or why it has no row.
 fn cli_of(job: &Job) -> Result<&'static Cli, String> {
+    if let Some(adapter) = &job.provider.adapter {
+        return Ok(adapter.cli);
+    }
     if !job.provider.meta.as_ref().is_ok_and(index::is_listable) {
         return Err("it drives no agent CLI".into());
     }

@@ -16,6 +16,8 @@ use crate::sys::console::Progress;
 use crate::sys::os;
 use crate::sys::threads::{self, lock};
 
+const WORKERS_FOR_ADAPTERS: usize = 6;
+
 /// `K/N`: every Nth provider, from the Kth.
 #[derive(Clone, Copy, Debug)]
 pub struct Partition {
@@ -54,7 +56,9 @@ pub fn run(
     is_chosen: impl Fn(Check) -> bool,
 ) -> Report {
     let most = usize::try_from(os::descriptors() / DESCRIPTORS_PER_CHECK).unwrap_or(usize::MAX);
-    let workers = threads::cores().min(most).max(1);
+    // An adapter's checks mostly wait, and one that hangs would hold up a core's share of the others.
+    let has_adapters = providers.iter().any(|found| found.provider.adapter.is_some());
+    let workers = threads::cores().max(if has_adapters { WORKERS_FOR_ADAPTERS } else { 1 }).min(most).max(1);
     let mut tasks = Vec::new();
     for (place, found) in providers.into_iter().enumerate() {
         let job = Job::new(found, options);

@@ -61,6 +61,8 @@ pub struct Outcome {
     /// What `coverage` measured.
     pub percent: Option<f64>,
     #[serde(skip)]
+    pub transcripts: Vec<String>,
+    #[serde(skip)]
     pub exit: Exit,
     /// It was skipped because another check fails.
     #[serde(skip)]
@@ -93,7 +95,7 @@ impl Outcome {
             Err(Error::NoRuntime(reason)) => (Verdict::lacking(reason), None),
             Err(error) => (Verdict::default(), Some(error)),
         };
-        let Verdict { findings, skipped, lacking, blocked, notes, replays, evidence, percent } = verdict;
+        let Verdict { findings, skipped, lacking, blocked, notes, replays, evidence, transcripts, percent } = verdict;
         let waivers: Option<Vec<_>> = findings.iter().filter(|it| !it.known).map(|it| it.waived.clone()).collect();
         let mut known: Vec<_> = findings.iter().filter(|it| it.known).map(|it| it.code).collect();
         known.sort_unstable();
@@ -116,7 +118,21 @@ impl Outcome {
         };
         let blocked = blocked && status == Status::Skip;
         let time = Duration::ZERO;
-        Self { id, status, reason, replays, findings, notes, evidence, percent, exit, blocked, lacking, time }
+        Self {
+            id,
+            status,
+            reason,
+            replays,
+            findings,
+            notes,
+            evidence,
+            percent,
+            transcripts,
+            exit,
+            blocked,
+            lacking,
+            time,
+        }
     }
 
     pub fn passed(&self) -> bool {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
+use clausal_clauses::agent_cli::PROCESS;
 use clausal_clauses::core::{BadFile, Contract, Finding, Known, Rule, Verdict};
 
 use super::matrix;
@@ -34,6 +35,8 @@ pub enum Check {
 
 impl Check {
     pub const BEFORE_CLAUSES: [Self; 3] = [Self::Gate, Self::Sandbox, Self::Captures];
+    /// Only an adapter has it.
+    pub const PROCESS: Self = Self::Clause(&PROCESS);
     pub const AFTER_CLAUSES: [Self; 4] = [Self::Tests, Self::Coverage, Self::Rebuild, Self::Index];
 
     /// `captures` has none of its own: each contract describes its kind of capture.
@@ -118,7 +121,8 @@ impl Job {
 
     pub fn checks(&self) -> Vec<Check> {
         let clauses = self.contract().into_iter().flat_map(|contract| contract.clauses).map(|rule| Check::Clause(rule));
-        Check::BEFORE_CLAUSES.into_iter().chain(clauses).chain(Check::AFTER_CLAUSES).collect()
+        let process = self.provider.adapter.as_ref().map(|_| Check::PROCESS);
+        Check::BEFORE_CLAUSES.into_iter().chain(clauses).chain(process).chain(Check::AFTER_CLAUSES).collect()
     }
 
     /// Holds the provider to the gate, and builds it.
@@ -264,6 +268,9 @@ impl Job {
     }
 
     fn verdict(&self, check: Check) -> Result<Verdict> {
+        if self.provider.adapter.is_some() && (check == Check::Gate || !check.is_of_contract()) {
+            return Ok(Verdict::skip("it does not apply to an adapter"));
+        }
         let admitted = match (check, self.admitted()) {
             (Check::Gate, admitted) => return admitted.map(|admitted| self.gate(admitted)),
             (_, Ok(Ok(admitted))) => admitted,

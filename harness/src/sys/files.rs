@@ -24,6 +24,13 @@ pub fn write_atomically(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     write().cannot("write", path)
 }
 
+pub fn write_executable(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    write_atomically(path, contents)?;
+    #[cfg(unix)]
+    fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).cannot("write", path)?;
+    Ok(())
+}
+
 /// Writes to a path that the person named, as a shell's `>` does: through a link, a FIFO or `/dev/stdout`.
 pub fn write_through(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     if path.symlink_metadata().is_err() {

@@ -9,6 +9,8 @@ use clausal_clauses::core::text;
 use super::process::{self, Finished};
 use super::{Error, IoContext, Result};
 
+const PATIENCE: Duration = Duration::from_secs(120);
+
 /// Whether a file in this folder is kept out of commits. One that is tracked is not, and with no git none is.
 pub fn ignores(dir: &Path, file: &str) -> bool {
     let head = Commit { dir: dir.into(), id: "HEAD".into(), name: "HEAD".into() };
@@ -20,6 +22,25 @@ pub fn tracked(dir: &Path, folder: &str) -> Vec<String> {
     let head = Commit { dir: dir.into(), id: "HEAD".into(), name: "HEAD".into() };
     let listed = head.git(&["--literal-pathspecs", "ls-files", "-z", "--", folder]).unwrap_or_default();
     listed.split_terminator('\0').map(String::from).collect()
+}
+
+/// Makes a folder a repository with one empty commit, whatever the person's own settings are.
+pub fn init(dir: &Path) -> Result<()> {
+    let head = Commit { dir: dir.into(), id: "HEAD".into(), name: "HEAD".into() };
+    let commit = "-c user.name=user -c user.email=user@example.invalid commit --quiet --allow-empty --message=Begin";
+    for args in ["init --quiet --template= --initial-branch=main", commit] {
+        let mut git = head.command(&args.split(' ').collect::<Vec<_>>());
+        process::empty_environment(&mut git).envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        let finished = process::run(git.env("GIT_CONFIG_NOSYSTEM", "1"), PATIENCE).map_err(no_git)?;
+        if !finished.succeeded() {
+            return Err(Error::Unable(format!("cannot make a git repository: {}", finished.stderr.trim())));
+        }
+    }
+    Ok(())
+}
+
+fn no_git(error: std::io::Error) -> Error {
+    Error::Unable(format!("cannot start git: {error}. Install it with `apt-get install git`"))
 }
 
 /// A commit of the repository around a folder.
@@ -107,8 +128,7 @@ impl Commit {
     }
 
     fn try_git(&self, args: &[&str]) -> Result<Finished> {
-        process::run(&mut self.command(args), Duration::from_secs(120))
-            .map_err(|error| Error::Unable(format!("cannot start git: {error}. Install it with `apt-get install git`")))
+        process::run(&mut self.command(args), PATIENCE).map_err(no_git)
     }
 
     fn command(&self, args: &[&str]) -> Command {

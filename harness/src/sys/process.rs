@@ -34,6 +34,11 @@ pub fn note_a_death(promised_bytes: u64) {
     }
 }
 
+/// Remembers that something of clausal's own failed, where no error can be returned.
+pub fn note_a_breakdown(why: &str) {
+    SHORTAGE.get_or_init(|| why.into());
+}
+
 /// After one, a provider that seems to crash may never have started.
 pub fn shortage() -> Option<&'static str> {
     SHORTAGE.get().map(String::as_str)
@@ -179,6 +184,11 @@ impl Tail {
             }
         });
         Self { bytes, closed }
+    }
+
+    /// What has come since the last time, with no wait.
+    pub fn take(&self) -> String {
+        String::from_utf8_lossy(&std::mem::take(&mut *lock(&self.bytes))).into_owned()
     }
 
     /// What has come, once the pipe closes or a short grace has passed.

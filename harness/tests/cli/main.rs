@@ -1,5 +1,7 @@
 //! Tests through the real command, one topic per file.
 
+#[cfg(unix)]
+mod adapters;
 mod agent_cli;
 mod baseline;
 mod cache;

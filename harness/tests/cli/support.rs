@@ -27,7 +27,8 @@ pub fn assert_current(file: &str, current: &str) {
 
 /// Copies a folder, without what a build leaves. A `Cargo.toml.in` arrives as `Cargo.toml`.
 pub fn copy_tree(from: &Path, to: &Path) {
-    let wanted = |entry: &walkdir::DirEntry| entry.file_name() != "target" && entry.file_name() != "node_modules";
+    let wanted =
+        |entry: &walkdir::DirEntry| !["target", "node_modules", ".venv"].iter().any(|it| entry.file_name() == *it);
     for entry in walkdir::WalkDir::new(from).into_iter().filter_entry(wanted).map(Result::unwrap) {
         let mut target = to.join(entry.path().strip_prefix(from).unwrap());
         if entry.file_name() == "Cargo.toml.in" {
@@ -45,9 +46,14 @@ pub struct Project {
 }
 
 impl Project {
+    /// A folder with nothing in it.
+    pub fn bare() -> Self {
+        Self { dir: TempDir::new().unwrap() }
+    }
+
     /// A registry with no providers.
     pub fn empty() -> Self {
-        let project = Self { dir: TempDir::new().unwrap() };
+        let project = Self::bare();
         fs::create_dir(project.path("providers-under-test")).unwrap();
         project
     }
@@ -57,6 +63,14 @@ impl Project {
         let project = Self::empty();
         let folder = format!("providers-under-test/{provider}");
         project.copy(&folder, &folder);
+        project
+    }
+
+    /// A copy of `examples/typescript`, built.
+    pub fn typescript_example() -> Self {
+        let (project, esbuild) = (Self::bare(), repository().join("node_modules/.bin/esbuild"));
+        project.copy("examples/typescript", "");
+        Ran::of(Command::new(esbuild).args(["adapter.ts", "--outdir=dist"]).current_dir(project.root())).exits(0);
         project
     }
 

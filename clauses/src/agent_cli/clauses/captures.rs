@@ -70,12 +70,18 @@ fn judge(run: &mut ClauseRun<'_>) {
     if is_spoilt(suite) {
         return;
     }
-    run.note(origins(suite));
+    match suite.own().next() {
+        Some(_) => run.note(origins(suite)),
+        None => run.skip("the adapter has none of its own"),
+    }
     suite.catalog.iter().flat_map(|catalog| &catalog.notes).for_each(|note| run.note(note));
     if suite.bad().next().is_none() {
         run.note("no real failure seen");
     }
     let is_recorded = |capture: &&ParsedCapture| capture.saved.meta.invocation.is_some();
+    if suite.is_adapter() {
+        return;
+    }
     if !suite.named("hello").any(|hello| is_recorded(&hello)) {
         run.note("they hold no invocation, so nothing shows that the CLI takes today's arguments");
     } else if suite.can_say_hello() {

@@ -40,6 +40,9 @@ pub const RULE: Rule = Rule {
 pub static CLAUSE: Clause = Clause::new(RULE, judge).ranked(13);
 
 fn judge(run: &mut ClauseRun<'_>) {
+    if run.suite.is_adapter() {
+        return run.skip("it does not apply to an adapter");
+    }
     let (manifest, folder) = (&run.suite.manifest, run.suite.provider.folder.as_ref());
     run.case("api-version", |_| {
         let version = &manifest.0["apiVersion"];

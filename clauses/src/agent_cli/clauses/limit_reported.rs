@@ -7,6 +7,8 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 
 use super::{CRASH_HELP, no_false_limit};
+use crate::agent_cli::adapter::Offer;
+use crate::agent_cli::subject::Need;
 use crate::agent_cli::vary::{Stream, digits, is_prose, spliced};
 use crate::agent_cli::{Clause, ClauseRun, ParsedCapture, Replay, ReplayResult, Suite};
 use crate::core::{Code, Finding, Rule, Waivable};
@@ -15,11 +17,18 @@ use crate::formats::capture::NOTICE;
 pub const MISSED: Code = Code::new(
     "limit-reported/missed",
     "Return a `rateLimit` for this report of the CLI, on whichever stream it stands. Or claim no limit detection.",
+)
+.for_adapters(
+    "Return a `rateLimit` for this report of the CLI, on whichever stream it stands. Or take `rateLimit` out of `reports`.",
 );
 const WRONG_RESET: Code = Code::new(
     "limit-reported/wrong-reset",
     "Read the time from the CLI's report. Count a wait from `host.now`, read a bare clock time in `host.timeZone`, \
      and mind seconds against milliseconds.",
+)
+.for_adapters(
+    "Read the time from the CLI's report, and return it as ISO text. Count a wait from now, read a bare clock time in \
+     the local zone, and mind seconds against milliseconds. An adapter that reads no times leaves the key out.",
 );
 const INVENTED_RESET: Code =
     Code::new("limit-reported/invented-reset", "Where the CLI gives no time, leave `resetsAt` null. Never guess one.");
@@ -40,7 +49,9 @@ pub const RULE: Rule = Rule {
            `expect.resetsAt`, is null where that is null, and becomes another time when some run of digits in the \
            capture changes. If it moves by exactly an hour when the clock and the epoch fields do, or if the CLI \
            names a zone in brackets, it is the same in any zone.\n\n\
-           Skipped unless `structuralRateLimit` or `textRateLimit` is claimed.",
+           Skipped unless `structuralRateLimit` or `textRateLimit` is claimed.\n\n\
+           An adapter reads the real clock, so its `resetsAt` must give the right time of day or the right wait. It \
+           may leave that key out.",
     why: "A host that misses a limit retries in vain. One with a wrong time wakes too early, or hours late.",
     codes: &[MISSED, WRONG_RESET, INVENTED_RESET, FIXED_RESET, ZONE, CRASHED],
     waivable: Waivable::None,
@@ -60,7 +71,7 @@ struct Reset {
 }
 
 fn judge(run: &mut ClauseRun<'_>) {
-    let suite = run.suite;
+    let (suite, Some(())) = (run.suite, run.skip_without(Offer::RateLimit)) else { return };
     if !suite.manifest.claims("structuralRateLimit") && !suite.manifest.claims("textRateLimit") {
         return run.skip("the provider claims no limit detection");
     }
@@ -80,7 +91,7 @@ fn judge(run: &mut ClauseRun<'_>) {
                 misread(suite, capture, &run.play(&replay.under(format!("a tool prints \"{NOTICE}\" first")))?)?;
             run.unless_found(no_false_limit::RULE.codes).map(|()| finding)
         });
-        if let Some(reset) = reset_of(suite, capture, plain) {
+        if let Some(reset) = reset_of(suite, capture, plain).filter(|_| run.needs(Need::Clock).is_some()) {
             run.case(format!("{capture}+digits"), |run| fixed(run, capture, &reset));
             run.case(format!("{capture}+zones"), |run| bound_to_zone(run, capture, &reset));
         }
@@ -89,7 +100,7 @@ fn judge(run: &mut ClauseRun<'_>) {
 
 /// ISO text, or for a provider with names of its own also epoch seconds or milliseconds.
 fn time_in(suite: &Suite, value: &Value) -> Option<Timestamp> {
-    match value.as_f64().filter(|_| suite.manifest.has_foreign_fields()) {
+    match value.as_f64().filter(|_| suite.manifest.has_foreign_fields() || suite.is_adapter()) {
         Some(seconds) if seconds < 1e11 => Timestamp::from_millisecond((seconds * 1e3) as i64).ok(),
         Some(milliseconds) => Timestamp::from_millisecond(milliseconds as i64).ok(),
         None => value.as_str()?.parse().ok(),
@@ -102,6 +113,21 @@ fn time_at(suite: &Suite, replayed: &ReplayResult, path: &str) -> Option<Timesta
 
 fn is_near(a: Timestamp, b: Timestamp) -> bool {
     (a.as_millisecond() - b.as_millisecond()).abs() <= 60_000
+}
+
+/// The same time of day or the same wait. A time of day is all that a capture can say about another date.
+fn is_right_today(capture: &ParsedCapture, replayed: &ReplayResult, reset: Option<Timestamp>, time: Timestamp) -> bool {
+    let meta = &capture.saved.meta;
+    let Some(reset) = reset else {
+        // Other captures name a date, which may be past.
+        return replayed.result.json.pointer(OURS).is_none() || capture.saved.name != "limit";
+    };
+    let zone = meta.time_zone.as_deref().and_then(|name| TimeZone::get(name).ok()).unwrap_or(TimeZone::UTC);
+    let apart = zone.to_datetime(reset).time().duration_since(zone.to_datetime(time).time()).as_secs().abs();
+    let asked_at = replayed.observed.as_ref().map_or(reset, |observed| observed.ended_at);
+    let wait = time.duration_since(meta.captured_at);
+    let is_recent = reset.as_second() > meta.captured_at.as_second() - 86_400;
+    is_recent && (apart.min(86_400 - apart) <= 60 || asked_at.checked_add(wait).is_ok_and(|end| is_near(end, reset)))
 }
 
 fn reset_of(suite: &Suite, capture: &ParsedCapture, replayed: &ReplayResult) -> Option<Reset> {
@@ -134,6 +160,7 @@ fn misread(suite: &Suite, capture: &ParsedCapture, replayed: &ReplayResult) -> O
         (None, stated) => format!("resetsAt: {}", crate::core::text::shown(&stated)),
     };
     let (code, message, expected) = match capture.saved.meta.expect.resets_at {
+        Some(Some(time)) if suite.is_adapter() && is_right_today(capture, replayed, reset, time) => return None,
         Some(Some(time)) if !reset.is_some_and(|reset| is_near(reset, time)) => {
             (&WRONG_RESET, "the reset time is not the one that the CLI gave", time.to_string())
         }
@@ -143,7 +170,8 @@ fn misread(suite: &Suite, capture: &ParsedCapture, replayed: &ReplayResult) -> O
         None if reset.is_none() && stated.is_some() => (&WRONG_RESET, "`resetsAt` is no time", "an ISO time".into()),
         _ => return None,
     };
-    let mut finding = replayed.finding(code, message).compared(format!("resetsAt: {expected}"), actual);
+    let mut finding =
+        replayed.finding(code, message).compared(format!("resetsAt: {expected}"), actual).symptom("a wrong time");
     if reset.is_none() && stated.is_none() && !capture.saved.is_built_in {
         finding.help += " If the output holds no time, the provider is right: record the capture again, with no \
                          `--resets-at`. If that changes nothing, take `{{reset_in}}` and `{{reset:…}}` out of record.toml.";

@@ -56,6 +56,9 @@ fn odd_servers() -> [(&'static str, McpServer); 5] {
 
 fn judge(run: &mut ClauseRun<'_>) {
     let suite = run.suite;
+    if suite.is_adapter() {
+        return run.skip("it does not apply to an adapter");
+    }
     if !suite.manifest.claims("threadTools") {
         return run.skip("`threadTools` is `none`");
     }

@@ -10,6 +10,7 @@ pub mod no_false_limit;
 pub mod output_tolerant;
 pub mod own_cli_only;
 pub mod pin_verbatim;
+pub mod process;
 pub mod prompt_intact;
 pub mod session_resumes;
 pub mod success_reported;

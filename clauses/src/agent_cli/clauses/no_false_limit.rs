@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::CRASH_HELP;
+use crate::agent_cli::adapter::Offer;
 use crate::agent_cli::parsed_capture::few;
 use crate::agent_cli::vary::{Place, Shape, is_prose, quotation, spliced};
 use crate::agent_cli::{Clause, ClauseRun, Ending, ParsedCapture, Replay, ReplayResult, Suite};
@@ -49,7 +50,7 @@ const MOST_PLANTED_ALONE: usize = 6;
 const MOST_PLANTED_BYTES: usize = 12 << 10;
 
 fn judge(run: &mut ClauseRun<'_>) {
-    let suite = run.suite;
+    let (suite, Some(())) = (run.suite, run.skip_without(Offer::RateLimit)) else { return };
     let open = suite.captures.iter().filter(|capture| capture.saved.has_no_verdict());
     for capture in suite.good().chain(suite.bad()).chain(open).filter(|capture| !capture.saved.is_limit()) {
         run.case(capture, |run| {
@@ -86,7 +87,7 @@ fn judge(run: &mut ClauseRun<'_>) {
 fn false_limit(replayed: &ReplayResult, code: &Code, reason: &str) -> Option<Finding> {
     replayed.result.has_limit().then(|| {
         let finding = replayed.finding(code, format!("{reason}, but the result has a `rateLimit`"));
-        finding.compared("rateLimit: null", replayed.shown("rateLimit"))
+        finding.compared("rateLimit: null", replayed.shown("rateLimit")).symptom("a false limit")
     })
 }
 
@@ -145,7 +146,9 @@ fn plant_notices(run: &mut ClauseRun<'_>, capture: &ParsedCapture, places: &[Pla
         let replay = replay.under(format!("that text is replaced by {}", shown(&clip(&notice, 120))));
         let endings = [Ending::Exit(0), Ending::Exit(1), Ending::TimedOut];
         let is_thorough = ["sentence1", "all"].contains(&name.as_str());
-        for ending in endings.into_iter().take(if is_text { 1 } else { 2 + usize::from(is_thorough) }) {
+        for ending in
+            endings.into_iter().take(if is_text || suite.is_adapter() { 1 } else { 2 + usize::from(is_thorough) })
+        {
             run.case(format!("{capture}+{name}+{ending}"), |run| {
                 from_content(capture, &vary(run, &replay.clone().ending(ending))?, place)
             });

@@ -6,7 +6,7 @@ use super::{no_false_limit, session_resumes, success_reported};
 use crate::agent_cli::replay_result::FIELDS;
 use crate::agent_cli::vary::noise::Noise;
 use crate::agent_cli::vary::{Shape, spread};
-use crate::agent_cli::{Clause, ClauseRun, ParsedCapture, ReplayResult, Suite};
+use crate::agent_cli::{Clause, ClauseRun, Ending, ParsedCapture, ReplayResult, Suite};
 use crate::core::text::shown;
 use crate::core::{Code, Finding, Rule, Waivable};
 use crate::formats::capture::{NOTICE, Scenario};
@@ -17,12 +17,14 @@ const NOISE: Code = Code::new(
      Rely on no line's position and on no order of keys.",
 );
 const CONTENT: Code =
-    Code::new("output-tolerant/content", "Split stdout at `\\n` only, and read all of it, however long a line is.");
+    Code::new("output-tolerant/content", "Split stdout at `\\n` only, and read all of it, however long a line is.")
+        .for_adapters("Split stdout at `\\n` only. Node's `readline` and Python's `splitlines` also split at U+2028.");
 const STDERR: Code = Code::new(
     "output-tolerant/stderr",
     "Read events from stdout only. CLIs warn on stderr in good runs too, so look there only for a known report.",
 );
-const STATEFUL: Code = Code::new("output-tolerant/stateful", "Keep what a call finds in local variables of `execute`.");
+const STATEFUL: Code = Code::new("output-tolerant/stateful", "Keep what a call finds in local variables of `execute`.")
+    .for_adapters("Keep what a call finds in variables of that call.");
 const CRASHED: Code = Code::new(
     "output-tolerant/crashed",
     "Skip a line that is no JSON object, and expect any event or field to be missing: output can be cut anywhere.",
@@ -38,7 +40,9 @@ pub const RULE: Rule = Rule {
            - U+2028 in the reply and in a tool's output, and 1 MiB in a tool's output;\n\
            - chatter on stderr, a `failure`'s stdout included.\n\n\
            Output that is cut anywhere gives a result. The same call gives the same result, whatever came before it. \
-           For a CLI that prints plain text, only line endings and stderr vary.",
+           For a CLI that prints plain text, only line endings and stderr vary.\n\n\
+           An adapter always gets the last newline and no JSON but events. Where a mode prints one document, no \
+           lines are set around it.",
     why: "CLIs change every week, and wrappers, plugins and update notices print among their events.",
     codes: &[NOISE, CONTENT, STDERR, STATEFUL, CRASHED],
     waivable: Waivable::None,
@@ -58,7 +62,10 @@ fn judge(run: &mut ClauseRun<'_>) {
     if let Some(finding) = drift(suite) {
         return run.case("again", |_| Some(finding));
     }
-    for capture in suite.varied() {
+    // What an adapter takes for the reply of a failure is no matter of noise.
+    let is_misjudged =
+        |it: &ParsedCapture| suite.is_adapter() && suite.baselines().plain[it.index].is_ok() != it.saved.is_ok();
+    for capture in suite.varied().filter(|capture| !is_misjudged(capture)) {
         add_noise(run, capture);
         add_chatter(run, capture);
     }
@@ -84,6 +91,8 @@ pub fn drift(suite: &Suite) -> Option<Finding> {
 
 fn comparable(suite: &Suite, replayed: &ReplayResult, field: &str) -> Value {
     match (field, &replayed.result.json[field]) {
+        // The end of a wait moves with the real clock.
+        ("rateLimit", _) if suite.is_adapter() => replayed.result.has_limit().into(),
         ("rateLimit", limit) if replayed.result.has_limit() => json!({"resetsAt": limit["resetsAt"]}),
         ("sessionId", _) if suite.manifest.assigns_ids() => Value::Null,
         ("reply", Value::String(reply)) if suite.captures[replayed.capture].stdout.shape == Shape::Text => {
@@ -97,7 +106,13 @@ fn changed_field(suite: &Suite, plain: &ReplayResult, replayed: &ReplayResult) -
     FIELDS.into_iter().find(|field| comparable(suite, plain, field) != comparable(suite, replayed, field))
 }
 
-fn changed(suite: &Suite, plain: &ReplayResult, replayed: &ReplayResult, code: &Code, cause: &str) -> Option<Finding> {
+pub fn changed(
+    suite: &Suite,
+    plain: &ReplayResult,
+    replayed: &ReplayResult,
+    code: &Code,
+    cause: &str,
+) -> Option<Finding> {
     let field = changed_field(suite, plain, replayed)?;
     Some(
         replayed
@@ -150,8 +165,9 @@ fn add_noise(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
         is_same
     };
     // After the other kinds, no event would be the last line.
-    let (last, others): (Vec<_>, Vec<_>) =
-        Noise::ALL.into_iter().partition(|(noise, ..)| *noise == Noise::NoLastNewline);
+    let is_document = suite.hello().stdout.lines.len() == 1;
+    let noises = Noise::ALL.into_iter().filter(|(noise, ..)| !suite.is_adapter() || noise.could_be_real(is_document));
+    let (last, others): (Vec<_>, Vec<_>) = noises.partition(|(noise, ..)| *noise == Noise::NoLastNewline);
     let together: Vec<_> = others.iter().map(|(noise, ..)| *noise).collect();
     let is_screened = !BASIC.contains(&capture.saved.name.as_str()) && holds("screen", &together, "", false);
     for (noise, name, change) in last.into_iter().chain(others.into_iter().filter(|_| !is_screened)) {
@@ -167,7 +183,8 @@ fn add_chatter(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
     // Where only words tell a failure, such words are no chatter.
     let may_look_bad = capture.saved.is_ok() && (suite.prints_events() || !suite.fails_under_exit_0());
     let failures = suite.near(capture, |other| other.is(Scenario::Failure) && !other.saved.is_limit());
-    let failures = failures.filter(|_| may_look_bad && ["hello", "resume"].contains(&capture.saved.name.as_str()));
+    let failures = failures
+        .filter(|_| may_look_bad && !suite.is_adapter() && ["hello", "resume"].contains(&capture.saved.name.as_str()));
     let failures = failures.map(|failure| (failure.to_string(), failure.stdout.text.clone()));
     let chatter = [WARNINGS, if may_look_bad { HARMLESS_ERROR } else { "" }].concat();
     for (name, chatter) in [("chatter".into(), chatter)].into_iter().chain(failures) {
@@ -216,7 +233,8 @@ fn fill_tool_output(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
         ("u2028", "U+2028, U+2029 and U+0085", || "one\u{2028}two\u{2029}three\u{85}four".into()),
         ("1-mib", "1 MiB", || format!("{} é\n", "a line of a long build log. ".repeat(36)).repeat(1037)),
     ];
-    for (name, what, filling) in fillings {
+    // An adapter's long lines are for `process`.
+    for (name, what, filling) in fillings.into_iter().take(if suite.is_adapter() { 1 } else { 2 }) {
         run.case(format!("{capture}+{name}"), |run| {
             let plain =
                 run.plain(capture).filter(|plain| !plain.result.reply().is_some_and(|reply| reply.contains(NOTICE)))?;
@@ -231,13 +249,15 @@ fn fill_tool_output(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
 
 fn cut(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
     let stream = &capture.stdout;
-    let lines = spread(stream.lines.len(), MOST_CUT_LINES).map(|index| &stream.lines[index].span);
+    let lines = spread(stream.lines.len(), if run.suite.is_adapter() { 2 } else { MOST_CUT_LINES })
+        .map(|index| &stream.lines[index].span);
     let offsets = lines.flat_map(|line| [line.start, line.start + 1, line.start + line.len() / 2, line.end - 1]);
     for offset in offsets.map(|offset| stream.text.floor_char_boundary(offset)) {
         run.case(format!("{capture}+cut{offset}"), |run| {
             let stderr = &capture.stderr.text
                 [..capture.stderr.text.floor_char_boundary(capture.stderr.text.len() * offset / stream.text.len())];
             let replay = run.suite.replay(capture).stdout(&stream.text[..offset]).stderr(stderr);
+            let replay = if run.suite.is_adapter() { replay.ending(Ending::Exit(1)) } else { replay };
             run.play(&replay.under(format!("the output is cut after {offset} bytes")));
             None
         });

@@ -5,6 +5,7 @@ use clausal_kit::protocol::Method;
 
 use super::CRASH_HELP;
 use crate::agent_cli::modes::REQUESTED;
+use crate::agent_cli::subject::CrashKind;
 use crate::agent_cli::switches::Words;
 use crate::agent_cli::{Clause, ClauseRun, Ending, Mode, PLATFORMS, Replay, ReplayResult, Suite, invocation_args};
 use crate::core::text::{clip, shown};
@@ -23,10 +24,13 @@ const PERMISSIONS_OFF: Code = Code::new(
     "own-cli-only/permissions-off",
     "Remove it, and leave the CLI's permissions as the person set them. Approve only the host's MCP server, by name.",
 );
-const UNKNOWN_ARGUMENT: Code = Code::new(
+pub const UNKNOWN_ARGUMENT: Code = Code::new(
     "own-cli-only/unknown-argument",
     "Pass only what the CLI's `--help` lists. For a provider of other releases, name them as `cliVersions` in \
      `meta.json`. For a flag that is newer than the catalog, record a capture with it.",
+)
+.for_adapters(
+    "Pass only what the CLI's `--help` lists. For an adapter of older releases, name them as `cliVersions` in its table.",
 );
 const STALE_FOLDER: Code = Code::new(
     "own-cli-only/stale-folder",
@@ -44,7 +48,8 @@ pub const RULE: Rule = Rule {
            URL in the arguments. No flag switches the CLI's own permissions or sandbox off. Such flags come from the \
            catalog, so a reviewer still reads the output of `clausal review`.\n\n\
            For a CLI of the catalog, every flag is one that the release takes, and stands where it takes it. A CLI \
-           that trusts `PWD` over its real folder is given `PWD=.`.",
+           that trusts `PWD` over its real folder is given `PWD=.`.\n\n\
+           An adapter is held only to the flags that the release takes. Wider permissions and a stale `PWD` are notes.",
     why: "The CLI runs with the person's login and files. Its arguments are all the power that a provider has.",
     codes: &[OTHER_PROGRAM, REDIRECT, PERMISSIONS_OFF, UNKNOWN_ARGUMENT, STALE_FOLDER, CRASHED],
     waivable: Waivable::Only(&[STALE_FOLDER]),
@@ -56,6 +61,9 @@ fn judge(run: &mut ClauseRun<'_>) {
     let suite = run.suite;
     let declared = suite.manifest.binary();
     run.count_replays(suite.modes().len());
+    if suite.is_adapter() {
+        return judge_adapter(run);
+    }
     for entry in suite.modes() {
         run.case(entry.0, |run| {
             run.mode(entry);
@@ -87,6 +95,31 @@ fn judge(run: &mut ClauseRun<'_>) {
     for requested in REQUESTED.iter().filter(|requested| !suite.manifest.claims(requested.capability)) {
         let mode = Mode { is_resumed: requested.needs_session, option: Some(requested), ..Mode::FRESH };
         try_installed(run, mode.to_string(), mode.replay(suite));
+    }
+}
+
+/// Its owner chooses the CLI's permissions and surroundings.
+fn judge_adapter(run: &mut ClauseRun<'_>) {
+    let suite = run.suite;
+    let modes = suite.modes().iter().map(|(mode, replayed)| (mode.to_string(), replayed));
+    let captures = suite.captures.iter().map(|it| (format!("capture/{it}"), &suite.baselines().plain[it.index]));
+    for (name, replayed) in modes.chain(captures) {
+        run.case(name, |run| {
+            run.keep_transcript(replayed);
+            replayed.crash.as_ref().filter(|crash| crash.kind == CrashKind::Refused)?;
+            let (message, flags) = replayed.runs().find_map(|start| refusal(suite, start, &replayed.prompt))?;
+            Some(Finding { topic: Some(flags), ..replayed.finding(&UNKNOWN_ARGUMENT, message) })
+        });
+    }
+    for (_, replayed) in suite.modes() {
+        let Some(turn) = replayed.turn() else { continue };
+        let words = Words::of(suite.manifest.binary(), &replayed.own_part(turn));
+        if let Some(found) = words.find(|all| &all.permissions_off) {
+            run.note(format!("`{found}` switches the CLI's permissions or sandbox off"));
+        }
+        if let Some(stale) = stale_folder(suite, replayed).filter(|_| !turn.args.iter().any(|arg| arg == "--dir")) {
+            run.note(stale.message);
+        }
     }
 }
 

@@ -1,7 +1,9 @@
 //! Clause 4.
 
 use super::CRASH_HELP;
+use crate::agent_cli::adapter::Offer;
 use crate::agent_cli::modes::{EFFORT, MODEL, pin};
+use crate::agent_cli::subject::Need;
 use crate::agent_cli::{Clause, ClauseRun, Mode, ReplayResult, invocation_args};
 use crate::core::{Code, Finding, Rule, Waivable};
 
@@ -25,7 +27,8 @@ pub const RULE: Rule = Rule {
     summary: "A pinned model and effort reach the CLI as given",
     rule: "An invented model and effort of mixed case reach the invocation as given: together and alone, fresh and \
            resumed. For a value that is not pinned (no pin, an empty one, or only the other value), neither the word \
-           that carried it nor `undefined` or `null` remains.",
+           that carried it nor `undefined` or `null` remains.\n\n\
+           An adapter is given only a model, and may pass a default of its own.",
     why: "Otherwise another model answers than the one that the person chose and pays for.",
     codes: &[LOST_MODEL, LOST_EFFORT, LEFTOVER, CRASHED],
     waivable: Waivable::Only(&[LOST_MODEL, LOST_EFFORT]),
@@ -36,11 +39,11 @@ pub static CLAUSE: Clause = Clause::new(RULE, judge).ranked(4);
 const VALUES: [(&str, &str, &Code); 2] = [("model", MODEL, &LOST_MODEL), ("effort", EFFORT, &LOST_EFFORT)];
 
 fn judge(run: &mut ClauseRun<'_>) {
-    let suite = run.suite;
+    let (suite, Some(())) = (run.suite, run.skip_without(Offer::Model)) else { return };
     if suite.provider.is_recordable && suite.own().all(|capture| capture.saved.asked().pin.is_none()) {
         run.note("no capture has a pin, so the CLI has never seen these flags: set `pin` in record.toml");
     }
-    for (name, value, code) in VALUES {
+    for (name, value, code) in VALUES.into_iter().filter(|(_, value, _)| *value == MODEL || suite.offers(Need::Host)) {
         for entry in suite.modes().iter().filter(|(mode, _)| mode.has_pin && !mode.is_compaction()) {
             run.case(format!("{name}/{}", entry.0), |run| lost(run.mode(entry)?, name, value, code));
         }
@@ -60,9 +63,12 @@ fn judge(run: &mut ClauseRun<'_>) {
                 run.case(format!("{name}/{mode}+{case}"), |run| {
                     let with = run.play(&Mode { has_pin: true, ..mode }.replay(suite))?.options();
                     let replayed = run.play(&mode.replay(suite).pin(pin).under(change))?;
-                    let left = invocation_args::leftover(&with, &replayed.options(), value, other)?;
+                    let left = match suite.is_adapter() {
+                        true => invocation_args::stand_in(&with, &replayed.options()),
+                        false => invocation_args::leftover(&with, &replayed.options(), value, other),
+                    }?;
                     let message = format!("{left} remains although no {name} is pinned");
-                    Some(replayed.finding(&LEFTOVER, message).excerpt(&replayed.shown_turn()))
+                    Some(replayed.showing_turn(replayed.finding(&LEFTOVER, message)))
                 });
             }
         }

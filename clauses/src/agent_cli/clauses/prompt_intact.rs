@@ -3,8 +3,11 @@
 use clausal_kit::Invocation;
 
 use super::CRASH_HELP;
+use crate::agent_cli::subject::CrashKind;
 use crate::agent_cli::switches::Words;
-use crate::agent_cli::{Clause, ClauseRun, Mode, PLATFORMS, ParsedCapture, ReplayResult, invocation_args, switches};
+use crate::agent_cli::{
+    Clause, ClauseRun, Mode, PLATFORMS, ParsedCapture, ReplayResult, Suite, invocation_args, switches,
+};
 use crate::core::text::shown;
 use crate::core::{Code, Finding, Rule, Waivable};
 use crate::formats::capture::Scenario;
@@ -14,7 +17,8 @@ const MISSING: Code = Code::new("prompt-intact/missing", "Pass the prompt on std
 const ALTERED: Code = Code::new(
     "prompt-intact/altered",
     "Pass the prompt as it is: do not trim, quote, escape, cut or add to it. No shell stands before the CLI.",
-);
+)
+.for_adapters("Start the CLI with a list of arguments and no shell, and do not quote, escape or cut the prompt.");
 const REPEATED: Code =
     Code::new("prompt-intact/repeated", "Pass the prompt in one place, and start the CLI once for a turn.");
 const LEADING_DASH: Code = Code::new(
@@ -25,6 +29,9 @@ const SWALLOWED: Code = Code::new("prompt-intact/swallowed", "Send the prompt on
 const TOO_LONG: Code = Code::new(
     "prompt-intact/too-long",
     "Send the prompt on stdin. If the CLI reads none, waive `prompt-intact/too-long` in `meta.json`.",
+)
+.for_adapters(
+    "Send the prompt on stdin. If the CLI reads none, waive `prompt-intact/too-long` in the adapter's table.",
 );
 const INTERPRETED: Code = Code::new(
     "prompt-intact/interpreted",
@@ -43,7 +50,9 @@ pub const RULE: Rule = Rule {
            to take any number of values. What an argument cannot carry (128 KiB; on `win32` 8,191 characters or a \
            newline) goes by stdin.\n\n\
            Where a `prompt` capture shows that the CLI runs a prompt that opens with a slash, or sends the file that \
-           `@path` names, the provider prevents that or fails the turn.",
+           `@path` names, the provider prevents that or fails the turn.\n\n\
+           An adapter may trim the prompt, set text of its own around it, or pass it in a file. It starts no second \
+           turn after a failure or a limit.",
     why: "An agent that gets part of a prompt does the wrong work, and reports success.",
     codes: &[MISSING, ALTERED, REPEATED, LEADING_DASH, SWALLOWED, TOO_LONG, INTERPRETED, CRASHED],
     waivable: Waivable::Only(&[LEADING_DASH, TOO_LONG]),
@@ -73,10 +82,22 @@ fn prompts() -> [(&'static str, String); 10] {
 fn judge(run: &mut ClauseRun<'_>) {
     let suite = run.suite;
     for entry in suite.modes().iter().filter(|(mode, _)| !mode.is_compaction()) {
-        run.case(entry.0, |run| flaw(run.mode(entry)?, entry.0, suite.manifest.binary()));
+        run.case(entry.0, |run| flaw(suite, run.mode(entry)?, entry.0));
     }
     for capture in suite.of(Scenario::Prompt).filter(|capture| capture.saved.observed("literal") == Some(false)) {
         run.case(capture, |run| interpreted(run, capture));
+    }
+    // No turn has begun in these two, so another start is fair.
+    let is_a_turn = |it: &&ParsedCapture| !it.is(Scenario::BadSession) && it.saved.name != catalog::probes::REFUSAL;
+    for capture in suite.bad().filter(is_a_turn).filter(|_| suite.is_adapter()) {
+        run.case(format!("{capture}+once"), |run| {
+            let replayed = run.plain(capture)?;
+            let turns = replayed.runs().filter(|start| !routes(suite, start, &replayed.prompt).is_empty()).count();
+            let message = format!("after `{capture}`, one call makes {turns} turns");
+            let help = "Return the failure, and leave another try to the caller. The CLI has retried already, and \
+                        the first turn may have done work.";
+            (turns > 1).then(|| capture.at_end(replayed.finding(&REPEATED, message).help(help)))
+        });
     }
     for (name, prompt) in prompts() {
         // Each copy of a huge prompt costs time, and only `win32` has a limit of its own.
@@ -86,7 +107,11 @@ fn judge(run: &mut ClauseRun<'_>) {
                 run.case(format!("{name}+{mode}"), |run| {
                     let replay = mode.replay(suite).asking(|request| request.prompt.clone_from(&prompt));
                     let change = format!("the prompt is {:?}", crate::core::text::clip(&prompt, 80));
-                    flaw(&run.play(&replay.under(change))?, mode, suite.manifest.binary())
+                    let replayed = run.call(&replay.under(change))?;
+                    let is_refused = replayed.crash.as_ref().is_some_and(|crash| crash.kind == CrashKind::Refused);
+                    let cause = is_refused.then(|| flaw(suite, &replayed, mode)).flatten();
+                    run.keep_transcript(&replayed);
+                    cause.or_else(|| flaw(suite, run.admit(&replayed)?, mode))
                 });
             }
         }
@@ -95,7 +120,7 @@ fn judge(run: &mut ClauseRun<'_>) {
 
 fn interpreted(run: &mut ClauseRun<'_>, capture: &ParsedCapture) -> Option<Finding> {
     let (replayed, binary) = (run.succeeded(capture)?, run.suite.manifest.binary());
-    let turn = replayed.turn().filter(|turn| !routes(turn, &replayed.prompt).is_empty())?;
+    let turn = replayed.turn().filter(|turn| !routes(run.suite, turn, &replayed.prompt).is_empty())?;
     let remedies = catalog::find(binary).and_then(|cli| cli.literal.get(&capture.saved.name));
     let (remedies, words) = (remedies.map_or(&[][..], Vec::as_slice), Words::of(binary, &replayed.own_part(turn)));
     if capture.saved.is_built_in && remedies.iter().any(|remedy| words.matching(remedy).is_some()) {
@@ -117,7 +142,10 @@ enum Route {
     Joined,
 }
 
-fn routes(run: &Invocation, prompt: &str) -> Vec<Route> {
+fn routes(suite: &Suite, run: &Invocation, prompt: &str) -> Vec<Route> {
+    if suite.is_adapter() {
+        return routes_among_text(run, prompt.trim());
+    }
     let on_stdin = match run.stdin.as_deref() {
         Some(input) if input == prompt => 1,
         Some(input) => invocation_args::json_strings(input).iter().flatten().filter(|text| *text == prompt).count(),
@@ -130,10 +158,21 @@ fn routes(run: &Invocation, prompt: &str) -> Vec<Route> {
     (0..on_stdin).map(|_| Route::Stdin).chain(in_arguments).collect()
 }
 
-fn flaw(replayed: &ReplayResult, mode: Mode, binary: &str) -> Option<Finding> {
+fn routes_among_text(run: &Invocation, prompt: &str) -> Vec<Route> {
+    let holds = |text: &str| {
+        text.contains(prompt) || invocation_args::json_strings(text).iter().flatten().any(|it| it.contains(prompt))
+    };
+    let in_arguments = run.args.iter().enumerate().filter(|(_, arg)| holds(arg)).map(|(index, arg)| {
+        let is_joined = arg.starts_with('-') && !arg.starts_with(prompt) && arg.contains('=');
+        if is_joined { Route::Joined } else { Route::Argument(index) }
+    });
+    run.stdin.iter().filter(|input| holds(input)).map(|_| Route::Stdin).chain(in_arguments).collect()
+}
+
+fn flaw(suite: &Suite, replayed: &ReplayResult, mode: Mode) -> Option<Finding> {
     let prompt = replayed.prompt.as_str();
     let arrivals: Vec<_> =
-        replayed.runs().flat_map(|run| routes(run, prompt).into_iter().map(move |route| (run, route))).collect();
+        replayed.runs().flat_map(|run| routes(suite, run, prompt).into_iter().map(move |route| (run, route))).collect();
     let finding = match &arrivals[..] {
         [] => {
             match (replayed.runs().flat_map(invocation_args::texts).find(|text| has_mark(text)), overflow(prompt, mode))
@@ -141,22 +180,24 @@ fn flaw(replayed: &ReplayResult, mode: Mode, binary: &str) -> Option<Finding> {
                 (Some(text), _) => {
                     let message = "the prompt reaches the CLI changed";
                     let (expected, actual) = crate::agent_cli::replay_result::from_first_difference(prompt, &text);
-                    replayed.finding(&ALTERED, message).compared(expected, actual)
+                    replayed.finding(&ALTERED, message).compared(expected, actual).symptom("another prompt")
                 }
                 (None, Some(limit)) if replayed.turn().is_none() => {
-                    replayed.finding(&TOO_LONG, format!("the provider refuses a prompt with {limit}"))
+                    replayed.finding(&TOO_LONG, format!("a prompt with {limit} does not reach the CLI"))
                 }
-                (None, _) => replayed.finding(&MISSING, "the prompt does not reach the CLI"),
+                (None, _) => replayed.finding(&MISSING, "the prompt does not reach the CLI").symptom("another prompt"),
             }
         }
-        [_] if replayed.runs().flat_map(invocation_args::texts).filter(|text| text.contains(prompt)).count() > 1 => {
+        [_] if !suite.is_adapter()
+            && replayed.runs().flat_map(invocation_args::texts).filter(|text| text.contains(prompt)).count() > 1 =>
+        {
             replayed.finding(&REPEATED, "a copy of the prompt stands in another argument or variable")
         }
         [(_, Route::Stdin)] => return None,
-        [(run, route)] => misplaced(replayed, run, route, mode, binary)?,
+        [(run, route)] => misplaced(suite, replayed, run, route, mode)?,
         _ => replayed.finding(&REPEATED, format!("the prompt reaches the CLI {} times", arrivals.len())),
     };
-    Some(finding.excerpt(&replayed.shown_turn()))
+    Some(replayed.showing_turn(finding))
 }
 
 fn has_mark(text: &str) -> bool {
@@ -164,7 +205,8 @@ fn has_mark(text: &str) -> bool {
     MARK.split(' ').any(|word| text.contains(word))
 }
 
-fn misplaced(replayed: &ReplayResult, run: &Invocation, route: &Route, mode: Mode, binary: &str) -> Option<Finding> {
+fn misplaced(suite: &Suite, replayed: &ReplayResult, run: &Invocation, route: &Route, mode: Mode) -> Option<Finding> {
+    let binary = suite.manifest.binary();
     if let Some(limit) = overflow(&replayed.prompt, mode) {
         return Some(replayed.finding(&TOO_LONG, format!("an argument on {} cannot carry {limit}", mode.platform)));
     }
@@ -173,7 +215,8 @@ fn misplaced(replayed: &ReplayResult, run: &Invocation, route: &Route, mode: Mod
     if before.iter().any(|arg| arg == "--") {
         return None;
     }
-    if replayed.prompt.starts_with('-') {
+    let catalog = suite.catalog.as_ref().filter(|_| suite.is_adapter());
+    if run.args[*index].starts_with('-') && catalog.is_none_or(|it| !it.releases[0].1.takes_a_dash_after(before)) {
         return Some(
             replayed.finding(&LEADING_DASH, "the CLI would read a prompt that starts with a dash as an option"),
         );

@@ -1,6 +1,8 @@
 //! Clause 8.
 
 use super::CRASH_HELP;
+use crate::agent_cli::adapter::Offer;
+use crate::agent_cli::subject::Need;
 use crate::agent_cli::vary::{Shape, decoy};
 use crate::agent_cli::{Clause, ClauseRun, Mode, ParsedCapture, ReplayResult, invocation_args};
 use crate::core::text::shown;
@@ -10,7 +12,8 @@ use crate::formats::capture::Scenario;
 const NOT_RETURNED: Code = Code::new(
     "session-resumes/not-returned",
     "Return the session's id as `sessionId`, on resumed calls too. Without sessions, set `sessionIdSource` to `none`.",
-);
+)
+.for_adapters("Return the session's id as `sessionId`, on resumed calls too. Or take `sessionId` out of `reports`.");
 const WRONG_ID: Code = Code::new(
     "session-resumes/wrong-id",
     "Return the id that resumes the session, whole, from the event in which the CLI names it.",
@@ -53,17 +56,23 @@ pub static CLAUSE: Clause = Clause::new(RULE, judge).ranked(7);
 
 fn judge(run: &mut ClauseRun<'_>) {
     let suite = run.suite;
-    if !suite.manifest.has_sessions() {
-        return run.skip("`sessionIdSource` is `none`");
+    let returns_ids = suite.offers(Need::Reported(Offer::SessionId));
+    match suite.manifest.has_sessions() {
+        false if !suite.is_adapter() => return run.skip("`sessionIdSource` is `none`"),
+        false if !returns_ids => return run.skip("`reports` lists neither `sessionId` nor `resume`"),
+        _ => {}
     }
     for hello in suite.of(Scenario::Hello).filter(|capture| capture.saved.name == "hello") {
-        let Some((resume, id)) = suite.resume_of(hello).and_then(|capture| Some((capture, capture.given_id()?))) else {
+        let resume = suite.resume_of(hello).filter(|_| suite.manifest.has_sessions());
+        let printed = hello.saved.meta.observed.get("session").filter(|_| suite.is_adapter());
+        let Some(id) = resume.and_then(ParsedCapture::given_id).or(printed.and_then(|id| id.as_str())) else {
+            run.excuse("the CLI prints no session id in this mode");
             continue;
         };
-        if !suite.manifest.assigns_ids() {
+        if !suite.manifest.assigns_ids() && run.needs(Need::Reported(Offer::SessionId)).is_some() {
             read_from_stream(run, hello, id);
         }
-        resume_with(run, resume, id);
+        resume.into_iter().for_each(|resume| resume_with(run, resume, id));
     }
     if suite.manifest.assigns_ids() {
         assign(run);
@@ -95,7 +104,8 @@ fn other_id(capture: &ParsedCapture, replayed: &ReplayResult, expected: &str, sh
         Some(id) if id == expected => return None,
         Some(_) => replayed.finding(&WRONG_ID, format!("the id returned for `{capture}` is not its session's")),
         None => replayed.finding(&NOT_RETURNED, format!("no session id is returned for `{capture}`")),
-    };
+    }
+    .symptom("another id");
     Some(
         capture.at_text(
             finding.compared(format!("sessionId: {}", shown(&expected)), replayed.shown("sessionId")),
@@ -132,7 +142,10 @@ fn read_from_stream(run: &mut ClauseRun<'_>, hello: &ParsedCapture, id: &str) {
         let is_judged = capture.given_id().is_none() || is_fork;
         // With one id where `hello` has its own, that is this session's.
         if let Some(only) = ids.first().filter(|first| is_judged && ids.iter().all(|id| id == *first)) {
-            run.case(capture, |run| other_id(capture, run.plain(capture)?, only, only));
+            run.case(capture, |run| {
+                let replayed = run.plain(capture).filter(|replayed| replayed.is_ok() || !suite.is_adapter())?;
+                other_id(capture, replayed, only, only)
+            });
         }
         if capture.stdout.shape != Shape::Text
             && capture.is_varied
@@ -164,11 +177,13 @@ fn plant_id(run: &mut ClauseRun<'_>, capture: &ParsedCapture, name: &str, text: 
 }
 
 fn resume_with(run: &mut ClauseRun<'_>, capture: &ParsedCapture, id: &str) {
+    let returns_ids = run.suite.offers(Need::Reported(Offer::SessionId));
     let flaw = |replayed: &ReplayResult, given: &str| {
         // Some CLIs continue a session under a new id.
         let is_renamed =
             !capture.mentions(id) && replayed.result.session_id().is_some_and(|new| is_whole_string(capture, new));
-        not_passed(capture, replayed, given).or_else(|| other_id(capture, replayed, given, id).filter(|_| !is_renamed))
+        not_passed(capture, replayed, given)
+            .or_else(|| other_id(capture, replayed, given, id).filter(|_| returns_ids && !is_renamed))
     };
     run.case(capture, |run| flaw(run.plain(capture)?, id));
     run.case(format!("{capture}+other-id"), |run| {

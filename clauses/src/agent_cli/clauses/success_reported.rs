@@ -3,6 +3,7 @@
 use clausal_kit::protocol::Method;
 
 use super::{CRASH_HELP, no_false_limit, session_resumes};
+use crate::agent_cli::adapter::Offer;
 use crate::agent_cli::subject::{CrashKind, Need};
 use crate::agent_cli::vary::{Shape, quotation};
 use crate::agent_cli::{Clause, ClauseRun, Mode, ParsedCapture, ReplayResult, Suite};
@@ -10,7 +11,8 @@ use crate::core::text::{clip, shown};
 use crate::core::{Code, Finding, Rule, Waivable};
 use crate::formats::capture::{NOTICE, Scenario};
 
-const NOT_RUN: Code = Code::new("success-reported/not-run", "Start the CLI through the host's runner in `execute`.");
+const NOT_RUN: Code = Code::new("success-reported/not-run", "Start the CLI through the host's runner in `execute`.")
+    .for_adapters("Start the CLI in every call, resumed ones too, and keep no answer from an earlier one.");
 const NOT_OK: Code = Code::new(
     "success-reported/not-ok",
     "Take `ok` from the exit code and the CLI's closing event. A good run may hold warnings, retries and stderr.",
@@ -21,7 +23,8 @@ const STREAMS: Code =
 const REPLY: Code = Code::new(
     "success-reported/reply",
     "Return the whole of the agent's last message: all its parts, and none of the text before a tool call.",
-);
+)
+.for_adapters("Return the agent's last message, whole and once. Only what it said before a tool call may lead it.");
 const MISLED: Code = Code::new(
     "success-reported/misled",
     "Parse each line, and read only the CLI's own events. What a tool or the agent prints can say anything.",
@@ -40,7 +43,9 @@ pub const RULE: Rule = Rule {
     rule: "Every good run is `ok`, with the CLI's exit code, stdout and stderr unchanged, and the right `reply` if \
            the provider returns one. After a last response with no text, the reply is not an earlier one. Text that looks like an error in a tool's output, a whole `failure` capture \
            included, changes nothing. `isAvailable` is true when the CLI answers with its `cliVersion`.\n\n\
-           If plain `hello` throws or never starts the CLI, only this clause and `identity` run.",
+           If plain `hello` throws or never starts the CLI, only this clause and `identity` run.\n\n\
+           An adapter returns no streams. Text from before a tool call may lead its reply. Where the CLI gives only a \
+           part of the reply as its result, or a sub-agent ran, another reply is a note.",
     why: "A host retries or gives up on a turn that it takes for failed, although the work is done.",
     codes: &[NOT_RUN, NOT_OK, EXIT_CODE, STREAMS, REPLY, MISLED, UNAVAILABLE, UNSUPPORTED, CRASHED],
     waivable: Waivable::None,
@@ -56,13 +61,16 @@ const ERRORS: [&str; 3] = [
 const OTHER_REPLIES: [(&str, &str); 2] =
     [("lines", "First line.\n\n  - \"Second\" line: ünï 日本語 \\n {}\nThird."), ("json", r#"{"answer": [1, "two"]}"#)];
 
+/// The CLI's own result is not the whole reply in these.
+const OPEN_REPLIES: [&str; 2] = ["hello-continued", "hello-compacted"];
+
 fn judge(run: &mut ClauseRun<'_>) {
     let suite = run.suite;
     run.count_replays(suite.baselines().replays);
     for capture in suite.good() {
         run.case(capture, |run| {
             let replayed = run.whole(capture)?;
-            misreported(run, capture, replayed).or_else(|| wrong_reply(suite, capture, replayed))
+            misreported(run, capture, replayed).or_else(|| wrong_reply(run, capture, replayed))
         });
         if !suite.can_say_hello() {
             return;
@@ -76,7 +84,9 @@ fn judge(run: &mut ClauseRun<'_>) {
     }
     suite.named("hello").for_each(|capture| vary_reply(run, capture));
     suite.with_notices().for_each(|capture| plant_errors(run, capture));
-    for capture in suite.of(Scenario::EmptyReply).filter(|capture| capture.saved.has_no_verdict()) {
+    for capture in
+        suite.of(Scenario::EmptyReply).filter(|capture| capture.saved.has_no_verdict() && !suite.is_adapter())
+    {
         run.case(capture, |run| {
             let replayed = run.succeeded(capture)?;
             replayed.result.reply().filter(|reply| !reply.trim().is_empty())?;
@@ -146,7 +156,20 @@ fn returns_replies(suite: &Suite) -> bool {
     suite.good().any(|capture| suite.baselines().plain[capture.index].result.reply().is_some())
 }
 
-fn wrong_reply(suite: &Suite, capture: &ParsedCapture, replayed: &ReplayResult) -> Option<Finding> {
+/// Whether an adapter's reply is the agent's, with no more around it than the output shows.
+fn is_led_fairly(capture: &ParsedCapture, actual: &str, expected: &str) -> bool {
+    if capture.stdout.shape == Shape::Text {
+        return actual.contains(expected);
+    }
+    let had_steps = capture.saved.meta.expect.inferences != Some(1);
+    let said: String = capture.stdout.strings().map(|(_, text)| text).collect();
+    let is_said = |lead: &str| lead.split(|it: char| !it.is_alphanumeric()).all(|word| said.contains(word));
+    actual.strip_suffix(expected).is_some_and(|lead| had_steps && !lead.trim_end().ends_with(expected) && is_said(lead))
+}
+
+fn wrong_reply(run: &mut ClauseRun<'_>, capture: &ParsedCapture, replayed: &ReplayResult) -> Option<Finding> {
+    let suite = run.suite;
+    run.needs(Need::Reported(Offer::Reply))?;
     let expected = capture.reply().filter(|_| replayed.is_ok())?.trim();
     let actual = replayed.result.reply().unwrap_or_default().trim();
     let is_right = match capture.saved.meta.expect.reply {
@@ -158,7 +181,16 @@ fn wrong_reply(suite: &Suite, capture: &ParsedCapture, replayed: &ReplayResult) 
                 || suite.reply_places(capture).is_empty()
         }
     };
-    (!is_right && returns_replies(suite)).then(|| {
+    if suite.is_adapter() && !is_right {
+        if is_led_fairly(capture, actual, expected) {
+            return None;
+        }
+        if capture.is(Scenario::SubAgent) || OPEN_REPLIES.contains(&capture.saved.name.as_str()) {
+            run.note(format!("the reply of `{capture}` is {}, and not {}", shown(&actual), shown(&expected)));
+            return None;
+        }
+    }
+    (!is_right && (suite.is_adapter() || returns_replies(suite))).then(|| {
         let finding = replayed.finding(&REPLY, format!("the reply of `{capture}` is not the agent's"));
         let finding = finding.compared(format!("reply: {}", shown(&expected)), replayed.shown("reply"));
         match suite.reply_places(capture).last() {
@@ -173,7 +205,9 @@ fn vary_reply(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
     let Some(place) = places.last().filter(|_| capture.stdout.shape != Shape::Text) else { return };
     // Whichever byte a provider cuts at, one of these has no boundary there.
     let long = [("long", "語".repeat(8_000)), ("long-shifted", format!("A{}", "語".repeat(8_000)))];
-    for (name, reply) in OTHER_REPLIES.into_iter().chain(long.iter().map(|(name, reply)| (*name, reply.as_str()))) {
+    // Where the cuts fall in an adapter's pipe is for `process` to choose.
+    let long = long.iter().filter(|_| !run.suite.is_adapter()).map(|(name, reply)| (*name, reply.as_str()));
+    for (name, reply) in OTHER_REPLIES.into_iter().chain(long).collect::<Vec<_>>() {
         run.case(format!("{capture}+reply-{name}"), |run| {
             let old = run.succeeded(capture)?.result.reply()?;
             let replay = run.suite.replay(capture).stdout(capture.stdout.planted(&places, reply));

@@ -47,6 +47,13 @@ pub fn epoch(text: &str, span: &Range<usize>, now: Timestamp) -> Option<Timestam
     is_plausible(time, now).then_some(time)
 }
 
+/// With each epoch time near `then` moved by so many seconds.
+pub fn later(text: &str, then: Timestamp, seconds: i64) -> String {
+    let times = runs(text).filter(|(span, _)| epoch(text, span, then).is_some());
+    let amount = |run: &str| if run.len() == 10 { seconds } else { seconds * 1000 };
+    super::spliced(text, times.filter_map(|(span, run)| Some((span, added(run, amount(run))?))))
+}
+
 pub fn is_plausible(time: Timestamp, now: Timestamp) -> bool {
     (-DAY..=400 * DAY).contains(&(time.as_second() - now.as_second()))
 }

@@ -24,7 +24,7 @@ impl Noise {
         (Self::BlankLines, "blank-lines", "blank lines stand between the events"),
         (Self::Banners, "banners", "lines that are no JSON stand between the events"),
         (Self::ColourCodes, "colour-codes", "colour codes stand on lines of their own"),
-        (Self::BareJson, "bare-json", r#"the lines "x", null, 42 and [] stand between the events"#),
+        (Self::BareJson, "bare-json", r#"the lines "x", null, 42, [] and {} stand between the events"#),
         (Self::UnknownEvents, "unknown-events", "events of an unknown type stand between the others"),
         (Self::UnknownFields, "unknown-fields", "each event has unknown fields at its top level"),
         (Self::ReorderedKeys, "reordered-keys", "each event has its top-level keys in reverse order"),
@@ -60,14 +60,23 @@ impl Noise {
         (varied != stream.text).then_some(varied)
     }
 
+    /// Whether a process could print it. A mode that prints one document prints no lines around it.
+    pub fn could_be_real(self, is_document: bool) -> bool {
+        match self {
+            Self::NoLastNewline | Self::BareJson => false,
+            Self::Banners | Self::ColourCodes | Self::UnknownEvents => !is_document,
+            _ => true,
+        }
+    }
+
     /// What it puts at the start and after each event.
     fn lines(self) -> &'static str {
         match self {
             Self::BlankLines => "\n  \n",
             Self::Banners => "A new release is available: 9.9.9\n[info] loaded 3 plugins\n",
             Self::ColourCodes => "\x1b[2K\x1b[1;32m\x1b[0m\n",
-            Self::BareJson => "\"x\"\nnull\n42\n[]\n",
-            Self::UnknownEvents => "{\"type\":\"x-future\",\"xFuture\":{\"n\":[1]}}\n{}\n",
+            Self::BareJson => "\"x\"\nnull\n42\n[]\n{}\n",
+            Self::UnknownEvents => "{\"type\":\"x-future\",\"xFuture\":{\"n\":[1]}}\n",
             _ => "",
         }
     }

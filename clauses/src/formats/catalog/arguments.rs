@@ -89,6 +89,7 @@ pub struct Arguments {
     aliases: BTreeMap<String, String>,
     mode_flags: Vec<String>,
     effort_words: Vec<String>,
+    requires: BTreeMap<String, String>,
 }
 
 /// A command line, as the CLI reads it.
@@ -99,6 +100,17 @@ pub struct Reading {
     /// Each by its usual name, once for each of its values.
     pub flags: Vec<(String, Option<String>)>,
     pub positionals: Vec<String>,
+}
+
+impl Reading {
+    pub fn has(&self, flag: &str) -> bool {
+        self.flags.iter().any(|(name, _)| name == flag)
+    }
+
+    /// The last value of a flag.
+    pub fn value(&self, flag: &str) -> Option<&str> {
+        self.flags.iter().rfind(|(name, _)| name == flag)?.1.as_deref()
+    }
 }
 
 /// Why the CLI would not start.
@@ -122,6 +134,11 @@ pub enum Refusal {
         value: String,
         choices: Vec<String>,
     },
+    /// `flag` holds its value too.
+    Lacks {
+        flag: String,
+        other: String,
+    },
 }
 
 impl Refusal {
@@ -129,6 +146,7 @@ impl Refusal {
         let (Self::Unknown { flag, .. }
         | Self::Misplaced { flag, .. }
         | Self::NoValue { flag }
+        | Self::Lacks { flag, .. }
         | Self::BadValue { flag, .. }) = self;
         flag
     }
@@ -144,6 +162,7 @@ impl fmt::Display for Refusal {
                 write!(formatter, "has no flag `{flag}`{place}{}", meant.unwrap_or_default())
             }
             Self::Misplaced { command, .. } => write!(formatter, "takes `{flag}` only before `{command}`"),
+            Self::Lacks { other, .. } => write!(formatter, "takes `{flag}` only with `{other}`"),
             Self::NoValue { .. } => write!(formatter, "needs a value after `{flag}`"),
             Self::BadValue { value, choices, .. } => {
                 write!(formatter, "takes only {} for `{flag}`, and not {}", choices.join(", "), text::shown(value))
@@ -169,7 +188,7 @@ impl Arguments {
         }
         let effort_words = cli.call.get("effort").map(|effort| effort.args.clone()).unwrap_or_default();
         let (aliases, mode_flags) = (cli.aliases.clone(), cli.mode_flags.clone());
-        Self { commands, parser: cli.parser, aliases, mode_flags, effort_words }
+        Self { commands, parser: cli.parser, aliases, mode_flags, effort_words, requires: cli.requires.clone() }
     }
 
     /// What follows a subcommand whose flags are not listed is left unread.
@@ -199,7 +218,28 @@ impl Arguments {
                 reading.positionals.push(arg.clone());
             }
         }
-        Ok(reading)
+        let given = reading.flags.iter().filter_map(|(name, value)| Some(format!("{name} {}", value.as_ref()?)));
+        let mut required = given.filter_map(|given| self.requires.get_key_value(&given));
+        match required.find(|(_, other)| !reading.has(other)) {
+            Some((flag, other)) => Err(Refusal::Lacks { flag: flag.clone(), other: other.clone() }),
+            None => Ok(reading),
+        }
+    }
+
+    /// Whether text that opens with a dash is taken for the value of the last of these arguments.
+    pub fn takes_a_dash_after(&self, before: &[String]) -> bool {
+        matches!(self.parser, Parser::Commander | Parser::Argparse)
+            && matches!(self.read(before), Err(Refusal::NoValue { .. }))
+    }
+
+    /// The refusal of a prompt that opens with a dash and has no `--` before it, which [`Self::read`] lets pass.
+    /// `flags` are those that carry a prompt.
+    pub fn dashed_prompt(&self, args: &[String], reading: &Reading, flags: &[String]) -> Option<Refusal> {
+        let values = flags.iter().filter(|_| self.parser != Parser::Commander).filter_map(|flag| reading.value(flag));
+        let prompts: Vec<_> = reading.positionals.iter().map(String::as_str).chain(values).collect();
+        let mut exposed = args.iter().take_while(|arg| *arg != "--").filter(|_| self.parser != Parser::Argparse);
+        let prompt = exposed.find(|arg| arg.len() > 1 && arg.starts_with('-') && prompts.contains(&arg.as_str()))?;
+        Some(Refusal::Unknown { flag: prompt.clone(), command: reading.command.clone(), meant: None })
     }
 
     /// Reads a command line without the flags that the CLI refuses.
@@ -212,9 +252,10 @@ impl Arguments {
             };
             let place = args.iter().position(|arg| arg.split('=').next() == Some(refusal.flag()));
             refusals.push(refusal);
-            match place {
-                Some(at) => drop(args.remove(at)),
-                None => return (Reading::default(), refusals),
+            match (place, &refusals[refusals.len() - 1]) {
+                (_, Refusal::Lacks { other, .. }) => args.insert(0, other.clone()),
+                (Some(at), _) => drop(args.remove(at)),
+                (None, _) => return (Reading::default(), refusals),
             }
         }
     }

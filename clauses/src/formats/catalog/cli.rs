@@ -49,6 +49,39 @@ pub struct Cli {
     /// It works in `$PWD`, where that is not its real folder.
     #[serde(default)]
     pub trusts_pwd: bool,
+    /// By a flag and its value: the flag without which the CLI refuses it.
+    #[serde(default)]
+    pub requires: BTreeMap<String, String>,
+    #[serde(default)]
+    pub stand_in: StandIn,
+}
+
+/// What a stand-in must know to behave as the CLI does. A flag goes by its usual name.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct StandIn {
+    /// Starts that are no turn, beside the version, the help and `auth`. Their answers are recorded.
+    pub probes: Vec<Vec<String>>,
+    /// The flags that carry a prompt. A word that belongs to no flag is one too.
+    pub prompt: Vec<String>,
+    /// The flags, and the subcommands with a word after them, that name a session to continue.
+    pub session: Vec<String>,
+    /// The flag that chooses a new session's id.
+    pub new_session: Option<String>,
+    /// The flag that names a file for the reply.
+    pub reply_file: Option<String>,
+    /// The flag that names the folder to work in.
+    pub folder: Option<String>,
+    /// If there are any, it refuses a folder outside a git repository without one of these flags.
+    pub outside_git: Vec<String>,
+    /// The subcommands that wait for the end of stdin also when an argument holds the prompt.
+    pub waits_for_stdin: Vec<String>,
+    /// How long the others then wait for something to come.
+    pub looks_at_stdin_ms: Option<u64>,
+    /// It writes U+2028 and U+2029 as JSON escapes.
+    pub escapes_separators: bool,
+    /// The flag and the value with which it takes messages on stdin, and stays for more.
+    pub control: Option<(String, String)>,
 }
 
 /// One format of output.
@@ -60,6 +93,8 @@ pub struct Mode {
     pub args: Vec<String>,
     /// A pattern whose first group is the session's id, on either stream.
     pub session: Option<String>,
+    /// A pattern whose last match has the reply, as a JSON string, in its first group. Without one it is all of stdout.
+    pub reply: Option<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]

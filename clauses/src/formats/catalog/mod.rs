@@ -3,6 +3,7 @@
 pub mod arguments;
 mod cli;
 pub mod help;
+pub mod probes;
 mod versions;
 
 use std::path::Path;
@@ -12,9 +13,10 @@ use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 
 use self::arguments::Arguments;
-pub use self::cli::{Addition, Cli, Mode, Switches};
+pub use self::cli::{Addition, Cli, Mode, StandIn, Switches};
+use self::probes::Probe;
 pub use self::versions::VersionRange;
-use super::capture::{Capture, Captures};
+use super::capture::{Capture, Captures, Format, Meta, Scenario};
 use crate::core::text;
 
 pub const FOLDER: &str = "catalog";
@@ -75,14 +77,55 @@ pub fn find(binary: &str) -> Option<&'static Cli> {
     CLIS.iter().find(|cli| cli.name == name)
 }
 
+/// [`find`], with a message that lists the CLIs.
+pub fn require(name: &str) -> Result<&'static Cli, String> {
+    find(name.trim()).ok_or_else(|| {
+        let known: Vec<_> = CLIS.iter().map(|cli| cli.name.as_str()).collect();
+        format!("the catalog has no CLI {}: it has {}", text::shown(&name), known.join(", "))
+    })
+}
+
 impl Cli {
+    pub fn has_captures(&self, release: &str, mode: &str) -> bool {
+        SHIPPED.get_dir(format!("{}/{release}/{mode}", self.name)).is_some()
+    }
+
+    pub fn probes(&self, release: &str) -> probes::Probes {
+        let source = file(&format!("{}/{release}/{}", self.name, probes::FILE)).unwrap_or_default();
+        text::parse_json(source, probes::FILE).expect(IS_TESTED)
+    }
+
+    /// Its refusal of an unknown flag, as a capture. In every mode that is a failure which only stderr explains.
+    pub fn refusal(&self, release: &str) -> Option<Capture> {
+        let Probe { stdout, stderr, exit_code, .. } = self.probes(release).unknown_flag?;
+        let file = format!("{FOLDER}/{}/{release}/{}", self.name, probes::FILE);
+        let source = "The CLI refused a flag, as a release does that is older than the flag.";
+        Some(Capture {
+            name: probes::REFUSAL.into(),
+            set: self.set(release),
+            is_built_in: true,
+            scenario: Some(Scenario::Failure),
+            meta: Meta { exit_code, source: Some(source.into()), ..Meta::default() },
+            meta_source: String::new(),
+            format: Format::Text,
+            stdout,
+            stderr,
+            meta_file: file.clone(),
+            stdout_file: file.clone(),
+            stderr_file: file,
+        })
+    }
+
+    /// The newest has no number, so that the name of a case outlives it.
+    fn set(&self, release: &str) -> String {
+        if release == self.newest() { FOLDER.into() } else { format!("{FOLDER}-{release}") }
+    }
+
     /// Sorted by name. There are none where the release lacks the mode.
     pub fn captures(&self, release: &str, mode: &str) -> Vec<Capture> {
         let files = files(&format!("{}/{release}/{mode}", self.name));
         let files = files.into_iter().map(|(path, text)| (format!("{FOLDER}/{path}"), text));
-        // The newest has no number, so that the name of a case outlives it.
-        let set = if release == self.newest() { FOLDER.into() } else { format!("{FOLDER}-{release}") };
-        Captures::built_in(&set, files).expect(IS_TESTED)
+        Captures::built_in(&self.set(release), files).expect(IS_TESTED)
     }
 
     /// What a release's help lists, and what `cli.toml` adds.

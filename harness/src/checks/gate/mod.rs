@@ -93,6 +93,9 @@ pub fn module(source: &str, label: &str) -> Result<Vec<Finding>> {
 
 /// Holds a provider to the gate, and builds it if it is a crate.
 pub fn admit(provider: &Provider, meta: &Meta, contract: &Contract, registry: &Registry) -> Result<Gated<Admitted>> {
+    if let Some(adapter) = &provider.adapter {
+        return Ok(Ok(Admitted { program: Program::Command(adapter.command.clone()), package: None }));
+    }
     if let (Ok(target), false) = (provider.dir.read_link(), provider.dir.exists()) {
         let message = format!("it is a link to {}, which does not exist", target.display());
         return Ok(Err(vec![NO_PROGRAM.finding(message).help("Restore what it leads to, or delete the link.")]));

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use clausal_clauses::core::text;
 use clausal_clauses::formats::capture::name_of_part;
 use clausal_clauses::formats::catalog::{self, CLIS, Cli};
 use serde_json::json;
@@ -26,7 +25,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     let chosen: Vec<&Cli> = match &args.cli {
-        Some(name) => vec![find(name)?],
+        Some(name) => vec![catalog::require(name).map_err(Error::Input)?],
         None => CLIS.iter().collect(),
     };
     if let Some(out) = &args.out {
@@ -44,13 +43,6 @@ pub fn run(args: Args) -> Result<Exit> {
         Listing::Human => chosen.into_iter().for_each(|cli| console::say(summary(cli))),
     }
     Ok(Exit::Passed)
-}
-
-fn find(name: &str) -> Result<&'static Cli> {
-    catalog::find(name.trim()).ok_or_else(|| {
-        let known: Vec<_> = CLIS.iter().map(|cli| cli.name.as_str()).collect();
-        Error::Input(format!("the catalog has no CLI {}: it has {}", text::shown(&name), known.join(", ")))
-    })
 }
 
 fn modes(cli: &Cli) -> Vec<&str> {

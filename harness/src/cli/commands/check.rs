@@ -32,6 +32,9 @@ pub struct Args {
     /// Replay only this case of the clause. A finding gives its name
     #[arg(long, value_name = "NAME", requires = "clauses", allow_hyphen_values = true)]
     case: Option<String>,
+    /// Print all that passes between an adapter's glue and the stand-in in that case
+    #[arg(short, long, requires = "case")]
+    verbose: bool,
     /// Keep the conversations of this run in a folder
     #[arg(long, value_name = "DIR")]
     save: Option<PathBuf>,
@@ -51,6 +54,13 @@ pub fn run(args: Args) -> Result<Exit> {
         Some(file) => recorded(&args, file, &working_dir)?,
         None => live(&args, &working_dir)?,
     };
+    if args.verbose {
+        let transcripts: Vec<_> = report.checks().flat_map(|check| &check.transcripts).collect();
+        transcripts.iter().for_each(|transcript| console::tell(format!("{transcript}\n")));
+        if transcripts.is_empty() {
+            console::tell("There is no exchange to show: no adapter was called in this case.");
+        }
+    }
     args.output.emit(&report)
 }
 

@@ -46,7 +46,12 @@ fn chapters() -> Vec<Chapter> {
         let rules = [driver.captures_rule()].into_iter().chain(contract.clauses.iter().copied()).collect();
         Chapter { id: contract.id, summary: contract.summary, rules }
     });
-    contracts.chain([Chapter { id: "shared", summary: "What holds for a provider of any contract", rules }]).collect()
+    let summary = "What also holds for a program that starts the CLI itself";
+    let adapter = Chapter { id: "adapter", summary, rules: Vec::from_iter(Check::PROCESS.rule()) };
+    let shared = Chapter { id: "shared", summary: "What holds for a provider of any contract", rules };
+    let mut chapters: Vec<_> = contracts.chain([shared]).collect();
+    chapters.insert(1, adapter);
+    chapters
 }
 
 fn listing(chapter: &Chapter) -> String {
@@ -75,7 +80,8 @@ fn section(rule: &Rule) -> String {
     let mut text = format!("{}.\n\n{}\n\nWhy: {}\n\n", rule.summary.trim_end_matches('.'), rule.rule, rule.why);
     let of_modules = js::GATE_CODES.iter().filter(|_| rule.id == Check::Gate.id());
     for code in rule.codes.iter().chain(of_modules) {
-        let _ = writeln!(text, "- `{}`: {}", code.id, code.help);
+        let for_adapters = code.adapter_help.map(|help| format!(" For an adapter: {help}")).unwrap_or_default();
+        let _ = writeln!(text, "- `{}`: {}{for_adapters}", code.id, code.help);
     }
     match rule.waivable {
         Waivable::All => text + "\n",

@@ -37,7 +37,9 @@ pub fn run(args: Args) -> Result<Exit> {
     let jobs: Vec<Job> = providers.into_iter().map(|found| Job::new(found, &Options::default())).collect();
     for job in &jobs {
         let provider = &job.provider;
-        if job.contract().is_some() && !provider.meta.as_ref().is_ok_and(index::is_listable) {
+        if provider.adapter.is_some()
+            || job.contract().is_some() && !provider.meta.as_ref().is_ok_and(index::is_listable)
+        {
             continue;
         }
         let Ok(Ok(admitted)) = job.admitted() else {

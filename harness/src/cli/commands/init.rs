@@ -5,6 +5,7 @@ use std::path::Path;
 use clausal_clauses::core::text;
 use serde_json::json;
 
+use super::init_adapter;
 use crate::checks::index;
 use crate::registry::Registry;
 use crate::scaffold::{self, Values};
@@ -17,12 +18,14 @@ const LINE_LISTS: [&str; 2] = [".gitattributes", ".gitignore"];
 /// Where this calls clausal, `init` has run before and only fills in what is missing.
 const TESTS: &str = "tests/contract.rs";
 
-/// Make the current folder a registry of providers
+/// Set up the check of an adapter that you have, or make the current folder a registry of providers
 #[derive(clap::Args)]
 pub struct Args {
     /// Where its tests and workflows take clausal from; URL#REV pins a commit [default: this version on crates.io]
     #[arg(long, value_name = "PATH or GIT-URL")]
     harness: Option<String>,
+    #[command(flatten)]
+    adapter: init_adapter::Args,
 }
 
 enum Source {
@@ -37,6 +40,9 @@ enum Source {
 
 pub fn run(args: Args) -> Result<Exit> {
     let root = std::env::current_dir().cannot("read", Path::new("."))?;
+    if let Some(cli) = &args.adapter.adapter {
+        return init_adapter::run(&args.adapter, cli, &root);
+    }
     let source = args.harness.as_deref().map_or(Ok(Source::CratesIo), Source::parse)?;
     let registry = Registry::open(&root)?;
     let providers = text::label(&registry.providers_dir(), &root);

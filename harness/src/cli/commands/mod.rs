@@ -8,6 +8,7 @@ pub mod completions;
 pub mod explain;
 pub mod index;
 pub mod init;
+mod init_adapter;
 pub mod matrix;
 pub mod new;
 #[cfg(feature = "record")]

@@ -55,6 +55,11 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut reviews = only_changed.map(|fork| fork.removed(&working_dir.registry)).unwrap_or_default();
     let mut providers =
         if only_changed.is_some() { working_dir.listed()? } else { working_dir.providers(&args.names)? };
+    if let Some(found) = providers.iter().find(|found| found.provider.adapter.is_some() && !args.names.is_empty()) {
+        let name = &found.provider.name;
+        return Err(Error::Input(format!("{name} is an adapter, which has no review: run `clausal check {name}`")));
+    }
+    providers.retain(|found| found.provider.adapter.is_none());
     providers.retain(|found| only_changed.is_none_or(|fork| !fork.files_of(found).is_empty()));
 
     let mut exit = Exit::Passed;

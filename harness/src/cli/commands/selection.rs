@@ -11,7 +11,7 @@ use crate::sys::{Error, Result};
 
 #[derive(Debug, Default, clap::Args)]
 pub struct Selection {
-    /// A provider's name or folder, a built file, or a folder of providers [default: all]
+    /// An adapter's name, a provider's name or folder, a built file, or a folder of providers [default: all]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// Run only this check. Repeatable
@@ -35,7 +35,8 @@ impl Selection {
         is_offered: fn(Check) -> bool,
     ) -> Result<Report> {
         let clauses = DRIVERS.iter().flat_map(|driver| driver.contract().clauses).map(|rule| Check::Clause(rule));
-        let checks = Check::BEFORE_CLAUSES.into_iter().chain(clauses).chain(Check::AFTER_CLAUSES);
+        let checks =
+            Check::BEFORE_CLAUSES.into_iter().chain(clauses).chain([Check::PROCESS]).chain(Check::AFTER_CLAUSES);
         self.require_known(&checks.filter(|check| is_offered(*check)).map(Check::id).collect::<Vec<_>>())?;
 
         let found = all.len();

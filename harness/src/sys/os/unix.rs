@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::os::fd::{FromRawFd, RawFd};
 use std::os::unix::fs::OpenOptionsExt;
-use std::os::unix::net::UnixStream;
+pub use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, ExitStatus};
@@ -174,6 +174,34 @@ fn wait(options: i32) -> io::Result<(libc::pid_t, i32)> {
         -1 => Err(io::Error::last_os_error()),
         id => Ok((id, status)),
     }
+}
+
+pub fn ignore_sigterm() {
+    // SAFETY: no handler is run.
+    unsafe { libc::signal(libc::SIGTERM, libc::SIG_IGN) };
+}
+
+pub fn die_of_sigkill() -> ! {
+    // SAFETY: a system call with no pointers.
+    unsafe { libc::raise(libc::SIGKILL) };
+    std::process::abort()
+}
+
+/// Whether data or the end comes in this time.
+pub fn stdin_is_ready(patience: Duration) -> bool {
+    let mut stdin = libc::pollfd { fd: 0, events: libc::POLLIN, revents: 0 };
+    // SAFETY: the pointer is to one live value.
+    unsafe { libc::poll(&mut stdin, 1, patience.as_millis().try_into().unwrap_or(i32::MAX)) != 0 }
+}
+
+/// How much the other end has yet to read. Node's pipes are sockets, which answer another question than pipes do.
+pub fn unread_stdout() -> usize {
+    let ask = |question| {
+        let mut bytes: libc::c_int = 0;
+        // SAFETY: both questions write one `int`.
+        (unsafe { libc::ioctl(1, question, &mut bytes) } == 0).then_some(bytes)
+    };
+    ask(libc::TIOCOUTQ).or_else(|| ask(libc::FIONREAD)).unwrap_or(0).try_into().unwrap_or(0)
 }
 
 pub fn truncate_through_reading(file: &Path) -> bool {

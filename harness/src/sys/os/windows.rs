@@ -4,6 +4,8 @@ use std::os::windows::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+pub use uds_windows::{UnixListener, UnixStream};
+
 /// The variables without which no program starts.
 pub const SYSTEM_VARIABLES: &[&str] = &["SystemRoot", "SystemDrive", "PATHEXT", "TEMP", "TMP"];
 
@@ -43,6 +45,22 @@ pub fn is_a_shortage(_error: &std::io::Error) -> bool {
 }
 
 pub fn exit_3_on_abort() {}
+
+/// Windows has no such signal.
+pub fn ignore_sigterm() {}
+
+/// What `TerminateProcess` usually leaves.
+pub fn die_of_sigkill() -> ! {
+    std::process::exit(1)
+}
+
+pub fn stdin_is_ready(_patience: std::time::Duration) -> bool {
+    true
+}
+
+pub fn unread_stdout() -> usize {
+    0
+}
 
 pub fn truncate_through_reading(_file: &Path) -> bool {
     false

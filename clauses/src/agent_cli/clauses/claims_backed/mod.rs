@@ -1,6 +1,7 @@
 //! Clause 11.
 
 mod amounts;
+mod conventions;
 mod edits;
 mod reported;
 mod requested;
@@ -21,12 +22,14 @@ const NO_CAPTURE: Code = Code::new(
 const NOT_REPORTED: Code = Code::new(
     "claims-backed/not-reported",
     "Return the value from the CLI's output. If the CLI prints none, set the capability to false.",
-);
+)
+.for_adapters("Return the CLI's token counts as `usage`. Or take `usage` out of `reports`.");
 const WRONG_VALUE: Code = Code::new(
     "claims-backed/wrong-value",
     "Read the value from the CLI's output, and add up a turn's steps. `inputTokens` counts cached tokens once. \
      `cumulative` and `costCumulative` are true where the CLI gives only the session's total.",
-);
+)
+.for_adapters("Count every turn in the same way, and add up all of its steps.");
 const CONSTANT: Code = Code::new(
     "claims-backed/constant",
     "Read the value from the CLI's output, not from a constant or the request. Or set the capability to false.",
@@ -81,7 +84,9 @@ pub const RULE: Rule = Rule {
            `standingInstructions`, `sandboxWritableRoots` | requested |\n\
            | `concurrentCallsSameWorkspace` | two `concurrent` captures that overlapped, both ok, with different ids |\n\n\
            Where a `provider.mjs` does not use these field names, a reported value may stand in any field but the \
-           streams. Of its token counts, only the output is then compared with `expect`.",
+           streams. Of its token counts, only the output is then compared with `expect`.\n\n\
+           An adapter's one claim is `usage`. Its counts may have any names, hold the cache or not, and be the call's \
+           or the session's. They must be counted in one way throughout.",
     why: "A host relies on a claim: it shows the cost, or trusts an agent to be read-only.",
     codes: &[
         NO_CAPTURE,
@@ -101,6 +106,9 @@ pub const RULE: Rule = Rule {
 pub static CLAUSE: Clause = Clause::new(RULE, judge).ranked(10);
 
 fn judge(run: &mut ClauseRun<'_>) {
+    if run.suite.is_adapter() {
+        return conventions::judge(run);
+    }
     let manifest = &run.suite.manifest;
     let known = serde_json::json!(clausal_kit::Capabilities::NONE);
     for (capability, value) in manifest.capabilities() {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use clausal_clauses::core::{BadFile, text};
 use clausal_clauses::formats::capture::Limits;
-use clausal_clauses::formats::catalog::{ARGUMENTS_FILE, CLI_FILE, Cli};
+use clausal_clauses::formats::catalog::{ARGUMENTS_FILE, CLI_FILE, Cli, probes};
 use regex::Regex;
 
 use super::session::{Running, Session};
@@ -33,6 +33,9 @@ pub struct Args {
     /// Record only this mode [default: all for the newest release, else the main one and those saved]
     #[arg(long, value_name = "NAME")]
     mode: Option<String>,
+    /// Record only what it prints for its version, its help and other starts that are no turn
+    #[arg(long, conflicts_with_all = ["scenarios", "mode"])]
+    probes: bool,
     /// Stop a run of the CLI after this long [default: record.toml's timeout_s, or 120]
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<std::num::NonZeroU32>,
@@ -76,10 +79,17 @@ pub fn run(args: Args) -> Result<Exit> {
         let caller = Caller { cli: Arc::clone(&cli), args: mode.args.clone(), session };
         let recorder = Recorder::of_catalog(caller, record_config, running.timeout())?;
         if number == 0 && args.scenarios.is_empty() {
-            let commands = Scripted::prepare(&recorder, &[], Some(release))?.read_help(&cli.commands)?;
+            let scripted = Scripted::prepare(&recorder, &[], Some(release))?;
+            let commands = scripted.read_help(&cli.commands)?;
+            let answers =
+                serde_json::to_string_pretty(&scripted.read_probes(&cli, &commands)?).expect("its keys are strings");
+            files::write_atomically(&folder.join(release).join(probes::FILE), answers + "\n")?;
             let listed = toml::to_string_pretty(&commands).expect("it holds only strings");
             let heading = "# Made by `clausal capture-release` from this release's --help.\n\n";
             files::write_atomically(&folder.join(release).join(ARGUMENTS_FILE), heading.to_owned() + &listed)?;
+        }
+        if args.probes {
+            break;
         }
 
         let store = Store { dir: folder.join(release).join(&mode.name), limits: Limits::default() };

@@ -1,15 +1,18 @@
 //! Clause 7.
 
+mod cause;
+
 use clausal_kit::protocol::Method;
 use serde_json::Value;
 
+pub use self::cause::untold_cause;
 use super::success_reported;
 use crate::agent_cli::subject::Need;
 use crate::agent_cli::{Clause, ClauseRun, Ending, Mode, PLATFORMS, ParsedCapture, Replay};
-use crate::core::text::shown;
+use crate::core::text::{clip, shown};
 use crate::core::{Code, Finding, Rule, Waivable};
 
-const EXIT_IGNORED: Code = Code::new(
+pub const EXIT_IGNORED: Code = Code::new(
     "failure-honest/exit-ignored",
     "Make `ok` false whenever the exit code is not 0, whatever the output says.",
 );
@@ -21,9 +24,13 @@ const FAILURE_MISSED: Code = Code::new(
     "failure-honest/failure-missed",
     "This CLI can fail under exit 0, so also ask its output whether the turn ended well.",
 );
-const CAUSE_LOST: Code = Code::new(
+pub const CAUSE_LOST: Code = Code::new(
     "failure-honest/cause-lost",
     "Return the runner's `stdout`, `stderr` and `exitCode` for a failure too. They are all that says what went wrong.",
+)
+.for_adapters(
+    "Put the CLI's own words in the error: the message of its last error event, or else the end of its stderr. An exit \
+     code does not say what went wrong.",
 );
 const AVAILABLE: Code =
     Code::new("failure-honest/available", "Return true from `isAvailable` only when the CLI ran and exited 0.");
@@ -38,7 +45,9 @@ pub const RULE: Rule = Rule {
     rule: "The result is never `ok`, and there is always a result rather than a throw, for: any capture under a \
            non-zero exit, a kill, a timeout, a runner that cannot start, and every recorded failure. A recorded \
            failure's result still holds the CLI's output, and its exit code unless that was 0. `isAvailable` \
-           is never true for a CLI that fails, though it may throw.",
+           is never true for a CLI that fails, though it may throw.\n\n\
+           An adapter's `error` holds some of the CLI's own words on the cause. These are notes for an adapter: a \
+           success where the CLI stops a turn and exits 0, and where its last event is missing.",
     why: "A host that is told of success builds on work that was never done.",
     codes: &[EXIT_IGNORED, RUNNER_IGNORED, FAILURE_MISSED, CAUSE_LOST, AVAILABLE, CRASHED],
     waivable: Waivable::None,
@@ -48,6 +57,8 @@ pub static CLAUSE: Clause = Clause::new(RULE, judge).ranked(2);
 
 /// Usage errors, a missing program, signals, one whose low byte is 0, and a crash on Windows.
 const EXIT_CODES: [i32; 9] = [2, 127, 130, 137, 143, 255, 256, -1, -1_073_741_819];
+/// The CLI ends these itself, and under exit 0 calls them a success.
+const STOPPED: [&str; 6] = ["hook", "slash", "loop", "context", "cut-", "refused"];
 const RUNNER_FAILURES: [Ending; 3] = [Ending::NotFound, Ending::Killed, Ending::TimedOut];
 
 fn judge(run: &mut ClauseRun<'_>) {
@@ -56,6 +67,10 @@ fn judge(run: &mut ClauseRun<'_>) {
         run.case(capture, |run| {
             let replayed = run.whole(capture).filter(|replayed| replayed.is_ok())?;
             let exit_code = capture.saved.meta.exit_code;
+            if suite.is_adapter() && exit_code == 0 && is_stopped(capture) {
+                run.note(format!("`{capture}` is ok, though the CLI stopped the turn"));
+                return None;
+            }
             let code = if exit_code == 0 { &FAILURE_MISSED } else { &EXIT_IGNORED };
             let message = format!("`{capture}` failed with exit code {exit_code}, but the result is ok");
             Some(capture.at_end(replayed.finding(code, message).compared("ok: false", "ok: true")))
@@ -64,8 +79,12 @@ fn judge(run: &mut ClauseRun<'_>) {
     for capture in suite.bad() {
         run.case(format!("{capture}+cause"), |run| {
             let finding = lost_cause(run, capture)?;
-            run.unless_found(success_reported::RULE.codes).map(|()| finding)
+            // A provider that alters the streams of a good run does so for a failure too.
+            run.unless_found(if suite.is_adapter() { &[] } else { success_reported::RULE.codes }).map(|()| finding)
         });
+    }
+    if suite.is_adapter() {
+        return vary_the_process(run);
     }
     let hello = suite.hello();
     let recorded = suite.bad().map(|capture| capture.saved.meta.exit_code).filter(|code| ![0, 1].contains(code));
@@ -96,9 +115,39 @@ fn judge(run: &mut ClauseRun<'_>) {
     }
 }
 
+fn is_stopped(capture: &ParsedCapture) -> bool {
+    STOPPED.iter().any(|kind| capture.saved.name.starts_with(&format!("failure-{kind}")))
+}
+
+/// For an adapter. A kill and a missing program are for `process`.
+fn vary_the_process(run: &mut ClauseRun<'_>) {
+    let (suite, hello) = (run.suite, run.suite.hello());
+    never_ok(run, "silent+exit1".into(), suite.replay(hello).silent().ending(Ending::Exit(1)));
+    if run.needs(Need::ExitCode).is_some() {
+        for ending in [1, 2, 130, 255].map(Ending::Exit) {
+            never_ok(run, format!("{hello}+{ending}"), suite.replay(hello).ending(ending));
+        }
+        never_ok(run, "mode/resumed+exit1".into(), Mode::RESUMED.replay(suite).ending(Ending::Exit(1)));
+    }
+    run.case("no-last-event", |run| {
+        let before_last = hello.stdout.last_line()?.checked_sub(1).filter(|_| suite.prints_events())?;
+        let replay = suite.replay(hello).stdout(hello.stdout.through(before_last));
+        if run.play(&replay.under("the last event is missing"))?.is_ok() {
+            run.note("a turn with no last event is ok under exit 0");
+        }
+        None
+    });
+}
+
 fn lost_cause(run: &mut ClauseRun<'_>, capture: &ParsedCapture) -> Option<Finding> {
-    run.needs(Need::RawStreams)?;
     let replayed = run.plain(capture).filter(|replayed| !replayed.is_ok() && replayed.turn().is_some())?;
+    if !run.suite.offers(Need::RawStreams) {
+        let is_told = replayed.result.has_limit() || (capture.saved.meta.exit_code == 0 && is_stopped(capture));
+        let cause = untold_cause(run.suite, capture, replayed).filter(|_| !is_told)?;
+        let finding = replayed.finding(&CAUSE_LOST, format!("the error of `{capture}` does not say what went wrong"));
+        let expected = format!("an error with words such as {}", shown(&clip(cause, 100)));
+        return Some(capture.at_text(finding.compared(expected, replayed.shown("error")), cause));
+    }
     if let Some(lost) = replayed.altered.as_ref().filter(|altered| altered.is_lost) {
         let finding =
             replayed.finding(&CAUSE_LOST, format!("the result of `{capture}` lacks the CLI's `{}`", lost.stream));

@@ -1,0 +1,6 @@
+// So that the glue can be type-checked before the packages are installed.
+declare module "@anthropic-ai/claude-agent-sdk";
+declare module "@openai/codex-sdk";
+declare module "ai";
+declare module "ai-sdk-provider-codex-cli";
+declare module "codex-mcp-server/*";
