@@ -74,7 +74,7 @@ fn each_cli_takes_the_spellings_of_its_parser() {
         ("codex exec --model", "needs a value after `--model`"),
         ("claude -pc --verbose --output-format=stream-json --max-turns 3 --resume", "stream-json"),
         ("claude --output-format text --allowedTools A B --append-system-prompt --x", "text"),
-        ("claude --output-format json --verbose", "none"),
+        ("claude --output-format text --verbose", "none"),
         ("claude auth status --json --debug", "none"),
         ("claude --output-format jsonl", "takes only text, json, stream-json for `--output-format`, and not \"jsonl\""),
         ("claude --outputFormat json", "has no flag `--outputFormat`: did you mean `--output-format`?"),

@@ -77,7 +77,7 @@ fn probes_are_answered_and_are_no_turns() {
         .says("stderr: opencode run [message..]")
         .says("stderr: somebody");
     let body = r#"codex login status; codex exec --frob 2>&1 | head -1; echo '{"return": 1}'"#;
-    start(&glue("codex", body, "")).exits(2).says("Logged in").says("unexpected argument '--frob'");
+    start(&glue("codex", body, "")).exits(2).says("API key configured").says("unexpected argument '--frob'");
 }
 
 #[test]
