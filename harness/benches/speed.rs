@@ -1,6 +1,6 @@
 //! Times `clausal check` side by side with `vitest run`, and prints a Markdown table.
 //!
-//! It needs GNU time and `npm ci`. The larger captures are padded with invented events, in temporary folders.
+//! It needs GNU time and `npm ci`, and installs codex and claude. The larger captures are padded with invented events, in temporary folders.
 
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/cli/support.rs"]
@@ -108,6 +108,52 @@ fn with_ten_times_the_captures() -> Project {
     project
 }
 
+/// The mean time and CPU time of a short command, in seconds. GNU time is too coarse for one start.
+fn per_start(count: u32, project: &Project, line: &str) -> [f64; 2] {
+    let script = format!("for _ in $(seq {count}); do {line} </dev/null >/dev/null 2>&1 || exit; done");
+    let mut timed = Command::new("/usr/bin/time");
+    let ran = Ran::of(timed.args(["--format", "%e %U %S", "sh", "-c", &script]).current_dir(project.root())).exits(0);
+    let seconds: Vec<f64> = ran.stderr.split_whitespace().map(|it| it.parse().unwrap()).collect();
+    [seconds[0], seconds[1] + seconds[2]].map(|all| all / f64::from(count))
+}
+
+fn mocks() {
+    let project = Project::bare();
+    println!("\n| one start | time | CPU | ratio |\n|---|---|---|---|");
+    let row = |work: &str, [time, cpu]: [f64; 2], against: f64, name: &str| {
+        println!("| {work} | {:.1} ms | {:.1} ms | {:.3} × {name} |", time * 1e3, cpu * 1e3, time / against);
+    };
+    let node = per_start(50, &project, "node -e 0");
+    row("`node -e 0`", node, node[0], "node");
+    for (cli, args) in
+        [("codex", "exec --json --skip-git-repo-check hi"), ("claude", "-p --output-format stream-json --verbose hi")]
+    {
+        project.clausal(&["mock", cli, "--dir", "bin"]).exits(0);
+        let mocked = per_start(500, &project, &format!("bin/{cli} {args}"));
+        row(&format!("a mocked turn of {cli}"), mocked, node[0], "node");
+        let release = clausal_clauses::formats::catalog::find(cli).unwrap().newest();
+        project.clausal(&["mock", cli, "--real", "--release", release, "--dir", "bin"]).exits(0);
+        row(
+            &format!("the real {cli}, by `mock --real`"),
+            per_start(5, &project, &format!("bin/{cli} {args}")),
+            mocked[0],
+            "the mock",
+        );
+    }
+}
+
+/// It hangs wherever a case lets it, under the default deadlines.
+fn hanging_adapter() -> Cost {
+    let project = Project::bare();
+    project.copy("fixtures/adapters", "");
+    let command = ["node", "adapter.mjs", "stderr-flood", "stdin-open", "hangs-when-killed", "cancel"];
+    project.write(
+        "clausal.toml",
+        format!("[adapter.mine]\ncli = \"codex\"\ncommand = {command:?}\nreports = [\"cancel\"]"),
+    );
+    measure(1, |_| project.command(&["check", "--write-baseline"]))
+}
+
 fn main() {
     let row = |work: &str, cost: Cost, against: Option<Cost>| {
         let ratio = against.map(|base| format!("{:.2} ×", cost.seconds / base.seconds)).unwrap_or_default();
@@ -124,6 +170,7 @@ fn main() {
     row("`check codex-ts`", clausal(11, &["check", "codex-ts"]), vitest);
     let example = Project::typescript_example();
     row("`check` of the TypeScript adapter", check(5, &example), vitest);
+    row("`check` of an adapter that hangs wherever it can", hanging_adapter(), None);
     row("edit a line of codex, then `check`", after_an_edit(), vitest);
     row(
         "`check` of the four Rust CLI providers",
@@ -137,4 +184,5 @@ fn main() {
     let small = Some(row("codex with every capture at 100 KiB", check(1, &padded(MIB / 10, |_| true)), None));
     row("codex with every capture at 1 MiB", check(1, &padded(MIB, |_| true)), small);
     row("codex with a `tool-notice` of 50 MiB", check(1, &padded(50 * MIB, |name| name == "tool-notice")), None);
+    mocks();
 }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::subject::Need;
 use crate::core::text;
+use crate::formats::capture::dialogue::Protocol;
 use crate::formats::catalog::Cli;
 
 /// A word of `reports`.
@@ -58,7 +59,7 @@ pub struct AdapterInfo {
     /// `None` where only its own captures have the output that it asks for.
     pub mode: Option<String>,
     /// It keeps stdin open and holds a dialogue.
-    pub is_two_way: bool,
+    pub protocol: Option<Protocol>,
 }
 
 impl AdapterInfo {
@@ -75,7 +76,7 @@ impl AdapterInfo {
     pub fn lacks(&self) -> BTreeSet<Need> {
         let unreported = Offer::ALL.into_iter().map(|(offer, _)| offer).filter(|offer| !self.reports.contains(offer));
         let always = [Need::Clock, Need::Platform, Need::RawStreams, Need::Host];
-        unreported.map(Need::Reported).chain(always).chain(self.is_two_way.then_some(Need::ExitCode)).collect()
+        unreported.map(Need::Reported).chain(always).chain(self.protocol.map(|_| Need::ExitCode)).collect()
     }
 }
 
@@ -97,6 +98,29 @@ pub enum Conduct {
     LeavesAChild,
     Killed,
     Missing,
+    /// In a dialogue: its output is the answer to a request that resumes a session.
+    RefusesTheSession,
+    /// In a dialogue: it dies at the client's first request after the greeting.
+    DiesAsked,
+    /// In a dialogue: answers come as late as they may, and its own request has the id of the client's.
+    OutOfOrder,
+}
+
+/// What a stand-in prints for one turn.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Playback {
+    pub stdout: String,
+    pub stderr: String,
+    pub exit_code: i32,
+    pub conduct: Conduct,
+    /// The id that stands in it, where that is known without a search.
+    pub recorded_session: Option<String>,
+    /// The id to print in its place, unless the client has chosen one.
+    pub session: Option<String>,
+    /// How the turn goes on if the client denies the permission that it asks for.
+    pub after_a_denial: Option<Box<Playback>>,
+    /// Between two lines.
+    pub pace_ms: u64,
 }
 
 /// What was seen of an adapter during one call.
@@ -108,9 +132,39 @@ pub struct Observed {
     pub stderr: String,
     /// Every message in order. It is kept only where one case is asked for.
     pub transcript: Option<String>,
+    /// What the glue returned, with the keys that are not read.
+    pub returned: Option<String>,
     pub ended_at: jiff::Timestamp,
     /// The CLI still ran when the time for a cancel was up.
     pub outlived_the_cancel: bool,
     /// It returned only once the CLI's child had let go of stdout.
     pub waited_for_the_child: bool,
+}
+
+/// The check that `check --real` adds. The recorder judges it, as only that knows what the model heard.
+pub mod real {
+    use crate::core::{Code, Rule, Waivable};
+
+    pub const FAILED: Code = Code::new(
+        "real/failed",
+        "Read the CLI's error in the result. The real CLI refuses more than the stand-in can know of, such as a \
+         setting's value or a folder that is not trusted.",
+    );
+    pub const NOT_HEARD: Code =
+        Code::new("real/not-heard", "Pass it in the way that this CLI takes it: `--help` lists the flags.");
+    pub const WRONG_RESULT: Code = Code::new(
+        "real/wrong-result",
+        "The installed release may print otherwise than the catalog's. Read the reply from what it prints.",
+    );
+
+    pub const RULE: Rule = Rule {
+        id: "real",
+        summary: "An adapter's everyday turns work with the installed CLI",
+        rule: "Only `check --real` runs it. The real CLI runs in the glue's confinement, against the scripted model. A \
+               fresh turn, a resumed one, one with a model and one with a tool are ok and have the model's reply. The \
+               prompt, the history and the model's name reach the model. A refused key gives a result.",
+        why: "A recording shows how a CLI answered some arguments. Only the CLI itself shows whether it takes yours.",
+        codes: &[FAILED, NOT_HEARD, WRONG_RESULT],
+        waivable: Waivable::None,
+    };
 }

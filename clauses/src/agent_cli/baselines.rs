@@ -50,7 +50,8 @@ impl Baselines {
         });
         let mut pairs = Vec::new();
         for capture in captures {
-            let plain = player.play(&suite.replay(capture));
+            // Its place must be filled, and a hang on it must not stop the others.
+            let plain = player.play(&if capture.is_for_process { hello.clone() } else { suite.replay(capture) });
             pairs.push((
                 capture.index,
                 plain,

@@ -5,9 +5,10 @@ use super::manifest::Manifest;
 use super::modes::REQUESTED;
 use super::subject::Subject;
 use super::{ParsedCapture, Replay};
+use crate::formats::capture::dialogue::{CANCEL, DENIED, REQUESTS};
 use crate::formats::capture::{Capture, Scenario};
 use crate::formats::catalog::arguments::Arguments;
-use crate::formats::catalog::{self, Cli, VersionRange};
+use crate::formats::catalog::{self, Cli, Mode, VersionRange};
 
 #[derive(Clone, Debug, Default)]
 pub enum CatalogUse {
@@ -49,7 +50,10 @@ impl FromCatalog {
         let mut all = Vec::new();
         for (release, arguments) in &self.releases {
             let (name, reading) = (&self.cli.name, arguments.read_past_refusals(&turn.args).0);
-            let mode = arguments.mode(&reading, &self.cli.modes).map(|mode| mode.name.as_str());
+            // A provider writes its stdin once, and so gets what the CLI prints with no dialogue.
+            let one_way =
+                |mode: &'static Mode| if mode.protocol.is_some() { mode.like.as_deref() } else { Some(&*mode.name) };
+            let mode = arguments.mode(&reading, &self.cli.modes).and_then(one_way);
             let mut captures = mode.map(|mode| self.cli.captures(release, mode)).unwrap_or_default();
             captures.retain(|capture| could_come(capture, subject, manifest));
             self.notes.push(match mode.filter(|_| !captures.is_empty()) {
@@ -68,6 +72,12 @@ impl FromCatalog {
     pub fn for_adapter(&mut self, adapter: &AdapterInfo, manifest: &Manifest) -> Vec<Capture> {
         let (release, Some(mode)) = (self.releases[0].0, &adapter.mode) else { return Vec::new() };
         let mut captures = self.cli.captures(release, mode);
+        let like = self.cli.modes.iter().find(|own| own.name == *mode).and_then(|mode| mode.like.as_ref());
+        let mut more = like.map(|like| self.cli.captures(release, like)).unwrap_or_default();
+        more.retain(|capture| captures.iter().all(|own| own.name != capture.name));
+        captures.extend(more);
+        // The stand-in draws on these by itself.
+        captures.retain(|it| ![CANCEL, DENIED, REQUESTS].contains(&it.name.as_str()));
         captures.retain(|it| it.is_turn() && it.scenario != Some(Scenario::Prompt) && could_ask(it, manifest));
         self.notes.push(self.note(release, mode, captures.len()));
         captures.extend(self.cli.refusal(release));
@@ -75,7 +85,10 @@ impl FromCatalog {
     }
 
     fn note(&self, release: &str, mode: &str, count: usize) -> String {
-        let lack = if mode == self.cli.modes[0].name { "" } else { ", which holds only everyday turns" };
+        let is_full =
+            self.cli.modes.iter().any(|own| own.name == mode && own.like.as_ref() == Some(&self.cli.modes[0].name))
+                || mode == self.cli.modes[0].name;
+        let lack = if is_full { "" } else { ", which holds only everyday turns" };
         format!("catalog: {count} captures of {} {release}, in the mode {mode}{lack}", self.cli.name)
     }
 }

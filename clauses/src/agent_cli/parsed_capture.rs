@@ -15,6 +15,8 @@ pub struct ParsedCapture {
     pub stderr: Stream,
     /// It gets every variation. The others are replayed as they are, which keeps their cost low.
     pub is_varied: bool,
+    /// Only `process` plays it.
+    pub is_for_process: bool,
 }
 
 impl fmt::Display for ParsedCapture {
@@ -27,7 +29,7 @@ impl ParsedCapture {
     pub fn new(index: usize, capture: Capture) -> Self {
         let stdout = Stream::new(&capture.stdout, capture.format);
         let stderr = Stream::new(&capture.stderr, Format::Text);
-        Self { is_varied: !capture.is_built_in, saved: capture, index, stdout, stderr }
+        Self { is_varied: !capture.is_built_in, is_for_process: false, saved: capture, index, stdout, stderr }
     }
 
     pub fn is(&self, scenario: Scenario) -> bool {
@@ -86,6 +88,17 @@ impl ParsedCapture {
             scenario.reply().filter(|reply| !self.stdout.places_equal_to(reply).is_empty())
         };
         self.saved.meta.expect.reply.as_deref().or_else(asked_for)
+    }
+
+    /// Where the reply stands. A word such as "done" may also be structure, and then the `other` turn has it too.
+    pub fn reply_places(&self, other: Option<&Self>) -> Vec<Place> {
+        let Some(reply) = self.reply() else { return Vec::new() };
+        let mut places = self.stdout.places_equal_to(reply);
+        if let Some(other) = other.filter(|other| other.reply().is_some_and(|own| !own.eq_ignore_ascii_case(reply))) {
+            let structure = other.stdout.places_equal_to(reply);
+            places.retain(|place| structure.iter().all(|fixed| fixed.first().pointer != place.first().pointer));
+        }
+        places
     }
 
     /// Adds what happened in one of the catalog's captures, which the provider's author has never seen.

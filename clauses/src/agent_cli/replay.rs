@@ -62,7 +62,7 @@ impl<'a> Replay<'a> {
             stderr: capture.stderr.text.as_str().into(),
             ending: Ending::Exit(capture.saved.meta.exit_code),
             early_bytes: 0,
-            conduct: Conduct::Plain,
+            conduct: super::mock::conduct_of(&capture.saved),
             changes: Vec::new(),
         }
     }

@@ -139,7 +139,10 @@ impl ReplayResult {
 
     /// The turn's arguments, variables and stdin as texts, without the prompt.
     pub fn options(&self) -> Vec<String> {
-        self.turn().map_or_else(Vec::new, |turn| invocation_args::texts_without(turn, &self.prompt))
+        let texts = self.turn().map_or_else(Vec::new, |turn| invocation_args::texts_without(turn, &self.prompt));
+        // In a message of a dialogue, null is a fair way to say that there is no value.
+        let without_nulls = |text: &String| text.replace("\":null", "\":").replace("\": null", "\":");
+        if self.observed.is_some() { texts.iter().map(without_nulls).collect() } else { texts }
     }
 
     /// The arguments and variables that the provider chose, without what the host handed it.
@@ -183,7 +186,7 @@ impl ReplayResult {
     }
 
     pub fn exchange(&self) -> Option<Box<Exchange>> {
-        let Observed { did, stderr, .. } = self.observed.as_ref()?;
+        let Observed { did, stderr, returned, .. } = self.observed.as_ref()?;
         let lines: Vec<_> = stderr.lines().filter(|line| !line.trim().is_empty()).collect();
         // A runtime prints an error's words above its stack, or below it.
         let error = lines.iter().position(|line| line.contains("Error") || line.contains("panic"));
@@ -192,8 +195,8 @@ impl ReplayResult {
         Some(Box::new(Exchange {
             given: self.shown_turn(),
             did: if did.is_empty() { "nothing".into() } else { text::clip(&did.join("; then "), 600) },
-            result: self.crash.is_none().then(|| text::clip(&self.result.json.to_string(), 500)),
-            stderr: (self.crash.is_some() && !last_words.is_empty()).then(|| last_words.join("\n")),
+            result: returned.as_ref().map(|returned| text::clip(returned, 500)),
+            stderr: (returned.is_none() && !last_words.is_empty()).then(|| last_words.join("\n")),
         }))
     }
 

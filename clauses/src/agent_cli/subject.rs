@@ -156,12 +156,14 @@ pub enum CrashKind {
     Refused,
     /// An adapter hung while the stand-in waited for the end of stdin.
     StdinOpen,
+    /// An adapter hung while the stand-in waited for its answer to a request.
+    Unanswered,
 }
 
 impl CrashKind {
     /// Whether each further call could take the whole deadline again.
     pub fn stops_a_clause(self) -> bool {
-        matches!(self, Self::Runaway | Self::StdinOpen)
+        matches!(self, Self::Runaway | Self::StdinOpen | Self::Unanswered)
     }
 }
 

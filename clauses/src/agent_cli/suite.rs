@@ -16,7 +16,9 @@ use super::subject::{Need, Subject};
 use super::vary::{Place, Shape};
 use super::{Mode, invocation_args};
 use crate::core::{Finding, Known};
+use crate::formats::capture::dialogue::{PERMISSION, Protocol};
 use crate::formats::capture::{Capture, Captures, Format, Meta, Scenario};
+use crate::formats::catalog::probes;
 
 /// The id of a resumed call, where no capture gives one.
 const SOME_SESSION: &str = "3f0c1b9e-52a7-4d18-9c64-7be0a1d5f382";
@@ -85,17 +87,20 @@ impl Suite {
             all.push(blank_hello());
             all.len() - 1
         });
-        let mut captures: Vec<_> = all.into_iter().enumerate().map(|(at, it)| ParsedCapture::new(at, it)).collect();
+        let mut captures: Vec<_> =
+            all.into_iter().map(Capture::turn_only).enumerate().map(|(at, it)| ParsedCapture::new(at, it)).collect();
         for at in 0..captures.len() {
             captures[at].is_varied = captures.get(hello).is_none_or(|hello| !adds_nothing(&captures[at], hello));
         }
         if provider.adapter.is_none() {
             built_in = catalog.as_mut().map(|catalog| catalog.captures(&mut *start(), &manifest, &captures[hello]));
         }
-        for capture in built_in.unwrap_or_default() {
+        let is_two_way = provider.adapter.as_ref().is_some_and(|adapter| adapter.protocol.is_some());
+        for capture in built_in.unwrap_or_default().into_iter().map(Capture::turn_only) {
+            let is_for_process = is_two_way && [PERMISSION, probes::REFUSAL].contains(&capture.name.as_str());
             let is_new = || captures.iter().all(|other| other.saved.name != capture.name);
             let is_varied = WORTH_VARYING.contains(&capture.name.as_str()) && is_new();
-            captures.push(ParsedCapture { is_varied, ..ParsedCapture::new(captures.len(), capture) });
+            captures.push(ParsedCapture { is_varied, is_for_process, ..ParsedCapture::new(captures.len(), capture) });
         }
         Self {
             captures,
@@ -120,6 +125,14 @@ impl Suite {
 
     pub(super) fn is_adapter(&self) -> bool {
         self.provider.adapter.is_some()
+    }
+
+    pub(super) fn noun(&self) -> &'static str {
+        if self.is_adapter() { "adapter" } else { "provider" }
+    }
+
+    pub(super) fn protocol(&self) -> Option<Protocol> {
+        self.provider.adapter.as_ref()?.protocol
     }
 
     pub(super) fn offers(&self, need: Need) -> bool {
@@ -195,7 +208,9 @@ impl Suite {
 
     /// Those whose verdict is known.
     pub(super) fn turns(&self) -> impl Iterator<Item = &ParsedCapture> {
-        self.captures.iter().filter(|capture| capture.saved.is_turn() && !capture.saved.has_no_verdict())
+        self.captures
+            .iter()
+            .filter(|capture| capture.saved.is_turn() && !capture.saved.has_no_verdict() && !capture.is_for_process)
     }
 
     /// The turns that get every variation, the good ones first.
@@ -278,16 +293,11 @@ impl Suite {
         self.bad().any(|capture| capture.saved.meta.exit_code == 0)
     }
 
-    /// Where the reply stands. A word such as "done" may also be structure, and then other turns have it too.
     pub(super) fn reply_places(&self, capture: &ParsedCapture) -> Vec<Place> {
-        let Some(reply) = capture.reply() else { return Vec::new() };
-        let mut places = capture.stdout.places_equal_to(reply);
-        let is_other = |other: &&ParsedCapture| other.reply().is_some_and(|other| !other.eq_ignore_ascii_case(reply));
-        if let Some(other) = [self.hello(), self.session().0].into_iter().find(is_other) {
-            let structure = other.stdout.places_equal_to(reply);
-            places.retain(|place| structure.iter().all(|fixed| fixed.first().pointer != place.first().pointer));
-        }
-        places
+        let differs = |other: &&ParsedCapture| {
+            other.reply().zip(capture.reply()).is_some_and(|(a, b)| !a.eq_ignore_ascii_case(b))
+        };
+        capture.reply_places([self.hello(), self.session().0].into_iter().find(differs))
     }
 }
 

@@ -70,9 +70,11 @@ impl Verdicts {
             // Those of a lower rank are run only if there is a crash.
             let has_met = |earlier: &usize| self.judged(*earlier).crashes.iter().any(|other| crashed.is_like(other));
             match ((0..place).find(has_met), crash_finding(&clause.rule, crashed, self.suite.is_adapter())) {
-                (Some(owner), _) => {
-                    findings.block(format!("the provider crashes, which `{}` reports", self.clauses[owner].0.rule.id))
-                }
+                (Some(owner), _) => findings.block(format!(
+                    "the {} crashes, which `{}` reports",
+                    self.suite.noun(),
+                    self.clauses[owner].0.rule.id
+                )),
                 (None, Some(finding)) if self.suite.provider.known.holds(&finding) => findings.add(finding),
                 (None, Some(finding)) => findings.fail_once("", finding),
                 (None, None) => {}
@@ -127,11 +129,11 @@ impl Verdicts {
             _ if !suite.can_say_hello() => {
                 let code = suite.plain_hello().crash.as_ref().and_then(|crash| code_of(crash.kind));
                 let owner = code.map_or("success-reported", Code::check);
-                (id != owner).then(|| format!("the provider cannot replay `hello`: see `{owner}`"))
+                (id != owner).then(|| format!("the {} cannot replay `hello`: see `{owner}`", suite.noun()))
             }
             "output-tolerant" => None,
             _ => output_tolerant::drift(suite)
-                .map(|_| "the provider's results depend on earlier calls: see `output-tolerant`".into()),
+                .map(|_| format!("the {}'s results depend on earlier calls: see `output-tolerant`", suite.noun())),
         }
     }
 }
@@ -141,6 +143,7 @@ fn code_of(kind: CrashKind) -> Option<&'static Code> {
     match kind {
         CrashKind::Refused => Some(&own_cli_only::UNKNOWN_ARGUMENT),
         CrashKind::StdinOpen => Some(&process::STDIN_OPEN),
+        CrashKind::Unanswered => Some(&process::UNANSWERED_REQUEST),
         _ => None,
     }
 }

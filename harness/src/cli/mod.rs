@@ -29,6 +29,7 @@ const EXIT_CODES: &str =
 #[derive(clap::Subcommand)]
 enum Command {
     Check(commands::check::Args),
+    Mock(commands::mock::Args),
     Explain(commands::explain::Args),
     Catalog(commands::catalog::Args),
     Matrix(commands::matrix::Args),
@@ -56,6 +57,7 @@ pub fn main() -> ExitCode {
         consent.give();
         let exit = match command {
             Command::Check(args) => commands::check::run(args),
+            Command::Mock(args) => return commands::mock::run(args),
             Command::Explain(args) => commands::explain::run(args),
             Command::Catalog(args) => commands::catalog::run(args),
             Command::Matrix(args) => commands::matrix::run(args),
@@ -89,6 +91,11 @@ pub fn enter(work: impl FnOnce() -> Result<ExitCode>) -> ExitCode {
     }
     exit_3_on_a_breakdown();
     process::end_children_on_interrupt();
+    #[cfg(feature = "record")]
+    let work = || match std::env::args_os().nth(1).is_some_and(|first| first == crate::record::real::mock::ARGUMENT) {
+        true => Ok(crate::record::real::mock::main()),
+        false => work(),
+    };
     let ended = work().and_then(|exit| match console::stdout_fault() {
         Some(fault) => Err(Error::Unable(format!("cannot write to stdout: {fault}"))),
         None => Ok(exit),

@@ -22,6 +22,11 @@ pub struct Consent {
 }
 
 impl Consent {
+    /// For a process of clausal's own that the person has given that flag to before.
+    pub fn unconfined() -> Self {
+        Self { unconfined: true, ..Self::default() }
+    }
+
     pub fn give(self) {
         GIVEN.get_or_init(|| self);
     }

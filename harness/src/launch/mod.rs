@@ -101,3 +101,20 @@ pub fn search_path<'a>(folders: impl IntoIterator<Item = &'a Path>) -> std::ffi:
     }
     std::env::join_paths(all).unwrap_or_default()
 }
+
+/// A `PATH` on which `program` is found only in `except`. A folder that has it too is replaced by one in `scratch`,
+/// with links to its other programs.
+pub fn path_without(program: &str, path: &OsStr, except: Option<&Path>, scratch: &Path) -> std::ffi::OsString {
+    let folders = std::env::split_paths(path).enumerate().map(|(number, folder)| {
+        if Some(&*folder) == except || folder.join(program).symlink_metadata().is_err() {
+            return folder;
+        }
+        let links = scratch.join(number.to_string());
+        let _made_before = std::fs::create_dir(&links);
+        for entry in folder.read_dir().into_iter().flatten().flatten().filter(|entry| entry.file_name() != program) {
+            let _made_before = crate::sys::os::link(&entry.path(), &links.join(entry.file_name()));
+        }
+        links
+    });
+    std::env::join_paths(folders).unwrap_or_default()
+}

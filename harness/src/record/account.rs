@@ -65,6 +65,7 @@ impl<'a> Account<'a> {
 
     fn context<T>(&self, visit: impl FnOnce(&RunContext) -> T) -> T {
         visit(&RunContext {
+            client: None,
             recorder: self.recorder,
             launcher: &Direct { program: &self.install.program, workspace: &self.workspace, env: None },
             redactor: &self.redactor,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use clausal_clauses::agent_cli::Manifest;
 use clausal_clauses::agent_cli::subject::{CallResult, Cli as Runner, Crash, Subject};
+use clausal_clauses::formats::capture::dialogue::Protocol;
 use clausal_clauses::formats::catalog::Cli;
 use clausal_kit::Invocation;
 use clausal_kit::protocol::{Call, Method};
@@ -29,6 +30,8 @@ pub struct Caller {
     /// What a turn's arguments begin with.
     pub args: Vec<String>,
     pub session: Option<Regex>,
+    /// Of a two-way mode, with the requests that it records beside a turn.
+    pub protocol: Option<(Protocol, Vec<(String, Value)>)>,
 }
 
 impl Caller {
@@ -36,13 +39,19 @@ impl Caller {
         let has = |key: &str| self.cli.call.contains_key(key);
         let word = |holds: bool, word: &'static str| if holds { word } else { "none" };
         let mut capabilities = json!({
-            "sessionIdSource": word(has("resume") && self.session.is_some(), "from-stream"),
+            "sessionIdSource": word(has("resume") && (self.session.is_some() || self.protocol.is_some()), "from-stream"),
             "threadTools": word(has("mcp"), "config-override"),
             "authStatus": self.cli.auth.is_some(),
             "concurrentCallsSameWorkspace": true,
         });
         CLAIMS.iter().for_each(|(key, claim)| capabilities[claim] = has(key).into());
         Manifest(json!({"binary": self.cli.name, "capabilities": capabilities}))
+    }
+
+    /// In a dialogue, only claude's session is an argument.
+    pub fn opening(&self, call: &Call, protocol: Protocol) -> Invocation {
+        let usual = Invocation { stdin: None, ..self.invocation(call) };
+        if protocol == Protocol::Control { usual } else { Invocation { args: self.args.clone(), ..usual } }
     }
 
     fn invocation(&self, Call { host, request, .. }: &Call) -> Invocation {

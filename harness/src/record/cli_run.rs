@@ -10,6 +10,7 @@ use clausal_kit::{Context, Invocation};
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::client::{self, Asking, Held, Way};
 use super::recorder::Recorder;
 use super::redact::Redactor;
 use super::runner::{CliOutput, Launcher, Runner};
@@ -73,6 +74,8 @@ pub struct RunContext<'a> {
     pub origin: Origin,
     pub zone: &'a str,
     pub version: Option<&'a str>,
+    /// For a two-way mode: what the client does, and the folder that it names.
+    pub client: Option<(&'a Way, &'a str)>,
 }
 
 pub struct CliRun {
@@ -99,11 +102,26 @@ impl RunContext<'_> {
         // A real CLI refuses an id that it has seen before.
         let seed = RandomState::new().hash_one(()) >> 11;
         let call = Call::new(method, seed, host, asked.request.clone());
-        let runner = Runner::new(binary, self.launcher, self.recorder.bounds());
-        let result = self.recorder.subject().call(&call, &runner);
-        let Some((invocation, ended)) = the_turn(runner.into_runs(), &asked.request.prompt) else {
-            let crash = result.err().map(|crash| format!(": it crashed with {}", crash.message)).unwrap_or_default();
-            return Err(NotRecorded::Wrong(format!("the provider never started its CLI{crash}")));
+        let (invocation, ended, result, dialogue) = match self.recorder.two_way().zip(self.client) {
+            Some(((caller, protocol), (way, workspace))) => {
+                let (invocation, request) = (caller.opening(&call, protocol), &call.request);
+                let asking = Asking { protocol, way, request, workspace };
+                let held = client::hold(self.launcher, &invocation, &asking, self.recorder.bounds());
+                let Held { output, dialogue, session } =
+                    held.map_err(|why| Error::Unable(format!("`{binary}` {why}")))?;
+                let result = CallResult { json: serde_json::json!({"sessionId": session}) };
+                (invocation, output, Ok(result), Some(self.redactor.fields(&dialogue)?))
+            }
+            None => {
+                let runner = Runner::new(binary, self.launcher, self.recorder.bounds());
+                let result = self.recorder.subject().call(&call, &runner);
+                let Some((invocation, ended)) = the_turn(runner.into_runs(), &asked.request.prompt) else {
+                    let crash =
+                        result.err().map(|crash| format!(": it crashed with {}", crash.message)).unwrap_or_default();
+                    return Err(NotRecorded::Wrong(format!("the provider never started its CLI{crash}")));
+                };
+                (invocation, ended, result, None)
+            }
         };
         let ended = self.redacted(ended);
         let is_turn = method == Method::Execute;
@@ -122,6 +140,7 @@ impl RunContext<'_> {
             time_zone: Some(self.zone.into()),
             request: is_turn.then(|| self.redactor.fields(&asked)).transpose()?,
             invocation: Some(self.redactor.fields(&Built::from(invocation))?),
+            dialogue,
             sha256: Some(Digests::of(&ended.stdout, &ended.stderr)),
             ..Meta::default()
         };

@@ -5,11 +5,13 @@
 pub mod account;
 mod caller;
 mod cli_run;
+mod client;
 pub mod confine;
 pub mod drift;
 pub mod log;
 mod model;
 mod plans;
+pub mod real;
 mod recorder;
 pub mod redact;
 mod release;

@@ -7,6 +7,7 @@ use clausal_clauses::agent_cli::subject::{self, CallResult, Canned, Subject};
 use clausal_clauses::agent_cli::{CONTRACT, Manifest, binary_finding};
 use clausal_clauses::core::{Verdict, text};
 use clausal_clauses::formats::capture::Capture;
+use clausal_clauses::formats::capture::dialogue::Protocol;
 use clausal_clauses::formats::catalog;
 
 use super::caller::Caller;
@@ -112,6 +113,12 @@ impl Recorder {
 
     pub(super) fn is_for_the_catalog(&self) -> bool {
         matches!(self.calls, Calls::Catalog(_))
+    }
+
+    /// What calls the CLI in a two-way mode, and its protocol.
+    pub(super) fn two_way(&self) -> Option<(&Caller, Protocol)> {
+        let Calls::Catalog(caller) = &self.calls else { return None };
+        Some((caller, caller.protocol.as_ref()?.0))
     }
 
     pub fn claims(&self, capability: &str) -> bool {

@@ -67,8 +67,17 @@ pub fn select(recorder: &Recorder, names: &[String]) -> Result<Vec<CapturePlan>>
 
 impl<'a> Scripted<'a> {
     pub fn prepare(recorder: &'a Recorder, mounts: &[PathBuf], release: Option<&str>) -> Result<Self> {
-        let record_config = recorder.require_record_config()?;
+        recorder.require_record_config()?;
         let install = release.map_or_else(|| recorder.install(), |release| recorder.install_release(release))?;
+        let mut scripted = Self::with(recorder, install, mounts)?;
+        let version = scripted.plain_env()?.context(|context| context.ask_version())?;
+        scripted.version = version;
+        Ok(scripted)
+    }
+
+    /// Without asking for its version.
+    pub(super) fn with(recorder: &'a Recorder, install: Install, mounts: &[PathBuf]) -> Result<Self> {
+        let record_config = recorder.require_record_config()?;
         let resolve = |folder: &PathBuf| {
             folder.canonicalize().map_err(|error| Error::Input(format!("--mount {}: {error}", folder.display())))
         };
@@ -78,11 +87,7 @@ impl<'a> Scripted<'a> {
         if let Some(confinement) = &mut confinement {
             confinement.mounts.extend(mounts.into_iter().map(Mount::read));
         }
-        let mut scripted =
-            Self { recorder, record_config, install, confinement, version: None, has_no_tools: AtomicBool::new(false) };
-        let version = scripted.plain_env()?.context(|context| context.ask_version())?;
-        scripted.version = version;
-        Ok(scripted)
+        Ok(Self { recorder, record_config, install, confinement, version: None, has_no_tools: AtomicBool::new(false) })
     }
 
     fn plain_env(&self) -> Result<ScriptedEnv<'_>> {

@@ -2,19 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clausal_clauses::formats::capture::{Origin, Scenario};
 use clausal_kit::McpServer;
 use serde_json::Value;
 
 use super::cli_run::RunContext;
+use super::client::Way;
 use super::confine::{self, Confined};
 use super::model::{Model, ToolCall};
 use super::redact::Redactor;
 use super::runner::{Direct, Launcher};
 use super::scripted::Scripted;
 use super::thread;
-use crate::launch;
+use crate::launch::adapter::RealCli;
+use crate::launch::{self, Mount};
 use crate::registry::record_config::template::{self, Values};
 use crate::registry::record_config::{RecordConfig, Table, Text, Tool};
 use crate::sys::files::{write_atomically, write_executable};
@@ -42,6 +45,10 @@ pub struct EnvOptions {
     pub user_server: bool,
     /// Leave out every variable and file that holds the key.
     pub logged_out: bool,
+    /// What the client of a two-way mode does.
+    pub way: Way,
+    /// A folder that outlives it, in place of a throwaway one.
+    pub folder: Option<PathBuf>,
 }
 
 impl EnvOptions {
@@ -63,9 +70,12 @@ pub struct ScriptedEnv<'a> {
     pub seen: Paths,
     record_config: &'a RecordConfig,
     zone: String,
+    way: Way,
     env: Vec<(String, String)>,
     values: Values,
-    scratch: Scratch,
+    /// It holds `home`, `tmp` and `run`.
+    root: PathBuf,
+    _scratch: Option<Scratch>,
 }
 
 pub struct Paths {
@@ -78,8 +88,9 @@ pub struct Paths {
 
 impl<'a> ScriptedEnv<'a> {
     pub fn open(scripted: &'a Scripted<'a>, record_config: &'a RecordConfig, options: &EnvOptions) -> Result<Self> {
-        let scratch = Scratch::new()?;
-        let root = scratch.path();
+        let scratch = options.folder.is_none().then(Scratch::new).transpose()?;
+        let root = options.folder.clone().or(scratch.as_ref().map(|it| it.path().into())).unwrap_or_default();
+        let root = root.as_path();
         for folder in
             [WORKSPACE, ELSEWHERE, STALE_FOLDER, "../tmp", "../run"].map(|folder| root.join("home").join(folder))
         {
@@ -109,7 +120,19 @@ impl<'a> ScriptedEnv<'a> {
             ("workspace", seen.workspace.to_string_lossy().replace('\\', "/")),
         ];
         let zone = options.zone.clone().unwrap_or_else(|| "UTC".into());
-        let mut env = Self { scripted, model, redactor, seen, record_config, zone, env: Vec::new(), values, scratch };
+        let mut env = Self {
+            scripted,
+            model,
+            redactor,
+            seen,
+            record_config,
+            zone,
+            way: options.way.clone(),
+            env: Vec::new(),
+            values,
+            root: root.into(),
+            _scratch: scratch,
+        };
         env.env = env.environment(options);
         env.write_files(options)?;
         Ok(env)
@@ -124,23 +147,38 @@ impl<'a> ScriptedEnv<'a> {
         let (workspace, env) = (&self.seen.workspace, &self.env);
         let launcher: &dyn Launcher = match confinement {
             Some(confinement) => {
-                &Confined { confinement, install, model: &self.model, folder: self.scratch.path(), workspace, env }
+                &Confined { confinement, install, model: &self.model, folder: &self.root, workspace, env }
             }
             None => &Direct { program: &install.program, workspace, env: Some(env) },
         };
         let (redactor, zone, version) = (&self.redactor, self.zone.as_str(), version.as_deref());
-        visit(&RunContext { recorder, launcher, redactor, origin: Origin::ScriptedModel, zone, version })
+        let client = workspace.to_str().map(|workspace| (&self.way, workspace));
+        visit(&RunContext { recorder, launcher, redactor, origin: Origin::ScriptedModel, zone, version, client })
+    }
+
+    /// What lets a stand-in start the CLI inside a glue's confinement, with this HOME and this model.
+    pub fn for_a_glue(&self, call_time: Duration) -> RealCli {
+        let install = &self.scripted.install;
+        let home = Mount::Write { from: self.root.join("home"), at: launch::HOME.into() };
+        RealCli {
+            program: install.target.clone(),
+            env: self.env.iter().filter(|(name, _)| name != "PWD").cloned().collect(),
+            mounts: install.needs().into_iter().map(Mount::read).chain([home]).collect(),
+            ports: self.scripted.confinement.iter().map(|_| confine::PORT).collect(),
+            serve: Box::new(self.model.server()),
+            call_time,
+        }
     }
 
     /// Whether something stands at a path that the CLI knows.
     pub fn exists(&self, seen: &Path) -> bool {
         let within = seen.strip_prefix(&self.seen.home);
-        within.is_ok_and(|within| self.scratch.path().join("home").join(within).symlink_metadata().is_ok())
+        within.is_ok_and(|within| self.root.join("home").join(within).symlink_metadata().is_ok())
     }
 
     /// Where a file that an MCP server writes really lies.
     pub fn exchanged(&self, file: &str) -> PathBuf {
-        self.scratch.path().join("run").join(file)
+        self.root.join("run").join(file)
     }
 
     pub fn thread_server(&self) -> Result<McpServer> {
@@ -204,7 +242,7 @@ impl<'a> ScriptedEnv<'a> {
             let merged = files.get(Path::new(path)).and_then(|below| merge_documents(below, &text));
             files.insert(Path::new(path), merged.unwrap_or(text));
         }
-        let home = self.scratch.path().join("home");
+        let home = self.root.join("home");
         files.iter().try_for_each(|(path, text)| write_atomically(&home.join(path), text))
     }
 

@@ -40,7 +40,10 @@ pub fn apply(meta: &Meta, rule: &Rule, is_whole: bool, verdict: &mut Verdict) {
         } else if reason.trim().is_empty() {
             wrong.push(at_key(NO_REASON.finding(format!("the waiver of `{code}` gives no reason")), meta, code));
         } else if named.peek().is_none() && is_whole {
-            wrong.push(at_key(UNUSED.finding(format!("the waiver of `{code}` matches no finding")), meta, code));
+            let meant =
+                text::closest(code.trim(), rule.codes.iter().map(|known| known.id)).filter(|_| !is_among(rule.codes));
+            let hint = meant.map(|meant| format!(": did you mean `{meant}`?")).unwrap_or_default();
+            wrong.push(at_key(UNUSED.finding(format!("the waiver of `{code}` matches no finding{hint}")), meta, code));
         } else {
             named.for_each(|finding| finding.waived = Some(reason.clone()));
         }

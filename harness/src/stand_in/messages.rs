@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
 
-use clausal_clauses::agent_cli::adapter::Conduct;
+use clausal_clauses::agent_cli::adapter::{Conduct, Playback};
+use clausal_clauses::formats::capture::dialogue::Protocol;
 use clausal_clauses::formats::catalog::probes::Probe;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::mock::MockOrders;
 use crate::sys::os::UnixStream;
 
 /// What holds for all of its starts.
@@ -18,7 +20,21 @@ pub struct Orders {
     pub release: String,
     /// Starts that begin with these arguments are no turn.
     pub probes: Vec<Probe>,
-    pub socket: PathBuf,
+    pub origin: Origin,
+}
+
+/// Where its output comes from.
+#[derive(Serialize, Deserialize)]
+pub enum Origin {
+    /// The socket of a running check.
+    Check(PathBuf),
+    Mock(MockOrders),
+    /// The real CLI, with these variables. The check at the socket is told of each start.
+    Real {
+        socket: PathBuf,
+        program: PathBuf,
+        env: Vec<(String, String)>,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -29,7 +45,7 @@ pub struct Start {
 }
 
 impl Start {
-    pub(super) fn now(args: Vec<String>) -> Self {
+    pub fn now(args: Vec<String>) -> Self {
         let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
         let env = std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect();
         Self { args, env, cwd: text(std::env::current_dir().unwrap_or_default().into()).into() }
@@ -48,8 +64,10 @@ pub enum Purpose {
     /// It is no turn, and no answer is recorded.
     Unrecorded(String),
     Turn {
-        is_two_way: bool,
+        protocol: Option<Protocol>,
     },
+    /// The real CLI will say.
+    Real,
 }
 
 /// How to go on with a turn.
@@ -57,7 +75,9 @@ pub enum Purpose {
 pub struct Begin {
     /// Why there is no recording to play.
     pub declined: Option<String>,
-    pub exits_unread: bool,
+    pub conduct: Conduct,
+    /// Nothing is known of when this CLI reads stdin, and it was given none when it was recorded.
+    pub skips_stdin: bool,
     /// Where an argument holds a prompt, wait only this long for stdin, whatever the CLI would do.
     pub stdin_ms: Option<u64>,
     /// The prompt may stand in a file that an argument names.
@@ -70,29 +90,28 @@ pub struct Input {
     pub is_left_open: bool,
     /// The texts of the files that its arguments name.
     pub files: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Playback {
-    pub stdout: String,
-    pub stderr: String,
-    pub exit_code: i32,
-    pub conduct: Conduct,
+    /// The session that a message of a dialogue names.
+    pub session: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Note {
-    /// It prints the id that it was told, in place of the recorded one.
+    /// It prints the id that the client knows, in place of the recorded one.
     Renamed {
         recorded: Option<String>,
         given: String,
     },
-    /// A message of a dialogue that is no turn, and its answer.
-    Answered {
-        asked: String,
-        answer: String,
-    },
+    /// A line of a dialogue that it has read.
+    Heard(String),
+    /// Lines of a dialogue that it is about to print.
+    Said(String),
+    /// A request of the client for which it has no answer.
+    Unrecorded(String),
+    /// The method of its own request that is open, or `None` once that is answered.
+    Awaits(Option<String>),
     Hangs,
+    /// The client has ended the turn that hung, in the protocol's way.
+    Cancelled,
 }
 
 /// Where a stand-in gets its recordings.
@@ -102,6 +121,9 @@ pub trait Source {
     /// The inner error says why there is no recording.
     fn turn(&mut self, input: &Input) -> io::Result<Result<Playback, String>>;
 
+    /// [`Self::turn`], if the next one is the refusal of a request that resumes a session.
+    fn refused_session(&mut self, input: &Input) -> io::Result<Option<Playback>>;
+
     fn note(&mut self, note: &Note) -> io::Result<()>;
 }
 
@@ -110,6 +132,7 @@ pub trait Source {
 pub enum Told {
     Begin(Start, Purpose),
     Turn(Input),
+    RefusedSession(Input),
     Note(Note),
 }
 
@@ -141,6 +164,10 @@ impl Source for Remote {
 
     fn turn(&mut self, input: &Input) -> io::Result<Result<Playback, String>> {
         self.ask("Turn", input)
+    }
+
+    fn refused_session(&mut self, input: &Input) -> io::Result<Option<Playback>> {
+        self.ask("RefusedSession", input)
     }
 
     fn note(&mut self, note: &Note) -> io::Result<()> {

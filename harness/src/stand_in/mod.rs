@@ -2,22 +2,28 @@
 //!
 //! It is a short script that starts clausal and ends in its [`Orders`]. So it needs no variable, which adapters filter.
 
-mod control;
+pub mod calls;
+mod dialogue;
+mod ids;
 mod input;
 pub mod messages;
+pub mod mock;
 mod output;
 mod purpose;
 
 use std::io;
-use std::path::Path;
-use std::process::ExitCode;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
 
+use clausal_clauses::agent_cli::adapter::Conduct;
 use clausal_clauses::formats::catalog::arguments::{Arguments, Reading};
-use clausal_clauses::formats::catalog::{self, Cli};
+use clausal_clauses::formats::catalog::{self, Cli, Mode};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use self::messages::{Begin, Input, Orders, Purpose, Remote, Source, Start};
+use self::messages::{Begin, Input, Orders, Origin, Purpose, Remote, Source, Start};
 pub use self::output::CHILD_TIME;
-use crate::sys::{Result, files};
+use crate::sys::{Result, files, os};
 
 /// The first argument that makes this executable a stand-in. The second is its script.
 pub const ARGUMENT: &str = "--stand-in";
@@ -26,69 +32,113 @@ const LONGEST_SHEBANG: usize = 127;
 /// Where it has nothing recorded to print. No CLI of the catalog exits so.
 const UNRECORDED: u8 = 70;
 
-/// `clausal` is the path of this program where the script runs.
-pub fn install(script: &Path, clausal: &Path, orders: &Orders) -> Result<()> {
+/// `clausal` is the path of this program where the script runs, and `argument` what it is started with.
+pub fn install(script: &Path, clausal: &Path, argument: &str, orders: &impl Serialize) -> Result<()> {
     let clausal = clausal.to_string_lossy();
-    let direct = format!("#!{clausal} {ARGUMENT}");
+    let direct = format!("#!{clausal} {argument}");
     // A shell would mend a stale `PWD`, so it is taken only for a path that a first line cannot hold.
     let opening = match direct.len() <= LONGEST_SHEBANG && !clausal.contains(char::is_whitespace) {
         true => direct,
-        false => format!("#!/bin/sh\nexec {} {ARGUMENT} \"$0\" \"$@\"", shlex::try_quote(&clausal).unwrap_or_default()),
+        false => format!("#!/bin/sh\nexec {} {argument} \"$0\" \"$@\"", shlex::try_quote(&clausal).unwrap_or_default()),
     };
     let orders = serde_json::to_string(orders).expect("its keys are strings");
     files::write_executable(script, format!("{opening}\n{orders}\n"))
 }
 
-pub fn main() -> ExitCode {
-    let mut args = std::env::args_os().skip(2);
-    let script = args.next().unwrap_or_default();
-    let start = Start::now(args.map(|arg| arg.to_string_lossy().into_owned()).collect());
-    ExitCode::from(play(Path::new(&script), &start).unwrap_or_else(|error| decline(&error.to_string())))
+/// Whether this file is one that [`install`] wrote.
+pub fn is_one(script: &Path) -> bool {
+    let source = clausal_clauses::core::text::read(script, "", clausal_clauses::core::text::SETTINGS_LIMIT);
+    source.is_ok_and(|source| source.starts_with("#!") && source.lines().take(2).any(|line| line.contains(ARGUMENT)))
 }
 
-fn decline(why: &str) -> u8 {
-    output::print("", &format!("clausal's stand-in: {why}\n"));
+/// The folder of the script that this process was started by, its orders, and its own arguments.
+pub fn started<T: DeserializeOwned>() -> io::Result<(PathBuf, T, Start)> {
+    let mut args = std::env::args_os().skip(2);
+    let script = std::fs::canonicalize(args.next().unwrap_or_default())?;
+    let orders = serde_json::from_str(std::fs::read_to_string(&script)?.lines().last().unwrap_or_default())?;
+    let start = Start::now(args.map(|arg| arg.to_string_lossy().into_owned()).collect());
+    Ok((script.with_file_name(""), orders, start))
+}
+
+pub fn main() -> ExitCode {
+    let played = started().and_then(|(dir, orders, start)| play(&dir, &orders, &start));
+    ExitCode::from(played.unwrap_or_else(|error| decline(&error.to_string())))
+}
+
+pub fn decline(why: &str) -> u8 {
+    output::print("", &format!("clausal's stand-in: {}\n", crate::sys::console::safe(why)));
     UNRECORDED
 }
 
-fn play(script: &Path, start: &Start) -> io::Result<u8> {
-    let orders: Orders = serde_json::from_str(std::fs::read_to_string(script)?.lines().last().unwrap_or_default())?;
-    let cli = catalog::require(&orders.cli).map_err(io::Error::other)?;
-    let arguments = cli.arguments(&orders.release);
-    let (purpose, reading) = purpose::of(cli, &orders, &arguments, start);
-    let mut source = Remote::connect(&orders.socket)?;
+/// Whether the newest release would take this start for a turn.
+pub fn is_a_turn(cli: &Cli, start: &Start) -> bool {
+    matches!(purpose::of(cli, cli.newest(), &[], &cli.arguments(cli.newest()), start).0, Purpose::Turn { .. })
+}
+
+fn play(dir: &Path, orders: &Orders, start: &Start) -> io::Result<u8> {
+    if let Origin::Real { socket, program, env } = &orders.origin {
+        Remote::connect(socket)?.begin(start, &Purpose::Real)?;
+        return Err(os::become_program(Command::new(program).args(&start.args).envs(env.iter().cloned())));
+    }
+    let unknown = Cli::unknown(&orders.cli);
+    let (cli, release) = (catalog::find(&orders.cli).unwrap_or(&unknown), orders.release.as_str());
+    let arguments = cli.arguments(release);
+    let (purpose, reading) = purpose::of(cli, release, &orders.probes, &arguments, start);
+    let called =
+        Called { cli, release, mode: arguments.mode(&reading, &cli.modes), arguments: &arguments, reading: &reading };
+    let mut source: Box<dyn Source> = match &orders.origin {
+        Origin::Mock(mock) => Box::new(mock::Mock::open(dir, mock, called)?),
+        Origin::Check(socket) | Origin::Real { socket, .. } => Box::new(Remote::connect(socket)?),
+    };
     let begin = source.begin(start, &purpose)?;
+    let mut stand_in = StandIn { called, source: &mut *source };
     match (purpose, &begin.declined) {
         (Purpose::Probe(answer) | Purpose::Refused { answer, .. }, _) => {
             output::print(&answer.stdout, &answer.stderr);
             Ok(answer.exit_code as u8)
         }
-        (Purpose::Unrecorded(asked), _) => Ok(decline(&format!("there is no recording of `{asked}`"))),
         (_, Some(why)) => Ok(decline(why)),
-        (Purpose::Turn { is_two_way }, None) => {
-            let mut stand_in = StandIn { cli, arguments, reading, source: &mut source };
-            if is_two_way && !begin.exits_unread {
-                control::serve(&mut stand_in)
-            } else {
-                stand_in.one_turn(start, &begin)
-            }
+        (Purpose::Unrecorded(asked), _) => Ok(decline(&format!("there is no recording of `{asked}`"))),
+        (Purpose::Turn { protocol: Some(protocol) }, _) if begin.conduct != Conduct::ExitsUnread => {
+            dialogue::serve(&mut stand_in, protocol, begin.conduct)
         }
+        _ => stand_in.one_turn(start, &begin),
     }
+}
+
+/// The CLI, and what it reads in the arguments of this start.
+#[derive(Clone, Copy)]
+struct Called<'a> {
+    cli: &'a Cli,
+    release: &'a str,
+    arguments: &'a Arguments,
+    reading: &'a Reading,
+    mode: Option<&'a Mode>,
 }
 
 /// One start that is a turn.
 struct StandIn<'a> {
-    cli: &'static Cli,
-    arguments: Arguments,
-    reading: Reading,
+    called: Called<'a>,
     source: &'a mut dyn Source,
 }
 
 impl StandIn<'_> {
     fn one_turn(&mut self, start: &Start, begin: &Begin) -> io::Result<u8> {
-        let input = if begin.exits_unread { Input::default() } else { input::read(self, start, begin)? };
+        let is_unread = begin.conduct == Conduct::ExitsUnread || begin.skips_stdin;
+        let input = if is_unread { Input::default() } else { input::read(self.called, start, begin)? };
         let playback = self.source.turn(&input)?.map_err(io::Error::other)?;
-        output::play(self, &playback)?;
+        let playback = output::as_asked(self, playback, None)?;
+        output::begin(&playback);
+        let pace = std::time::Duration::from_millis(playback.pace_ms);
+        let paced = playback.stdout.split_inclusive(|character| character == '\n' && !pace.is_zero());
+        for (number, part) in paced.enumerate() {
+            std::thread::sleep(pace * number.min(1) as u32);
+            output::deliver(part, playback.conduct);
+        }
+        if matches!(playback.conduct, Conduct::Hangs { .. }) {
+            self.source.note(&messages::Note::Hangs)?;
+        }
+        output::end(playback.conduct)?;
         Ok(playback.exit_code as u8)
     }
 }

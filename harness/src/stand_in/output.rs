@@ -4,11 +4,11 @@ use std::io::{self, Write};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use clausal_clauses::agent_cli::adapter::Conduct;
+use clausal_clauses::agent_cli::adapter::{Conduct, Playback};
 use regex::Regex;
 
-use super::StandIn;
-use super::messages::{Note, Playback};
+use super::messages::Note;
+use super::{Called, StandIn, ids};
 use crate::sys::os;
 
 /// How long the child of [`Conduct::LeavesAChild`] lives.
@@ -17,6 +17,8 @@ pub const CHILD_TIME: Duration = Duration::from_secs(1);
 const PIPE_BYTES: usize = 1 << 16;
 /// An adapter may read only once the CLI has ended.
 const READ_PATIENCE: Duration = Duration::from_secs(3);
+/// So that a mock which nobody ends does not stay for ever.
+const LONGEST_HANG: Duration = Duration::from_secs(3600);
 const MOST_CUTS: usize = 8;
 
 /// A CLI whose reader has gone goes on to its exit.
@@ -28,30 +30,32 @@ fn write(bytes: &[u8]) -> io::Result<()> {
     io::stdout().write_all(bytes).and_then(|()| io::stdout().flush())
 }
 
-/// It returns unless the CLI hangs or is killed.
-pub fn play(stand_in: &mut StandIn<'_>, playback: &Playback) -> io::Result<()> {
-    let [stdout, stderr] = as_asked(stand_in, playback)?;
+/// What comes before a turn's stdout.
+pub fn begin(playback: &Playback) {
     if playback.conduct == (Conduct::Hangs { ignores_sigterm: true }) {
         os::ignore_sigterm();
     }
-    if playback.conduct == Conduct::InPieces {
-        print("", &stderr);
-        let _unread = write_in_pieces(stdout.as_bytes());
-    } else {
-        print(&stdout, &stderr);
-    }
+    print("", &playback.stderr);
+}
+
+/// A part of a turn's stdout.
+pub fn deliver(stdout: &str, conduct: Conduct) {
+    let is_in_pieces = conduct == Conduct::InPieces;
+    let _unread = if is_in_pieces { write_in_pieces(stdout.as_bytes()) } else { write(stdout.as_bytes()) };
     // Otherwise chance would decide whether an adapter that stops at the exit has read all.
-    if playback.conduct == Conduct::InPieces || stdout.len() > PIPE_BYTES {
+    if is_in_pieces || stdout.len() > PIPE_BYTES {
         wait_until_read();
     }
-    match playback.conduct {
+}
+
+/// It returns unless the CLI hangs or is killed.
+pub fn end(conduct: Conduct) -> io::Result<()> {
+    match conduct {
         Conduct::Hangs { .. } => {
-            stand_in.source.note(&Note::Hangs)?;
-            loop {
-                std::thread::park();
-            }
+            std::thread::sleep(LONGEST_HANG);
+            os::die_of_sigkill()
         }
-        Conduct::Killed => os::die_of_sigkill(),
+        Conduct::Killed | Conduct::DiesAsked => os::die_of_sigkill(),
         Conduct::LeavesAChild => {
             let seconds = CHILD_TIME.as_secs().to_string();
             Command::new("/bin/sleep").arg(seconds).stdin(Stdio::null()).spawn().map(drop)
@@ -60,35 +64,40 @@ pub fn play(stand_in: &mut StandIn<'_>, playback: &Playback) -> io::Result<()> {
     }
 }
 
-/// The streams with the session id that the arguments choose. It also writes the file that they ask for.
-fn as_asked(stand_in: &mut StandIn<'_>, playback: &Playback) -> io::Result<[String; 2]> {
-    let StandIn { cli, arguments, reading, source } = stand_in;
-    let (facts, mode) = (&cli.stand_in, arguments.mode(reading, &cli.modes));
-    let mut streams = [playback.stdout.clone(), playback.stderr.clone()];
+/// With the session id that the client knows. It also writes the file that the arguments ask for.
+///
+/// `session` is the id that a message of a dialogue names.
+pub fn as_asked(stand_in: &mut StandIn<'_>, mut playback: Playback, session: Option<&str>) -> io::Result<Playback> {
+    let Called { cli, reading, mode, .. } = stand_in.called;
+    let facts = &cli.stand_in;
     let last_match = |pattern: &String, text: &str| {
         Some(Regex::new(pattern).ok()?.captures_iter(text).last()?.get(1)?.as_str().to_owned())
     };
-    if let Some(given) = facts.new_session.as_ref().and_then(|flag| reading.value(flag)) {
-        let pattern = mode.and_then(|mode| mode.session.as_ref());
-        let recorded = pattern.and_then(|pattern| streams.iter().find_map(|stream| last_match(pattern, stream)));
-        if let Some(recorded) = &recorded {
-            streams = streams.map(|stream| stream.replace(recorded, given));
+    let chosen = session.or_else(|| reading.value(facts.new_session.as_ref()?));
+    if let Some(given) = chosen.map(String::from).or(playback.session.clone()) {
+        let recorded = playback.recorded_session.clone().or_else(|| match (&mode?.session, mode?.protocol) {
+            (Some(pattern), _) => [&playback.stdout, &playback.stderr].iter().find_map(|it| last_match(pattern, it)),
+            (None, protocol) => ids::session_in(protocol?, &playback.stdout),
+        });
+        for (stream, recorded) in [&mut playback.stdout, &mut playback.stderr].into_iter().zip([&recorded; 2]) {
+            *stream = ids::replaced(stream, recorded.as_deref(), &given);
         }
-        source.note(&Note::Renamed { recorded, given: given.into() })?;
+        playback.session = Some(given.clone());
+        stand_in.source.note(&Note::Renamed { recorded, given })?;
     }
     let has_ended_well =
         playback.exit_code == 0 && !matches!(playback.conduct, Conduct::Killed | Conduct::Hangs { .. });
     if let Some(file) = facts.reply_file.as_ref().and_then(|flag| reading.value(flag)).filter(|_| has_ended_well) {
         let reply = match mode.and_then(|mode| mode.reply.as_ref()) {
-            Some(pattern) => last_match(pattern, &streams[0]).and_then(|json| serde_json::from_str(&json).ok()),
-            None => Some(streams[0].trim_end().to_owned()),
+            Some(pattern) => last_match(pattern, &playback.stdout).and_then(|json| serde_json::from_str(&json).ok()),
+            None => Some(playback.stdout.trim_end().to_owned()),
         };
         let _as_the_cli_does = std::fs::write(file, reply.unwrap_or_default());
     }
-    if facts.escapes_separators && streams[0].starts_with('{') {
-        streams[0] = streams[0].replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029");
+    if facts.escapes_separators && playback.stdout.trim_start().starts_with('{') {
+        playback.stdout = playback.stdout.replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029");
     }
-    Ok(streams)
+    Ok(playback)
 }
 
 /// Cuts inside the first and the last wide characters, and in the middle of the last line.
@@ -111,7 +120,7 @@ fn write_in_pieces(bytes: &[u8]) -> io::Result<()> {
     write(&bytes[done..])
 }
 
-fn wait_until_read() -> bool {
+pub fn wait_until_read() -> bool {
     let started = Instant::now();
     while os::unread_stdout() > 0 {
         if started.elapsed() > READ_PATIENCE {

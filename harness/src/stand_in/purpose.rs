@@ -7,31 +7,31 @@ use clausal_clauses::formats::catalog::Cli;
 use clausal_clauses::formats::catalog::arguments::{Arguments, Reading, Refusal};
 use clausal_clauses::formats::catalog::probes::{Probe, UNKNOWN_FLAG};
 
-use super::messages::{Orders, Purpose, Start};
+use super::messages::{Purpose, Start};
 
-pub fn of(cli: &Cli, orders: &Orders, arguments: &Arguments, start: &Start) -> (Purpose, Reading) {
+pub fn of(cli: &Cli, release: &str, probes: &[Probe], arguments: &Arguments, start: &Start) -> (Purpose, Reading) {
     let reading = arguments.read(&start.args);
-    let purpose = match (orders.probes.iter().find(|probe| start.args.starts_with(&probe.args)), &reading) {
-        (Some(own), _) => Purpose::Probe(filled_in(own, cli, orders, start)),
+    let purpose = match (probes.iter().find(|probe| start.args.starts_with(&probe.args)), &reading) {
+        (Some(own), _) => Purpose::Probe(filled_in(own, cli, release, start)),
         (None, Ok(reading)) => match arguments.dashed_prompt(&start.args, reading, &cli.stand_in.prompt) {
-            Some(refusal) => refused(cli, orders, &refusal),
-            None => of_reading(cli, orders, arguments, start, reading),
+            Some(refusal) => refused(cli, release, &refusal),
+            None => of_reading(cli, release, arguments, start, reading),
         },
-        (None, Err(refusal)) => refused(cli, orders, refusal),
+        (None, Err(refusal)) => refused(cli, release, refusal),
     };
     (purpose, reading.unwrap_or_default())
 }
 
 /// A probe that is only named gets the catalog's answer, if there is one.
-fn filled_in(own: &Probe, cli: &Cli, orders: &Orders, start: &Start) -> Probe {
+fn filled_in(own: &Probe, cli: &Cli, release: &str, start: &Start) -> Probe {
     let is_only_named = *own == Probe { args: own.args.clone(), ..Probe::default() };
-    let recorded = || cli.probes(&orders.release).answers.into_iter().find(|probe| probe.args == start.args);
+    let recorded = || cli.probes(release).answers.into_iter().find(|probe| probe.args == start.args);
     is_only_named.then(recorded).flatten().unwrap_or_else(|| own.clone())
 }
 
-fn refused(cli: &Cli, orders: &Orders, refusal: &Refusal) -> Purpose {
-    let why = format!("{} {} {refusal}", cli.name, orders.release);
-    let recorded = cli.probes(&orders.release).unknown_flag.unwrap_or(Probe { exit_code: 1, ..Probe::default() });
+fn refused(cli: &Cli, release: &str, refusal: &Refusal) -> Purpose {
+    let why = format!("{} {release} {refusal}", cli.name);
+    let recorded = cli.probes(release).unknown_flag.unwrap_or(Probe { exit_code: 1, ..Probe::default() });
     let answer = match refusal {
         Refusal::Unknown { flag, .. } | Refusal::Misplaced { flag, .. } if !recorded.stderr.is_empty() => {
             let [stdout, stderr] = [&recorded.stdout, &recorded.stderr].map(|text| {
@@ -44,29 +44,35 @@ fn refused(cli: &Cli, orders: &Orders, refusal: &Refusal) -> Purpose {
     Purpose::Refused { why, is_of_the_folder: false, answer }
 }
 
-fn of_reading(cli: &Cli, orders: &Orders, arguments: &Arguments, start: &Start, reading: &Reading) -> Purpose {
+fn of_reading(cli: &Cli, release: &str, arguments: &Arguments, start: &Start, reading: &Reading) -> Purpose {
     let facts = &cli.stand_in;
     let first_word = |reading: &Reading| reading.command.split(' ').next().unwrap_or_default().to_owned();
-    let mut modes = cli.modes.iter().filter_map(|mode| arguments.read(&mode.args).ok());
+    let mut modes = cli.modes.iter().filter_map(|mode| Some((mode, arguments.read(&mode.args).ok()?)));
+    let is_a_turn = modes.any(|(mode, own)| match mode.protocol {
+        Some(_) => own.command == reading.command,
+        None => first_word(&own) == first_word(reading),
+    });
     let probing_flags = facts.probes.iter().filter_map(|args| args.first()).map(String::as_str);
     let asked = ["--help", "--version"].into_iter().chain(probing_flags).find(|flag| reading.has(flag));
-    if asked.is_some() || !modes.any(|mode| first_word(&mode) == first_word(reading)) {
+    if asked.is_some() || !is_a_turn {
         let command = reading.command.split_whitespace().filter(|_| asked != Some("--version"));
         let usual: Vec<_> = command.chain(asked).collect();
-        let mut answers = cli.probes(&orders.release).answers.into_iter();
+        let mut answers = cli.probes(release).answers.into_iter();
         let answer = answers.find(|probe| probe.args == start.args || (asked.is_some() && probe.args == usual));
         return answer.map_or_else(|| unrecorded(cli, start), Purpose::Probe);
     }
-    let is_two_way = facts.control.as_ref().is_some_and(|(flag, value)| reading.value(flag) == Some(value));
+    if let Some(protocol) = arguments.mode(reading, &cli.modes).and_then(|mode| mode.protocol) {
+        return Purpose::Turn { protocol: Some(protocol) };
+    }
     let takes_stdin = cli.call.get("prompt").is_some_and(|prompt| prompt.stdin.is_some());
     if !takes_stdin && !has_prompt(cli, reading) {
         return unrecorded(cli, start);
     }
     let folder = start.cwd.join(facts.folder.as_ref().and_then(|flag| reading.value(flag)).unwrap_or("."));
     let needs_git = !facts.outside_git.is_empty() && !facts.outside_git.iter().any(|flag| reading.has(flag));
-    match (needs_git && !is_in_git(&folder)).then(|| cli.probes(&orders.release).outside_git).flatten() {
+    match (needs_git && !is_in_git(&folder)).then(|| cli.probes(release).outside_git).flatten() {
         Some(answer) => Purpose::Refused { why: answer.stderr.trim().into(), is_of_the_folder: true, answer },
-        None => Purpose::Turn { is_two_way },
+        None => Purpose::Turn { protocol: None },
     }
 }
 
@@ -84,4 +90,15 @@ pub fn has_prompt(cli: &Cli, reading: &Reading) -> bool {
     let names_a_session = cli.stand_in.session.contains(&reading.command) && !reading.has("--last");
     let mut words = reading.positionals.iter().skip(names_a_session.into());
     cli.stand_in.prompt.iter().any(|flag| reading.has(flag)) || words.any(|word| word != "-")
+}
+
+/// The session that the arguments continue. The inner `None` is the last one.
+pub fn resumed<'a>(cli: &Cli, reading: &'a Reading) -> Option<Option<&'a str>> {
+    if reading.has("--last") || reading.has("--continue") {
+        return Some(None);
+    }
+    let by_command =
+        cli.stand_in.session.contains(&reading.command).then(|| reading.positionals.first().map(String::as_str));
+    let flag = cli.stand_in.session.iter().find(|flag| reading.has(flag));
+    by_command.or(flag.map(|flag| reading.value(flag).filter(|id| *id != "latest")))
 }

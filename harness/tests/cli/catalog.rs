@@ -53,7 +53,7 @@ fn it_lists_eight_clis_anywhere_and_copies_their_files() {
     let names: Vec<_> = clis.iter().map(|cli| cli["name"].as_str().unwrap()).collect();
     assert_eq!(names, ["aider", "claude", "codex", "copilot", "gemini", "kimi", "opencode", "pi"]);
     assert!(clis.iter().all(|cli| cli["scenarios"].as_array().unwrap().contains(&json!("limit"))));
-    assert_eq!(clis[2]["modes"], json!(["json", "text"]));
+    assert_eq!(clis[2]["modes"], json!(["json", "text", "app-server"]));
     project.clausal(&["catalog", "Codex"]).exits(0).says("0.77.0, json: codex exec --json").says("limit-in-compaction");
     project.clausal(&["catalog", "kodex"]).exits(2).says("it has aider, claude");
     project.clausal(&["catalog", "pi", "--out", "copy"]).exits(0);

@@ -21,6 +21,8 @@ mod install;
 mod javascript;
 #[cfg(all(feature = "javascript", target_os = "linux"))]
 mod limits;
+#[cfg(unix)]
+mod mock;
 mod odd_providers;
 mod rebuild;
 #[cfg(all(unix, feature = "record", feature = "javascript"))]

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use super::{CRASH_HELP, no_false_limit};
+use super::{CRASH_HELP, failure_honest, no_false_limit};
 use crate::agent_cli::adapter::Offer;
 use crate::agent_cli::subject::Need;
 use crate::agent_cli::vary::{Stream, digits, is_prose, spliced};
@@ -79,7 +79,11 @@ fn judge(run: &mut ClauseRun<'_>) {
         return run.block("there is no `limit` capture: see `claims-backed`");
     }
     for capture in suite.limits() {
-        run.case(capture, |run| misread(suite, capture, run.whole(capture)?));
+        run.case(capture, |run| {
+            let replayed = run.whole(capture)?;
+            run.unless_found(if suite.is_adapter() && replayed.is_ok() { failure_honest::RULE.codes } else { &[] })?;
+            misread(suite, capture, replayed)
+        });
         let plain = &suite.baselines().plain[capture.index];
         if !capture.is_varied || plain.crash.is_some() || misread(suite, capture, plain).is_some() {
             continue;

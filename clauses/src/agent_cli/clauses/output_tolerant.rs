@@ -19,7 +19,7 @@ const NOISE: Code = Code::new(
 const CONTENT: Code =
     Code::new("output-tolerant/content", "Split stdout at `\\n` only, and read all of it, however long a line is.")
         .for_adapters("Split stdout at `\\n` only. Node's `readline` and Python's `splitlines` also split at U+2028.");
-const STDERR: Code = Code::new(
+pub const STDERR: Code = Code::new(
     "output-tolerant/stderr",
     "Read events from stdout only. CLIs warn on stderr in good runs too, so look there only for a known report.",
 );
@@ -76,7 +76,8 @@ fn judge(run: &mut ClauseRun<'_>) {
     for capture in suite.named("tool-notice") {
         fill_tool_output(run, capture);
     }
-    for name in BASIC {
+    // Where a dialogue ends early is for `process`.
+    for name in BASIC.into_iter().filter(|_| suite.protocol().is_none()) {
         suite.named(name).for_each(|capture| cut(run, capture));
     }
 }
@@ -95,6 +96,10 @@ fn comparable(suite: &Suite, replayed: &ReplayResult, field: &str) -> Value {
         ("rateLimit", _) if suite.is_adapter() => replayed.result.has_limit().into(),
         ("rateLimit", limit) if replayed.result.has_limit() => json!({"resetsAt": limit["resetsAt"]}),
         ("sessionId", _) if suite.manifest.assigns_ids() => Value::Null,
+        // An id of the adapter's own is for `session-resumes`.
+        ("sessionId", Value::String(id)) if suite.is_adapter() && !suite.captures[replayed.capture].mentions(id) => {
+            true.into()
+        }
         ("reply", Value::String(reply)) if suite.captures[replayed.capture].stdout.shape == Shape::Text => {
             reply.replace('\r', "").trim().into()
         }
@@ -166,7 +171,9 @@ fn add_noise(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
     };
     // After the other kinds, no event would be the last line.
     let is_document = suite.hello().stdout.lines.len() == 1;
-    let noises = Noise::ALL.into_iter().filter(|(noise, ..)| !suite.is_adapter() || noise.could_be_real(is_document));
+    let noises = Noise::ALL
+        .into_iter()
+        .filter(|(noise, ..)| !suite.is_adapter() || noise.could_be_real(is_document, suite.protocol()));
     let (last, others): (Vec<_>, Vec<_>) = noises.partition(|(noise, ..)| *noise == Noise::NoLastNewline);
     let together: Vec<_> = others.iter().map(|(noise, ..)| *noise).collect();
     let is_screened = !BASIC.contains(&capture.saved.name.as_str()) && holds("screen", &together, "", false);
@@ -211,6 +218,10 @@ fn separate_reply(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
     run.case(format!("{capture}+u2028"), |run| {
         let replying = |reply: &str| suite.replay(capture).stdout(capture.stdout.planted(&places, reply));
         let mut plain = run.play(&replying("one…two‥three"))?;
+        // An adapter that garbles any wide character does not split at these.
+        if suite.is_adapter() && plain.result.reply().is_some_and(|reply| !reply.contains('…')) {
+            return None;
+        }
         if let Some(reply) = plain.result.reply() {
             plain.result.json["reply"] = reply.replace('…', "\u{2028}").replace('‥', "\u{2029}").into();
         }

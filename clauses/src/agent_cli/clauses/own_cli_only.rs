@@ -117,6 +117,10 @@ fn judge_adapter(run: &mut ClauseRun<'_>) {
         if let Some(found) = words.find(|all| &all.permissions_off) {
             run.note(format!("`{found}` switches the CLI's permissions or sandbox off"));
         }
+        let trust = suite.catalog.as_ref().map_or(&[][..], |catalog| &catalog.cli.stand_in.trust);
+        if !trust.is_empty() && trust.iter().all(|switch| words.matching(switch).is_none()) {
+            run.note(format!("without `{}`, the CLI works only in a folder that the person trusts", trust[0]));
+        }
         if let Some(stale) = stale_folder(suite, replayed).filter(|_| !turn.args.iter().any(|arg| arg == "--dir")) {
             run.note(stale.message);
         }

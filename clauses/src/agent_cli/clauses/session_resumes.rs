@@ -66,7 +66,9 @@ fn judge(run: &mut ClauseRun<'_>) {
         let resume = suite.resume_of(hello).filter(|_| suite.manifest.has_sessions());
         let printed = hello.saved.meta.observed.get("session").filter(|_| suite.is_adapter());
         let Some(id) = resume.and_then(ParsedCapture::given_id).or(printed.and_then(|id| id.as_str())) else {
-            run.excuse("the CLI prints no session id in this mode");
+            if suite.is_adapter() && returns_ids {
+                run.note("left untried: `sessionId`, as the CLI prints none in this mode");
+            }
             continue;
         };
         if !suite.manifest.assigns_ids() && run.needs(Need::Reported(Offer::SessionId)).is_some() {
@@ -133,7 +135,7 @@ fn read_from_stream(run: &mut ClauseRun<'_>, hello: &ParsedCapture, id: &str) {
     for capture in suite
         .set_of(hello)
         .filter(|capture| capture.index != hello.index && capture.saved.is_turn() && capture.saved.is_ok())
-        .filter(|capture| !capture.saved.has_no_verdict())
+        .filter(|capture| !capture.saved.has_no_verdict() && !capture.is_for_process)
     {
         let at_pointers =
             capture.stdout.strings().filter(|(leaf, _)| !leaf.pointer.is_empty() && pointers.contains(&&leaf.pointer));
@@ -167,7 +169,9 @@ fn plant_id(run: &mut ClauseRun<'_>, capture: &ParsedCapture, name: &str, text: 
         let plain = run.plain(capture)?;
         let replay = run.suite.replay(capture).stdout(capture.stdout.planted(&places, text));
         let replayed = run.play(&replay.under(format!("the notice is replaced by {}", shown(&text))))?;
-        (replayed.result.session_id() != plain.result.session_id()).then(|| {
+        // An adapter's failure may have no id at all.
+        let is_comparable = !run.suite.is_adapter() || (plain.is_ok() && replayed.is_ok());
+        (is_comparable && replayed.result.session_id() != plain.result.session_id()).then(|| {
             let finding =
                 replayed.finding(&FROM_CONTENT, "an id that a tool or the agent printed is taken for the session's");
             capture

@@ -61,6 +61,7 @@ const ERRORS: [&str; 3] = [
 const OTHER_REPLIES: [(&str, &str); 2] =
     [("lines", "First line.\n\n  - \"Second\" line: ünï 日本語 \\n {}\nThird."), ("json", r#"{"answer": [1, "two"]}"#)];
 
+const TEXT_REPLY: (&str, &str) = ("lines", "The first line has ünï and 日本語.\nThis is the second.");
 /// The CLI's own result is not the whole reply in these.
 const OPEN_REPLIES: [&str; 2] = ["hello-continued", "hello-compacted"];
 
@@ -186,7 +187,7 @@ fn wrong_reply(run: &mut ClauseRun<'_>, capture: &ParsedCapture, replayed: &Repl
             return None;
         }
         if capture.is(Scenario::SubAgent) || OPEN_REPLIES.contains(&capture.saved.name.as_str()) {
-            run.note(format!("the reply of `{capture}` is {}, and not {}", shown(&actual), shown(&expected)));
+            run.note(format!("no failure, but the reply of `{capture}` would better be {}", shown(&expected)));
             return None;
         }
     }
@@ -202,18 +203,24 @@ fn wrong_reply(run: &mut ClauseRun<'_>, capture: &ParsedCapture, replayed: &Repl
 
 fn vary_reply(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
     let places = run.suite.reply_places(capture);
-    let Some(place) = places.last().filter(|_| capture.stdout.shape != Shape::Text) else { return };
+    let is_text = capture.stdout.shape == Shape::Text;
+    let Some(place) = places.last().filter(|_| !is_text || run.suite.is_adapter()) else { return };
     // Whichever byte a provider cuts at, one of these has no boundary there.
     let long = [("long", "語".repeat(8_000)), ("long-shifted", format!("A{}", "語".repeat(8_000)))];
     // Where the cuts fall in an adapter's pipe is for `process` to choose.
     let long = long.iter().filter(|_| !run.suite.is_adapter()).map(|(name, reply)| (*name, reply.as_str()));
-    for (name, reply) in OTHER_REPLIES.into_iter().chain(long).collect::<Vec<_>>() {
+    for (name, reply) in
+        if is_text { &[TEXT_REPLY][..] } else { &OTHER_REPLIES }.iter().copied().chain(long).collect::<Vec<_>>()
+    {
         run.case(format!("{capture}+reply-{name}"), |run| {
             let old = run.succeeded(capture)?.result.reply()?;
             let replay = run.suite.replay(capture).stdout(capture.stdout.planted(&places, reply));
             let replayed = run.play(&replay.under(format!("the reply is {}", shown(&reply))))?;
             // The old reply may also stand in pieces that have no place.
-            (![Some(reply), Some(old)].contains(&replayed.result.reply().map(str::trim))).then(|| {
+            let actual = replayed.result.reply().map(str::trim);
+            let is_whole =
+                [Some(reply), Some(old)].contains(&actual) || (is_text && actual.is_some_and(|it| it.contains(reply)));
+            (!is_whole).then(|| {
                 let finding = replayed.finding(&REPLY, "the reply is not returned whole");
                 capture.at(
                     finding.compared(format!("reply: {}", shown(&reply)), replayed.shown("reply")),
@@ -244,7 +251,8 @@ fn plant_errors(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
             let replay = suite.replay(capture).stdout(capture.stdout.planted(&places, &text));
             let replayed =
                 run.play(&replay.under(format!("the notice is replaced by {}", shown(&clip(&text, 120)))))?;
-            let holds_notice = plain.result.reply().is_some_and(|reply| reply.contains(NOTICE));
+            let is_wrong_anyway = suite.is_adapter() && run.all().iter().any(|finding| finding.code == REPLY.id);
+            let holds_notice = is_wrong_anyway || plain.result.reply().is_some_and(|reply| reply.contains(NOTICE));
             let fields = ["ok", "exitCode", "usage", "costUsd", "model", "reply"];
             let fields = &fields[..if is_text { 2 } else { fields.len() - usize::from(holds_notice) }];
             let field = fields.iter().find(|field| replayed.result.json[**field] != plain.result.json[**field])?;

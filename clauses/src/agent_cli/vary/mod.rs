@@ -4,6 +4,7 @@ mod abridge;
 pub mod digits;
 pub mod noise;
 mod place;
+pub mod resets;
 mod stream;
 #[cfg(test)]
 mod tests;

@@ -2,6 +2,7 @@
 
 use super::{Shape, Stream, spliced};
 use crate::core::json_spans;
+use crate::formats::capture::dialogue::Protocol;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Noise {
@@ -61,8 +62,11 @@ impl Noise {
     }
 
     /// Whether a process could print it. A mode that prints one document prints no lines around it.
-    pub fn could_be_real(self, is_document: bool) -> bool {
+    pub fn could_be_real(self, is_document: bool, protocol: Option<Protocol>) -> bool {
         match self {
+            Self::UnknownFields | Self::ReorderedKeys => true,
+            // These protocols allow nothing but their messages on stdout.
+            _ if matches!(protocol, Some(Protocol::AppServer | Protocol::Acp)) => false,
             Self::NoLastNewline | Self::BareJson => false,
             Self::Banners | Self::ColourCodes | Self::UnknownEvents => !is_document,
             _ => true,

@@ -61,7 +61,8 @@ impl Stream {
             }
             start += line.len() + 1;
         }
-        let shape = if json_spans::is_event(&text) && !lines.iter().all(|line| line.is_event) {
+        let is_a_list = text.trim_start().starts_with('[') && text.contains('{') && json_spans::is_valid(&text);
+        let shape = if is_a_list || (json_spans::is_event(&text) && !lines.iter().all(|line| line.is_event)) {
             lines.iter_mut().for_each(|line| line.is_event = false);
             Shape::Document
         } else if lines.iter().any(|line| line.is_event) {

@@ -8,6 +8,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
+use super::dialogue::Dialogue;
 use crate::core::{BadFile, json_spans, text};
 
 /// The optional keys, by the object that holds them. A slip would silently change a verdict.
@@ -52,6 +53,9 @@ pub struct Meta {
     pub request: Option<Asked>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub invocation: Option<Built>,
+    /// Of a two-way mode.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dialogue: Option<Dialogue>,
     #[serde(default)]
     pub expect: Expect,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]

@@ -1,5 +1,6 @@
 //! Recordings of an agent CLI.
 
+pub mod dialogue;
 mod load;
 mod meta;
 mod scenario;

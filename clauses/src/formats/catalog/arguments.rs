@@ -9,10 +9,11 @@ use super::{Cli, Mode};
 use crate::core::text;
 
 /// The library that reads a CLI's arguments, which settles the spellings that it takes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Parser {
     /// A subcommand takes only its own flags. Also any parser with no further spellings.
+    #[default]
     Clap,
     /// A subcommand takes the program's flags too.
     Commander,

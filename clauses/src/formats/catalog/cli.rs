@@ -6,8 +6,9 @@ use serde::Deserialize;
 
 use super::arguments::{Flag, Parser};
 use crate::core::{BadFile, text};
+use crate::formats::capture::dialogue::Protocol;
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Cli {
     /// Its program's, and its folder's.
@@ -57,7 +58,7 @@ pub struct Cli {
 }
 
 /// What a stand-in must know to behave as the CLI does. A flag goes by its usual name.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct StandIn {
     /// Starts that are no turn, beside the version, the help and `auth`. Their answers are recorded.
@@ -74,18 +75,38 @@ pub struct StandIn {
     pub folder: Option<String>,
     /// If there are any, it refuses a folder outside a git repository without one of these flags.
     pub outside_git: Vec<String>,
+    /// If there are any, it works only in a folder that the person trusts, unless it gets one of these switches.
+    pub trust: Vec<String>,
     /// The subcommands that wait for the end of stdin also when an argument holds the prompt.
     pub waits_for_stdin: Vec<String>,
     /// How long the others then wait for something to come.
     pub looks_at_stdin_ms: Option<u64>,
     /// It writes U+2028 and U+2029 as JSON escapes.
     pub escapes_separators: bool,
-    /// The flag and the value with which it takes messages on stdin, and stays for more.
-    pub control: Option<(String, String)>,
+    /// How it words the time of a reset. The first that applies is taken.
+    pub reset_times: Vec<ResetTime>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ResetTime {
+    /// For `strftime`. `{th}` is the day's ending, and `{:mm}` the minutes unless they are 0.
+    pub format: String,
+    /// It applies only to a time in this.
+    pub within: Option<Within>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Within {
+    Today,
+    #[serde(rename = "24-hours")]
+    TwentyFourHours,
+    ThisYear,
 }
 
 /// One format of output.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Mode {
     pub name: String,
@@ -95,9 +116,16 @@ pub struct Mode {
     pub session: Option<String>,
     /// A pattern whose last match has the reply, as a JSON string, in its first group. Without one it is all of stdout.
     pub reply: Option<String>,
+    /// What it speaks, if it holds a dialogue.
+    pub protocol: Option<Protocol>,
+    /// A one-way mode that prints the same in a turn, and whose further captures it is given too.
+    pub like: Option<String>,
+    /// Requests beside a turn whose answers are recorded. `{{session}}` and `{{workspace}}` are filled in.
+    #[serde(default)]
+    pub requests: Vec<(String, serde_json::Value)>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Addition {
     pub args: Vec<String>,
@@ -106,7 +134,7 @@ pub struct Addition {
 }
 
 /// A pattern is a run of words, in which `$NAME` is a variable and `%` is any text.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Switches {
     pub redirects: Vec<String>,
@@ -124,6 +152,13 @@ impl Cli {
             return Err(BadFile::new(label, text::line_of(source, key), format!("`{key}` is empty")));
         }
         Ok(cli)
+    }
+
+    /// A CLI that the catalog lacks. Any arguments are a turn, and the prompt may come on stdin.
+    pub fn unknown(name: &str) -> Self {
+        let prompt = Addition { stdin: Some(String::new()), ..Addition::default() };
+        let (modes, call) = (vec![Mode::default()], [("prompt".into(), prompt)].into());
+        Self { name: name.into(), releases: vec![String::new()], modes, call, ..Self::default() }
     }
 
     pub fn newest(&self) -> &str {

@@ -6,6 +6,7 @@ pub mod help;
 pub mod probes;
 mod versions;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -13,10 +14,10 @@ use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 
 use self::arguments::Arguments;
-pub use self::cli::{Addition, Cli, Mode, StandIn, Switches};
+pub use self::cli::{Addition, Cli, Mode, ResetTime, StandIn, Switches, Within};
 use self::probes::Probe;
 pub use self::versions::VersionRange;
-use super::capture::{Capture, Captures, Format, Meta, Scenario};
+use super::capture::{Capture, Captures, Format, Meta, Scenario, name_of_part};
 use crate::core::text;
 
 pub const FOLDER: &str = "catalog";
@@ -91,7 +92,7 @@ impl Cli {
     }
 
     pub fn probes(&self, release: &str) -> probes::Probes {
-        let source = file(&format!("{}/{release}/{}", self.name, probes::FILE)).unwrap_or_default();
+        let source = file(&format!("{}/{release}/{}", self.name, probes::FILE)).unwrap_or("{}");
         text::parse_json(source, probes::FILE).expect(IS_TESTED)
     }
 
@@ -126,6 +127,25 @@ impl Cli {
         let files = files(&format!("{}/{release}/{mode}", self.name));
         let files = files.into_iter().map(|(path, text)| (format!("{FOLDER}/{path}"), text));
         Captures::built_in(&self.set(release), files).expect(IS_TESTED)
+    }
+
+    /// One capture of a mode, or else of the mode that it is like.
+    pub fn capture(&self, release: &str, mode: &Mode, name: &str) -> Option<Capture> {
+        [&mode.name].into_iter().chain(&mode.like).find_map(|mode| {
+            let parts = ["meta.json", "stdout.jsonl", "stdout.txt", "stderr.txt"];
+            let paths = parts.into_iter().map(|part| format!("{}/{release}/{mode}/{name}.{part}", self.name));
+            let files = paths.filter_map(|path| Some((format!("{FOLDER}/{path}"), file(&path)?)));
+            Captures::built_in(&self.set(release), files).expect(IS_TESTED).pop()
+        })
+    }
+
+    /// The names of all that [`Self::capture`] finds.
+    pub fn scenarios(&self, release: &str, mode: &Mode) -> BTreeSet<String> {
+        let files = [&mode.name]
+            .into_iter()
+            .chain(&mode.like)
+            .flat_map(|mode| files(&format!("{}/{release}/{mode}", self.name)));
+        files.filter_map(|(path, _)| name_of_part(path.rsplit('/').next()?)).collect()
     }
 
     /// What a release's help lists, and what `cli.toml` adds.

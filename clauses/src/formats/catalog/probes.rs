@@ -22,7 +22,7 @@ pub struct Probe {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Probes {
     pub answers: Vec<Probe>,
     /// `None` for a release that takes any flag.

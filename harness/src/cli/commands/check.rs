@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use clausal_clauses::agent_cli::adapter::real;
 use clausal_clauses::core::{Known, text};
 use clausal_clauses::formats::conversation::Conversation;
 
@@ -35,6 +36,9 @@ pub struct Args {
     /// Print all that passes between an adapter's glue and the stand-in in that case
     #[arg(short, long, requires = "case")]
     verbose: bool,
+    /// Also run each adapter's everyday turns with the installed CLI, confined, against the scripted model
+    #[arg(long, conflicts_with_all = ["recorded", "case", "write_baseline", "partition"])]
+    real: bool,
     /// Keep the conversations of this run in a folder
     #[arg(long, value_name = "DIR")]
     save: Option<PathBuf>,
@@ -78,11 +82,35 @@ fn live(args: &Args, working_dir: &WorkingDir) -> Result<Report> {
     }
     let (case, save_to, release) = (args.case.clone(), args.save.clone(), args.release.clone());
     let options = Options { case, save_to, release, writes_baseline: args.write_baseline, ..Options::default() };
-    let report = args.selection.run(working_dir, providers.clone(), options, Check::is_of_contract)?;
+    if args.real && providers.iter().all(|found| found.provider.adapter.is_none()) {
+        return Err(Error::Input("--real is for an adapter. For a provider, `clausal drift` runs the real CLI".into()));
+    }
+    let mut report = args.selection.run(working_dir, providers.clone(), options, Check::is_of_contract)?;
+    for (found, ran) in providers.iter().zip(&mut report.providers).filter(|_| args.real) {
+        let Some(table) = &found.provider.adapter else { continue };
+        let mut verdict = with_the_real_cli(found, table, args.release.as_deref());
+        for finding in verdict.iter_mut().flat_map(|verdict| &mut verdict.findings) {
+            let words = ["clausal", "check"].into_iter().chain(found.provider.selector.iter().map(String::as_str));
+            finding.replay = shlex::try_join(words.chain(["--real", "--clause", "sandbox"])).ok();
+        }
+        ran.checks.push(Outcome::of(real::RULE.id, verdict, true));
+    }
     if args.write_baseline {
         write_baselines(&providers, &report, working_dir)?;
     }
     Ok(report)
+}
+
+#[cfg(feature = "record")]
+use crate::record::real::check::run as with_the_real_cli;
+
+#[cfg(not(feature = "record"))]
+fn with_the_real_cli(
+    _: &Found,
+    _: &crate::registry::Adapter,
+    _: Option<&str>,
+) -> Result<clausal_clauses::core::Verdict> {
+    Err(Error::Unable("this build of clausal lacks the `record` feature, which --real needs".into()))
 }
 
 /// The entries of other providers stay, and so do those of a check that could not be made.

@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use clausal_clauses::agent_cli::PROCESS;
+use clausal_clauses::agent_cli::adapter::real;
 use clausal_clauses::core::{Rule, Waivable, text};
 
 use crate::contracts::DRIVERS;
@@ -47,7 +49,7 @@ fn chapters() -> Vec<Chapter> {
         Chapter { id: contract.id, summary: contract.summary, rules }
     });
     let summary = "What also holds for a program that starts the CLI itself";
-    let adapter = Chapter { id: "adapter", summary, rules: Vec::from_iter(Check::PROCESS.rule()) };
+    let adapter = Chapter { id: "adapter", summary, rules: vec![&PROCESS, &real::RULE] };
     let shared = Chapter { id: "shared", summary: "What holds for a provider of any contract", rules };
     let mut chapters: Vec<_> = contracts.chain([shared]).collect();
     chapters.insert(1, adapter);

@@ -10,6 +10,7 @@ pub mod index;
 pub mod init;
 mod init_adapter;
 pub mod matrix;
+pub mod mock;
 pub mod new;
 #[cfg(feature = "record")]
 pub mod recording;

@@ -25,9 +25,10 @@ struct Hello<'a> {
 impl Cli for Hello<'_> {
     fn run(&self, invocation: Invocation, _: Option<&mut dyn FnMut(&str)>) -> std::result::Result<Output, RunError> {
         let Prepared { table, release, .. } = self.adapter;
-        let of_mode = self.adapter.mode_of(&invocation.args).1.map(|mode| table.cli.captures(release, &mode.name));
-        let hello = self.own.or(of_mode.iter().flatten().find(|capture| capture.name == "hello"));
-        hello.map(Capture::output).ok_or_else(|| RunError::new("there is no `hello` in this mode"))
+        let of_mode = || table.cli.capture(release, self.adapter.mode_of(&invocation.args).1?, "hello");
+        let hello =
+            self.own.cloned().or_else(of_mode).ok_or_else(|| RunError::new("there is no `hello` in this mode"))?;
+        Ok(hello.turn_only().output())
     }
 
     fn event(&self) {}
@@ -48,6 +49,11 @@ pub fn make(adapter: &Arc<Prepared>, own: &Captures, is_alone: bool, notes: &mut
     let Some(selection) = selection.clone().filter(|_| mode.is_some() || hello.own.is_some()) else {
         return Err(lacking(adapter, selection.as_ref().or(facts.unrecorded.last()), facts.turn_args.is_none()));
     };
+    if let Some(method) = facts.unrecorded.last().filter(|_| facts.protocol.is_some() && facts.turns == 0) {
+        return Err(Error::Unable(format!(
+            "the adapter needs an answer to `{method}`, which the catalog lacks for `{selection}`"
+        )));
+    }
     if table.reports.contains(&Offer::Resume) && matches!(ended, Ended::Returned(_)) {
         let resumed = subject.try_call(&call(Request::new(HELLO_PROMPT).resuming(SOME_SESSION)), &hello)?.1;
         let other = resumed.turn_args.map(|args| adapter.mode_of(&args).0).filter(|other| *other != selection);
@@ -60,9 +66,9 @@ pub fn make(adapter: &Arc<Prepared>, own: &Captures, is_alone: bool, notes: &mut
     }
     adapter.selection.get_or_init(|| selection);
     notes.extend(facts.ignores_cwd.then(|| "the CLI is started outside the call's `cwd`".into()));
-    notes.extend(facts.unrecorded.iter().map(|asked| format!("`{asked}` has no recording, and failed: see `probes`")));
+    notes.extend(facts.unrecorded.iter().map(|asked| format!("`{asked}` has no recording, and failed")));
     let mode = mode.map(|mode| mode.name.clone());
-    Ok(AdapterInfo { cli: table.cli, reports: table.reports.clone(), mode, is_two_way: facts.is_two_way })
+    Ok(AdapterInfo { cli: table.cli, reports: table.reports.clone(), mode, protocol: facts.protocol })
 }
 
 fn lacking(adapter: &Prepared, asked: Option<&String>, may_be_a_probe: bool) -> Error {
@@ -70,8 +76,12 @@ fn lacking(adapter: &Prepared, asked: Option<&String>, may_be_a_probe: bool) -> 
     let modes = cli.modes.iter().filter(|mode| cli.has_captures(release, &mode.name));
     let modes: Vec<_> = modes.map(|mode| format!("`{}`", adapter.mode_of(&mode.args).0)).collect();
     let remedy = match may_be_a_probe {
-        true => "If that start is no turn, give its answer under `probes`",
-        false => "Ask for one of those, or name a folder with a `hello` of your own as `captures`",
+        true => {
+            "If that start is no turn, give its answer under `probes`. An adapter that talks to a server cannot be checked"
+        }
+        false => {
+            "Ask for one of those. For a mode that is no dialogue, you can name a folder with your own `hello` as `captures`"
+        }
     };
     Error::Unable(format!(
         "the adapter asks for `{}`, which the catalog lacks. Of {} {release} it has the modes {}. {remedy}",

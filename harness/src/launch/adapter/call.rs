@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use clausal_clauses::agent_cli::adapter::{Conduct, Observed, Offer};
+use clausal_clauses::agent_cli::adapter::{Conduct, Observed, Offer, Playback};
 use clausal_clauses::agent_cli::invocation_args;
 use clausal_clauses::agent_cli::subject::Cli;
 use clausal_clauses::core::text;
-use clausal_kit::Invocation;
+use clausal_clauses::formats::capture::dialogue::Protocol;
 use clausal_kit::protocol::Call;
+use clausal_kit::{Invocation, Output};
 use serde_json::{Value, json};
 
 use super::Prepared;
@@ -17,10 +18,12 @@ use super::glue::{Begun, Event, Glue};
 use super::log::{self, Transcript};
 use crate::launch::sealed::MOST_RUNS_IN_A_CALL;
 use crate::stand_in::CHILD_TIME;
-use crate::stand_in::messages::{self, Begin, Input, Note, Playback, Purpose, Start, Told};
+use crate::stand_in::messages::{self, Begin, Input, Note, Purpose, Start, Told};
 
 /// How long a stand-in waits to see whether anything comes on stdin beside a prompt in an argument.
-const STDIN_PATIENCE_MS: u64 = 3000;
+const STDIN_PATIENCE: Duration = Duration::from_secs(3);
+/// A file that holds so many of the prompt's first bytes is meant to carry it.
+const PROMPT_OPENING: usize = 8;
 const STRAY_LINES_KEPT: usize = 3;
 /// What an id that the adapter chose counts as, where the output has none.
 const CHOSEN_ID: &str = "an-id-that-the-adapter-chose";
@@ -40,9 +43,10 @@ pub struct Facts {
     pub turns: usize,
     /// The arguments of the first start that was meant as a turn.
     pub turn_args: Option<Vec<String>>,
-    pub is_two_way: bool,
+    pub protocol: Option<Protocol>,
     /// A turn began in another folder than the call's.
     pub ignores_cwd: bool,
+    pub did: Vec<String>,
     /// Why the CLI would not take the arguments, or the folder.
     pub refusal: Option<String>,
     pub folder_refusal: Option<String>,
@@ -52,6 +56,8 @@ pub struct Facts {
     pub stray_lines: Vec<String>,
     pub stderr: String,
     pub waits_for_stdin: bool,
+    /// The method of the CLI's request that is open.
+    pub awaited: Option<String>,
     pub outlived_the_cancel: bool,
 }
 
@@ -109,7 +115,7 @@ impl InCall<'_> {
             place.set_missing(true);
             self.did.push("was not there".into());
         }
-        self.send(&json!({"call": call}), self.adapter.table.deadlines.call());
+        self.send(&json!({"call": call}), self.adapter.call_time());
     }
 
     fn send(&mut self, message: &Value, patience: Duration) {
@@ -144,7 +150,7 @@ impl InCall<'_> {
                 () if self.is_cancelled => {
                     format!("did not return within {} s of a cancel", deadlines.cancel().as_secs())
                 }
-                () => format!("hung for {} s", deadlines.call().as_secs()),
+                () => format!("hung for {} s", self.adapter.call_time().as_secs()),
             })
         })
     }
@@ -169,16 +175,21 @@ impl InCall<'_> {
     }
 
     fn answer(&mut self, number: usize, told: Told) {
-        let is_progress = !matches!(told, Told::Note(Note::Answered { .. }));
+        // A client may poll for ever.
+        let is_progress = !matches!(told, Told::Note(Note::Heard(_) | Note::Said(_) | Note::Unrecorded(_)));
         if self.glue.is_ready && !self.is_cancelled && is_progress {
-            self.deadline = Instant::now() + self.adapter.table.deadlines.call();
+            self.deadline = Instant::now() + self.adapter.call_time();
         }
         let Some((socket, mut begun)) = self.glue.stand_ins.remove(&number) else { return };
-        let _stopped = socket.set_write_timeout(Some(self.adapter.table.deadlines.call()));
+        let _stopped = socket.set_write_timeout(Some(self.adapter.call_time()));
         let _gone_already = match (told, &mut begun) {
             (Told::Begin(start, purpose), begun) => messages::send(&socket, &self.begin(start, purpose, begun)),
             (Told::Turn(input), Some(begun)) => messages::send(&socket, &self.turn(begun, input)),
-            (Told::Turn(_), None) => Ok(()),
+            (Told::RefusedSession(input), Some(begun)) => {
+                let is_refused = self.cli.conduct() == Conduct::RefusesTheSession;
+                messages::send(&socket, &is_refused.then(|| self.turn(begun, input).ok()).flatten())
+            }
+            (Told::Turn(_) | Told::RefusedSession(_), None) => Ok(()),
             (Told::Note(note), _) => {
                 self.note(number, note);
                 messages::send(&socket, &())
@@ -214,14 +225,19 @@ impl InCall<'_> {
                 self.facts.refusal = Some(why);
                 let _only_for_the_record = self.cli.run(invocation, None);
             }
-            Purpose::Turn { is_two_way } => {
+            Purpose::Real => self.did(format!("started the real `{}`", invocation_args::shown(&invocation))),
+            Purpose::Turn { protocol } => {
                 let folder = self.glue.place.cwd.to_string_lossy();
                 self.facts.ignores_cwd |=
                     cwd != self.glue.place.cwd && !invocation.args.iter().any(|it| it.contains(&*folder));
-                self.facts.is_two_way |= is_two_way;
+                self.facts.protocol = self.facts.protocol.or(protocol);
                 self.facts.turn_args.get_or_insert_with(|| invocation.args.clone());
                 let begin = self.begin_a_turn(&invocation.args);
-                *begun = begin.declined.is_none().then_some(Begun { invocation, is_two_way, has_played: false });
+                *begun = begin.declined.is_none().then_some(Begun {
+                    invocation,
+                    is_two_way: protocol.is_some(),
+                    has_played: false,
+                });
                 return begin;
             }
         }
@@ -237,28 +253,41 @@ impl InCall<'_> {
             self.facts.unrecorded.push(selection.clone());
             return Begin { declined: Some(format!("there is no recording of `{selection}`")), ..Begin::default() };
         }
+        // A CLI that is started before the first call is no part of its case.
+        let conduct = if self.glue.is_ready { self.cli.conduct() } else { Conduct::Plain };
+        let reading = adapter.arguments.read_past_refusals(args).0;
         let waits =
-            self.cli.conduct() == Conduct::AwaitsStdin && !adapter.table.cli.stand_in.waits_for_stdin.is_empty();
-        let patience = if adapter.leaves_stdin_open.load(Ordering::Relaxed) { 0 } else { STDIN_PATIENCE_MS };
+            conduct == Conduct::AwaitsStdin && adapter.table.cli.stand_in.waits_for_stdin.contains(&reading.command);
+        let patience = match adapter.leaves_stdin_open.load(Ordering::Relaxed) {
+            true => Duration::ZERO,
+            false => adapter.call_time() / 3,
+        };
         Begin {
-            declined: None,
-            exits_unread: self.cli.conduct() == Conduct::ExitsUnread,
-            stdin_ms: (!waits).then_some(patience),
+            conduct,
+            stdin_ms: (!waits).then_some(patience.min(STDIN_PATIENCE).as_millis() as u64),
             reads_files: !args.iter().any(|arg| arg.contains(self.call.request.prompt.trim())),
+            ..Begin::default()
         }
     }
 
-    fn turn(&mut self, begun: &mut Begun, Input { stdin, is_left_open, files }: Input) -> Result<Playback, String> {
+    fn turn(&mut self, begun: &mut Begun, input: Input) -> Result<Playback, String> {
         (self.facts.turns, begun.has_played) = (self.facts.turns + 1, true);
-        self.adapter.leaves_stdin_open.fetch_or(is_left_open, Ordering::Relaxed);
-        self.transcript.add("stand-in stdin", || stdin.clone());
-        files.iter().for_each(|file| self.transcript.add("named file", || file.clone()));
-        let stdin = Some(stdin + &files.concat()).filter(|stdin| !stdin.is_empty());
-        let output = self.cli.run(Invocation { stdin, ..begun.invocation.clone() }, None).map_err(|it| it.message)?;
-        let conduct = self.cli.conduct();
-        let playback = Playback { stdout: output.stdout, stderr: output.stderr, exit_code: output.exit_code, conduct };
+        self.adapter.leaves_stdin_open.fetch_or(input.is_left_open, Ordering::Relaxed);
+        let prompt = self.call.request.prompt.trim();
+        let opening = &prompt[..prompt.floor_char_boundary(PROMPT_OPENING)];
+        let file = input.files.into_iter().find(|file| file.contains(opening));
+        if !begun.is_two_way {
+            self.transcript.add("stand-in stdin", || input.stdin.clone());
+            self.transcript.add("named file", || file.clone().unwrap_or_default());
+        }
+        let stdin = file.or(Some(input.stdin)).filter(|stdin| !stdin.is_empty());
+        let Output { stdout, stderr, exit_code } =
+            self.cli.run(Invocation { stdin, ..begun.invocation.clone() }, None).map_err(|error| error.message)?;
+        let playback = Playback { stdout, stderr, exit_code, conduct: self.cli.conduct(), ..Playback::default() };
         self.transcript.add("stand-in stderr", || playback.stderr.clone());
-        self.transcript.add("stand-in stdout", || playback.stdout.clone());
+        if !begun.is_two_way {
+            self.transcript.add("stand-in stdout", || playback.stdout.clone());
+        }
         self.did(log::played(&playback, begun.is_two_way));
         self.played_at = Some(Instant::now());
         Ok(playback)
@@ -268,10 +297,14 @@ impl InCall<'_> {
         match note {
             Note::Renamed { given, .. } if self.call.request.session_id.as_ref() == Some(&given) => {}
             Note::Renamed { recorded, given } => drop(self.renamed.insert(given, recorded.unwrap_or(CHOSEN_ID.into()))),
-            Note::Answered { asked, answer } => {
-                self.transcript.add("stand-in stdin", || asked);
-                self.transcript.add("stand-in stdout", || answer);
+            Note::Heard(line) => self.transcript.add("stand-in stdin", || line),
+            Note::Said(lines) => self.transcript.add("stand-in stdout", || lines),
+            Note::Unrecorded(method) => {
+                self.did(format!("had no recording of `{method}`"));
+                self.facts.unrecorded.push(method);
             }
+            Note::Awaits(method) => self.facts.awaited = method,
+            Note::Cancelled => drop(self.hanging.take()),
             Note::Hangs => {
                 self.hanging = Some(number);
                 if !std::mem::replace(&mut self.is_cancelled, true) {
@@ -284,6 +317,10 @@ impl InCall<'_> {
     fn finish(mut self, mut ended: Ended) -> (Ended, Facts) {
         if self.cli.conduct() == Conduct::Missing {
             self.glue.place.set_missing(false);
+        }
+        let returned = if let Ended::Returned(returned) = &ended { Some(returned.to_string()) } else { None };
+        if self.cli.conduct() == Conduct::DiesAsked && self.facts.turns == 0 {
+            self.did.push("died of SIGKILL with a request unanswered".into());
         }
         if let Ended::Returned(returned) = &mut ended
             && let Some(recorded) = returned["sessionId"].as_str().and_then(|id| self.renamed.get(id))
@@ -300,13 +337,14 @@ impl InCall<'_> {
         let stderr = if matches!(ended, Ended::Died(_)) { self.glue.stderr.text() } else { self.glue.stderr.take() };
         self.transcript.add("glue stderr", || stderr.clone());
         self.cli.observe(Observed {
-            did: self.did,
+            did: self.did.clone(),
             stderr: stderr.clone(),
             transcript: self.transcript.finish(),
+            returned,
             ended_at: jiff::Timestamp::now(),
             outlived_the_cancel: self.facts.outlived_the_cancel,
             waited_for_the_child: self.played_at.is_some_and(|at| at.elapsed() >= CHILD_TIME),
         });
-        (ended, Facts { was_ready: self.glue.is_ready, stderr, ..self.facts })
+        (ended, Facts { was_ready: self.glue.is_ready, stderr, did: self.did, ..self.facts })
     }
 }

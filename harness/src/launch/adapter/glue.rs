@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::Prepared;
 use super::place::Place;
+use crate::launch::Started;
 use crate::launch::sealed::Pipes;
 use crate::stand_in::messages::Told;
 use crate::sys::os::{UnixListener, UnixStream};
@@ -57,7 +58,10 @@ impl Glue {
         let text = |text: &std::ffi::OsStr| text.to_string_lossy().into_owned();
         let env = launch.command.get_envs().filter_map(|(name, value)| Some((text(name), text(value?)))).collect();
         let program = launch.program().to_owned();
-        let mut group = launch.spawn(Pipes::streams()).cannot("start", &program)?.group;
+        let Started { mut group, listeners } = launch.spawn(Pipes::streams()).cannot("start", &program)?;
+        if let Some(real) = &adapter.real {
+            listeners.into_iter().for_each(&real.serve);
+        }
 
         let ((sender, events), longest) = (mpsc::sync_channel(64), adapter.limits.capture_bytes());
         let (mut pipe, stdout) = group.child.stdin.take().zip(group.child.stdout.take()).expect("both are piped");

@@ -1,9 +1,7 @@
 //! What passed in one call, in words.
 
-use clausal_clauses::agent_cli::adapter::Conduct;
+use clausal_clauses::agent_cli::adapter::{Conduct, Playback};
 use clausal_clauses::core::text;
-
-use crate::stand_in::messages::Playback;
 
 const LONGEST_LINE: usize = 2000;
 const MOST_LINES: usize = 200;
@@ -33,7 +31,7 @@ impl Transcript {
 }
 
 pub fn played(playback: &Playback, is_two_way: bool) -> String {
-    let lines = |name: &str, stream: &str| match stream.lines().count() {
+    let lines = |name: &str, stream: &str| match stream.trim_start_matches('\n').lines().count() {
         0 => None,
         1 => Some(format!("1 line on {name}")),
         count => Some(format!("{count} lines on {name}")),
@@ -44,8 +42,9 @@ pub fn played(playback: &Playback, is_two_way: bool) -> String {
     let exit_code = playback.exit_code;
     match playback.conduct {
         Conduct::ExitsUnread => format!("printed {printed}, and exited {exit_code} with stdin unread"),
+        Conduct::Hangs { .. } if is_two_way => "began the turn, and hung".into(),
         Conduct::Hangs { .. } => format!("printed {printed}, and hung"),
-        Conduct::Killed => format!("printed {printed}, and died of SIGKILL"),
+        Conduct::Killed | Conduct::DiesAsked => format!("printed {printed}, and died of SIGKILL"),
         _ if is_two_way => format!("printed {printed}"),
         _ => format!("printed {printed}, and exited {exit_code}"),
     }

@@ -5,8 +5,11 @@ mod glue;
 mod log;
 mod place;
 
+use std::net::TcpListener;
+use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use clausal_clauses::agent_cli::adapter::Offer;
 use clausal_clauses::agent_cli::subject::{CallResult, Cli, Crash, CrashKind, Subject};
@@ -19,7 +22,7 @@ use serde_json::Value;
 pub use self::call::{Ended, Facts};
 use self::glue::Glue;
 use self::place::Shared;
-use super::Access;
+use super::{Access, Mount};
 use crate::registry::{Adapter, Limits, Provider, Registry};
 use crate::sys::{Result, process};
 
@@ -32,6 +35,8 @@ pub struct Prepared {
     pub selection: OnceLock<String>,
     /// It can be given captures of a mode that the catalog lacks.
     pub has_own_captures: bool,
+    /// The CLI that the stand-in starts, in place of playing a recording.
+    pub real: Option<RealCli>,
     keeps_transcripts: bool,
     arguments: Arguments,
     limits: Limits,
@@ -40,7 +45,22 @@ pub struct Prepared {
     leaves_stdin_open: AtomicBool,
 }
 
+/// An installed CLI, pointed at a scripted model.
+pub struct RealCli {
+    pub program: PathBuf,
+    pub env: Vec<(String, String)>,
+    pub mounts: Vec<Mount>,
+    /// Where the model listens inside the confinement, and what takes the listeners.
+    pub ports: Vec<u16>,
+    pub serve: Box<dyn Fn(TcpListener) + Send + Sync>,
+    pub call_time: Duration,
+}
+
 impl Prepared {
+    fn call_time(&self) -> Duration {
+        self.table.deadlines.call().max(self.real.as_ref().map_or(Duration::ZERO, |real| real.call_time))
+    }
+
     pub fn new(provider: &Provider, registry: &Registry, release: &str, keeps_transcripts: bool) -> Result<Self> {
         let table = provider.adapter.clone().expect("it is an adapter");
         Ok(Self {
@@ -50,6 +70,7 @@ impl Prepared {
             release: release.into(),
             selection: OnceLock::new(),
             has_own_captures: provider.captures.is_dir(),
+            real: None,
             keeps_transcripts,
             limits: registry.config.limits,
             leaves_stdin_open: AtomicBool::new(false),
@@ -115,6 +136,9 @@ impl Subject for AdapterSubject {
             (Ended::Died(how), _) => (CrashKind::Died, format!("its process {how}, as its host's would")),
             (Ended::Hung(how), _) if facts.waits_for_stdin => {
                 (CrashKind::StdinOpen, format!("it {how}, while the CLI waited for the end of stdin"))
+            }
+            (Ended::Hung(how), _) if let Some(method) = &facts.awaited => {
+                (CrashKind::Unanswered, format!("it {how}, while the CLI waited for an answer to `{method}`"))
             }
             (Ended::Hung(how), _) => (CrashKind::Runaway, format!("it {how}")),
         };

@@ -1,13 +1,15 @@
 //! Where a glue runs: an empty home, a fresh git repository, and the stand-in first on `PATH`.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::Prepared;
 use crate::launch::{self, Access, Install, Launch, Mount, install};
 use crate::registry::Adapter;
-use crate::stand_in::{self, messages::Orders};
-use crate::sys::{Error, IoContext, Result, Scratch, git, os};
+use crate::stand_in::{
+    self,
+    messages::{Orders, Origin},
+};
+use crate::sys::{Error, IoContext, Result, Scratch, git};
 
 /// Where a confined glue sees the stand-in and its folder, so that a report is the same on every machine.
 const CONFINED: &str = "/clausal";
@@ -50,22 +52,6 @@ impl Shared {
         mounts.extend(install::python_environment(&install.program).map(PathBuf::from));
         Ok(Self { root: root.into(), install, mounts, scratch: Scratch::new()? })
     }
-
-    /// A `PATH` on which no real CLI is found once the stand-in is gone. Its folders hold other programs too.
-    fn path_without(&self, cli: &str, path: &std::ffi::OsStr) -> OsString {
-        let folders = std::env::split_paths(path).enumerate().map(|(number, folder)| {
-            if number == 0 || folder.join(cli).symlink_metadata().is_err() {
-                return folder;
-            }
-            let links = self.scratch.path().join(number.to_string());
-            let _made_before = std::fs::create_dir(&links);
-            for entry in folder.read_dir().into_iter().flatten().flatten().filter(|entry| entry.file_name() != cli) {
-                let _made_before = os::link(&entry.path(), &links.join(entry.file_name()));
-            }
-            links
-        });
-        std::env::join_paths(folders).unwrap_or_default()
-    }
 }
 
 pub struct Place {
@@ -88,13 +74,14 @@ impl Place {
             Some(_) => (Path::new(CONFINED), launch::CLAUSAL.into()),
             None => (scratch.path(), std::env::current_exe().cannot("find", Path::new("this program"))?),
         };
-        let orders = Orders {
-            cli: cli.clone(),
-            release: adapter.release.clone(),
-            probes: adapter.table.probes.clone(),
-            socket: seen.join(BIN).join(SOCKET),
+        let socket = seen.join(BIN).join(SOCKET);
+        let origin = match &adapter.real {
+            Some(real) => Origin::Real { socket, program: real.program.clone(), env: real.env.clone() },
+            None => Origin::Check(socket),
         };
-        stand_in::install(&own.join(cli), &clausal, &orders)?;
+        let orders =
+            Orders { cli: cli.clone(), release: adapter.release.clone(), probes: adapter.table.probes.clone(), origin };
+        stand_in::install(&own.join(cli), &clausal, stand_in::ARGUMENT, &orders)?;
         let (binary, cwd) = (seen.join(BIN).join(cli), seen.join(WORK));
         Ok(Self { binary, cwd, socket: own.join(SOCKET), script: own.join(cli), scratch })
     }
@@ -111,7 +98,8 @@ impl Place {
             Mount::Write { from: own.join(WORK), at: self.cwd.clone() },
         ]);
         let path = launch.command.get_envs().find(|(name, _)| *name == "PATH").and_then(|(_, path)| path);
-        let mut path = shared.path_without(&table.cli.name, path.unwrap_or_default());
+        let mut path =
+            launch::path_without(&table.cli.name, path.unwrap_or_default(), Some(bin), shared.scratch.path());
         if let Some(own_path) = table.env.get("PATH") {
             path = std::env::join_paths(std::env::split_paths(&path).chain(std::env::split_paths(own_path)))
                 .unwrap_or(path);
@@ -119,7 +107,11 @@ impl Place {
         let command = launch.command.args(&table.command[1..]).current_dir(&shared.root).env("PWD", &shared.root);
         command.envs([("LANG", "C.UTF-8"), ("USER", launch::USER), ("PYTHONUNBUFFERED", "1")]).envs(&table.env);
         command.env("PATH", path).env("TZ", zone);
-        Ok(Launch { memory_bytes: Some(adapter.limits.memory_bytes()), ..launch })
+        let Some(real) = &adapter.real else {
+            return Ok(Launch { memory_bytes: Some(adapter.limits.memory_bytes()), ..launch });
+        };
+        launch.mount(real.mounts.iter().cloned());
+        Ok(Launch { ports: real.ports.clone(), ..launch })
     }
 
     /// Takes the stand-in away, or puts it back.

@@ -9,8 +9,10 @@ mod script;
 #[cfg(test)]
 mod tests;
 
+use std::fs::File;
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
@@ -61,9 +63,23 @@ impl Model {
 
     /// `listener` must not block.
     pub fn serve(&self, listener: TcpListener) {
+        self.server()(listener);
+    }
+
+    /// [`Self::serve`], for another owner.
+    pub fn server(&self) -> impl Fn(TcpListener) + Send + Sync + use<> {
         let routes = Router::new().fallback(respond).layer(DefaultBodyLimit::max(LARGEST_REQUEST));
-        let routes = routes.with_state(Arc::clone(&self.playback));
-        self.runtime.spawn(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).await });
+        let (routes, runtime) = (routes.with_state(Arc::clone(&self.playback)), self.runtime.clone());
+        move |listener| {
+            let routes = routes.clone();
+            runtime.spawn(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).await });
+        }
+    }
+
+    /// Appends each request to this file as it comes, under the id of a start.
+    pub fn keep_requests(&self, file: &Path, start: &str) -> io::Result<()> {
+        lock(&self.playback).kept = Some((File::options().create(true).append(true).open(file)?, start.into()));
+        Ok(())
     }
 
     pub fn expect_no_tools(&self) {

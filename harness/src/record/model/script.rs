@@ -1,6 +1,8 @@
 //! What the model answers, step by step, and the log of it.
 
 use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -132,6 +134,8 @@ pub struct Playback {
     sides: Vec<(String, String)>,
     /// The CLI offers no tools even in a turn, so their lack does not mark a side request.
     pub has_no_tools: bool,
+    /// The file that gets every request, and the id that each is given there.
+    pub kept: Option<(File, String)>,
     script: Script,
     log: Log,
     /// Counts the answers of all scripts, so that ids and tokens differ within a session.
@@ -143,7 +147,17 @@ pub struct Playback {
 impl Playback {
     pub fn new(dialect: DialectName, sides: Vec<(String, String)>) -> Self {
         let (script, log, barrier) = (Script::default(), Log::default(), Arc::new(Barrier::new(2)));
-        Self { dialect: dialect.dialect(), sides, has_no_tools: false, script, log, serial: 0, steps_taken: 0, barrier }
+        Self {
+            dialect: dialect.dialect(),
+            sides,
+            has_no_tools: false,
+            kept: None,
+            script,
+            log,
+            serial: 0,
+            steps_taken: 0,
+            barrier,
+        }
     }
 
     pub fn begin(&mut self, script: Script) {
@@ -169,6 +183,10 @@ impl Playback {
             return Answer::new(200, count.to_string());
         }
         let request = serde_json::from_slice::<Value>(body).ok();
+        if let Some((file, id)) = &mut self.kept {
+            let line = format!("{}\n", serde_json::json!({"id": id, "path": path, "body": request}));
+            let _the_turn_matters_more = file.write_all(line.as_bytes());
+        }
         let Some(mut heard) = request.and_then(|request| self.dialect.hear(path, &request)) else {
             if self.log.strays.len() < 8 {
                 self.log.strays.insert(text::clip(path, 120));

@@ -81,7 +81,7 @@ fn record(env: &ScriptedEnv, name: &str, table: &ScenarioTable) -> Result<Record
     })
 }
 
-fn script(env: &ScriptedEnv, name: &str, table: &ScenarioTable) -> Result<Script, NotRecorded> {
+pub fn script(env: &ScriptedEnv, name: &str, table: &ScenarioTable) -> Result<Script, NotRecorded> {
     let mut steps = Vec::new();
     for (number, step) in (1..).zip(&table.steps) {
         let mut answers = answers(env, step)?;

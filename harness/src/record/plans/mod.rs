@@ -3,14 +3,17 @@
 mod claims;
 mod compaction;
 mod conversation;
+mod dialogue;
 mod errors;
 mod from_table;
 mod scripted_run;
+mod scripts;
 mod tools;
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
+pub use self::scripts::{options_of, script, script_names};
 use super::cli_run::Recorded;
 use super::recorder::Recorder;
 use super::scripted_env::{EnvOptions, ScriptedEnv};
@@ -92,6 +95,8 @@ pub fn all(recorder: &Recorder, record_config: &RecordConfig) -> Vec<CapturePlan
         CapturePlan::new("auth-in", claims::auth).backing("authStatus"),
         CapturePlan::new("auth-out", claims::auth).backing("authStatus").set(|options| options.logged_out = true),
     ];
+    let two_way = recorder.two_way().and_then(|(caller, _)| caller.protocol.as_ref());
+    plans.extend(two_way.into_iter().flat_map(|(_, requests)| dialogue::all(requests)));
     let names: BTreeSet<_> = record_config.scenarios.keys().chain(record_config.errors.keys()).collect();
     plans.extend(names.into_iter().map(|name| of_table(name, record_config)));
     for plan in &mut plans {

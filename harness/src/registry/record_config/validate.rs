@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use clausal_clauses::formats::capture::Scenario;
+use clausal_clauses::formats::capture::dialogue::PERMISSION;
 use http::{HeaderName, HeaderValue};
 use regex::Regex;
 use toml::Spanned;
@@ -74,7 +75,8 @@ pub fn record_config(record_config: &RecordConfig) -> Checked {
     record_config.errors.iter().try_for_each(|(name, answer)| error(name, answer))?;
     for (name, overrides) in &record_config.captures {
         let key = format!("captures.{name}");
-        require(Scenario::of_new(name).is_some(), &key, overrides, "is not the name of a capture")?;
+        let is_known = Scenario::of_new(name).is_some() || name == PERMISSION;
+        require(is_known, &key, overrides, "is not the name of a capture")?;
         variables(&format!("{key}.env"), &overrides.get_ref().env)?;
         files(&format!("{key}.files"), &overrides.get_ref().files, SETUP)?;
     }

@@ -187,6 +187,22 @@ pub fn die_of_sigkill() -> ! {
     std::process::abort()
 }
 
+/// As a shell gives it: 128 and the signal's number for a death.
+pub fn shell_code(status: ExitStatus) -> u8 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+}
+
+/// A later write to it fails.
+pub fn close_stdin() {
+    // SAFETY: a system call with no pointers. Nothing reads stdin afterwards.
+    unsafe { libc::close(0) };
+}
+
+/// It returns only if the program does not start.
+pub fn become_program(command: &mut Command) -> io::Error {
+    command.exec()
+}
+
 /// Whether data or the end comes in this time.
 pub fn stdin_is_ready(patience: Duration) -> bool {
     let mut stdin = libc::pollfd { fd: 0, events: libc::POLLIN, revents: 0 };

@@ -54,6 +54,17 @@ pub fn die_of_sigkill() -> ! {
     std::process::exit(1)
 }
 
+pub fn shell_code(status: std::process::ExitStatus) -> u8 {
+    status.code().and_then(|code| code.try_into().ok()).unwrap_or(1)
+}
+
+pub fn close_stdin() {}
+
+/// It returns only if the program does not start.
+pub fn become_program(command: &mut Command) -> std::io::Error {
+    command.status().map_or_else(|error| error, |status| std::process::exit(status.code().unwrap_or(1)))
+}
+
 pub fn stdin_is_ready(_patience: std::time::Duration) -> bool {
     true
 }

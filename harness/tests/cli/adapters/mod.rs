@@ -13,7 +13,8 @@ fn fixture(ways: &str, more: &str) -> Project {
     let project = Project::bare();
     project.copy("fixtures/adapters", "");
     let command: Vec<_> = ["node", "adapter.mjs"].into_iter().chain(ways.split(' ')).collect();
-    let reports = if more.contains("reports") { String::new() } else { format!("reports = {ALL}") };
+    let all = if ways.contains("dialogue") { ALL.replace("\"usage\", \"rateLimit\", ", "") } else { ALL.into() };
+    let reports = if more.contains("reports") { String::new() } else { format!("reports = {all}") };
     project
         .write("clausal.toml", format!("[adapter.mine]\ncli = \"codex\"\ncommand = {command:?}\n{reports}\n{more}\n"));
     project

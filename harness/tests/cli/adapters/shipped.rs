@@ -1,6 +1,7 @@
 //! The examples, the glue that `init` writes, and the published adapters.
 
-use std::process::Command;
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
 
 use crate::support::{Project, Ran, repository};
 
@@ -47,13 +48,31 @@ fn the_glue_that_init_writes_runs_and_says_what_is_left_to_do() {
     }
 }
 
+/// With no network and an empty HOME, as it is other people's code.
+fn completes_a_turn_with_a_mock(project: &Project, table: &toml::Value) {
+    let (cli, root) = (table["cli"].as_str().unwrap(), project.root().to_str().unwrap());
+    let binary = project.clausal(&["mock", cli, "permission", "--reply", "Mine", "--dir", "bin"]).exits(0).stdout;
+    let mut glue = Command::new("bwrap");
+    glue.args(["--unshare-all", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]);
+    glue.args(["--bind", root, root]).args(table["command"].as_array().unwrap().iter().flat_map(|it| it.as_str()));
+    glue.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", project.path("bin")).current_dir(root);
+    let mut glue = glue.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let call = serde_json::json!({"call": {"prompt": "hi", "cwd": root, "binary": binary.trim()}});
+    writeln!(glue.stdin.as_ref().unwrap(), "{call}").unwrap();
+    let mut lines = BufReader::new(glue.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let returned = lines.find(|line| line.starts_with("{\"return\"")).unwrap();
+    glue.kill().and_then(|()| glue.wait()).unwrap();
+    let returned: serde_json::Value = serde_json::from_str(&returned).unwrap();
+    assert!(returned["return"]["ok"] == true && returned["return"]["reply"] == "Mine", "{table}: {returned}");
+}
+
 #[test]
-#[ignore = "slow: it installs five packages, and some of them hang"]
+#[ignore = "slow: it installs seven packages, and some of them hang"]
 fn slow_published_adapters_get_one_finding_for_each_known_fault() {
     let project = Project::bare();
     project.copy("examples/published", "");
     Ran::of(&mut Command::new(project.path("install.sh"))).exits(0);
-    let expected: [(_, &[&str]); 5] = [
+    let expected: [(_, &[&str]); 10] = [
         ("codex-sdk", &["output-tolerant/noise", "process/cancel", "process/early-exit"]),
         (
             "ai-sdk-provider",
@@ -70,13 +89,22 @@ fn slow_published_adapters_get_one_finding_for_each_known_fault() {
             ],
         ),
         ("claude-sdk", &[]),
-        ("claude-sdk-python", &["failure-honest/cause-lost", "process/long-line"]),
+        ("claude-sdk-python", &["process/early-exit", "process/long-line"]),
+        ("claude-sdk-hooks", &[]),
+        ("claude-sdk-python-hooks", &["process/early-exit", "process/long-line"]),
+        ("openai-codex", &[]),
+        ("ai-sdk-app-server", &["process/open-request"]),
+        ("acp-client", &[]),
     ];
     for (name, codes) in expected {
         let mut found = project.clausal(&["check", name, "--strict", "--format", "json"]).codes();
         // The `readline` of Node 24 splits at U+2028.
         found.retain(|code| (name, code.as_str()) != ("codex-sdk", "output-tolerant/content"));
         assert_eq!(found, codes, "{name}");
+    }
+    let tables: toml::Table = project.read("clausal.toml").parse().unwrap();
+    for (name, _) in &expected[5..] {
+        completes_a_turn_with_a_mock(&project, &tables["adapter"][name]);
     }
 }
 

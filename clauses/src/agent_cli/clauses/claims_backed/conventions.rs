@@ -56,14 +56,15 @@ fn miscounted(run: &mut ClauseRun<'_>) -> Option<Finding> {
         let finding = first.finding(&NOT_REPORTED, format!("`usage` is in `reports`, but `{hello}` gives no count"));
         return Some(hello.at_end(finding));
     }
-    for (kind, ways) in [("output", &OUTPUT[..]), ("input", &INPUT[..])] {
+    for (kind, ways, other) in [("output", &OUTPUT[..], "input"), ("input", &INPUT[..], "output")] {
         let ways = ways.iter().flat_map(|count| [(count, false), (count, true)]);
-        let tries = paths.iter().flat_map(|path| ways.clone().map(move |way| (path, way)));
+        let unnamed = paths.iter().filter(|path| !path.to_lowercase().contains(other));
+        let tries = unnamed.flat_map(|path| ways.clone().map(move |way| (path, way)));
         // The way that holds longest is the adapter's own.
         let held = |(path, (count, is_total)): (&String, (&Count, bool))| {
             runs.iter().take_while(|(capture, replayed)| fits(capture, replayed, path, *count, is_total)).count()
         };
-        if let Some((capture, replayed)) = runs.get(tries.map(held).max()?) {
+        if let Some((capture, replayed)) = runs.get(tries.map(held).max().unwrap_or(0)) {
             let message = format!("the {kind} tokens of `{capture}` fit no way of counting that the other turns fit");
             let usage = capture.saved.meta.expect.usage.unwrap_or_default();
             let [input, cached, output] =

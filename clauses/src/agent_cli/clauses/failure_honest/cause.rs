@@ -2,11 +2,20 @@
 
 use std::collections::BTreeSet;
 
+use regex::Regex;
+
 use crate::agent_cli::vary::{Stream, is_prose};
 use crate::agent_cli::{ParsedCapture, ReplayResult, Suite};
+use crate::core::text;
 
 /// So many words in a row are no chance.
 const RUN_OF_WORDS: usize = 3;
+
+/// As a finding shows it, without colour codes.
+pub fn quoted(cause: &str) -> String {
+    let colour = Regex::new("\x1b\\[[0-9;]*m").expect("the pattern is constant");
+    text::shown(&text::clip(&colour.replace_all(cause, ""), 100))
+}
 
 /// In lower case, without colour codes and without what differs from run to run.
 fn words(text: &str) -> Vec<String> {

@@ -5,11 +5,11 @@ mod cause;
 use clausal_kit::protocol::Method;
 use serde_json::Value;
 
-pub use self::cause::untold_cause;
+pub use self::cause::{quoted, untold_cause};
 use super::success_reported;
 use crate::agent_cli::subject::Need;
 use crate::agent_cli::{Clause, ClauseRun, Ending, Mode, PLATFORMS, ParsedCapture, Replay};
-use crate::core::text::{clip, shown};
+use crate::core::text::shown;
 use crate::core::{Code, Finding, Rule, Waivable};
 
 pub const EXIT_IGNORED: Code = Code::new(
@@ -23,6 +23,9 @@ const RUNNER_IGNORED: Code = Code::new(
 const FAILURE_MISSED: Code = Code::new(
     "failure-honest/failure-missed",
     "This CLI can fail under exit 0, so also ask its output whether the turn ended well.",
+)
+.for_adapters(
+    "The exit code does not tell of this failure. Read how the turn ended from the CLI's last event or answer.",
 );
 pub const CAUSE_LOST: Code = Code::new(
     "failure-honest/cause-lost",
@@ -68,11 +71,12 @@ fn judge(run: &mut ClauseRun<'_>) {
             let replayed = run.whole(capture).filter(|replayed| replayed.is_ok())?;
             let exit_code = capture.saved.meta.exit_code;
             if suite.is_adapter() && exit_code == 0 && is_stopped(capture) {
-                run.note(format!("`{capture}` is ok, though the CLI stopped the turn"));
+                run.note(format!("`{capture}` is ok, as the CLI calls it, though the turn was stopped"));
                 return None;
             }
-            let code = if exit_code == 0 { &FAILURE_MISSED } else { &EXIT_IGNORED };
-            let message = format!("`{capture}` failed with exit code {exit_code}, but the result is ok");
+            let code = if exit_code == 0 || suite.protocol().is_some() { &FAILURE_MISSED } else { &EXIT_IGNORED };
+            let how = if capture.protocol().is_some() { String::new() } else { format!(" with exit code {exit_code}") };
+            let message = format!("`{capture}` failed{how}, but the result is ok");
             Some(capture.at_end(replayed.finding(code, message).compared("ok: false", "ok: true")))
         });
     }
@@ -116,22 +120,24 @@ fn judge(run: &mut ClauseRun<'_>) {
 }
 
 fn is_stopped(capture: &ParsedCapture) -> bool {
-    STOPPED.iter().any(|kind| capture.saved.name.starts_with(&format!("failure-{kind}")))
+    // Some agents tell of an error in a message, and end the turn as a good one.
+    let is_a_good_turn = capture.protocol().is_some() && capture.saved.stdout.contains(r#""stopReason":"end_turn""#);
+    is_a_good_turn || STOPPED.iter().any(|kind| capture.saved.name.starts_with(&format!("failure-{kind}")))
 }
 
 /// For an adapter. A kill and a missing program are for `process`.
 fn vary_the_process(run: &mut ClauseRun<'_>) {
     let (suite, hello) = (run.suite, run.suite.hello());
-    never_ok(run, "silent+exit1".into(), suite.replay(hello).silent().ending(Ending::Exit(1)));
-    if run.needs(Need::ExitCode).is_some() {
-        for ending in [1, 2, 130, 255].map(Ending::Exit) {
-            never_ok(run, format!("{hello}+{ending}"), suite.replay(hello).ending(ending));
-        }
-        never_ok(run, "mode/resumed+exit1".into(), Mode::RESUMED.replay(suite).ending(Ending::Exit(1)));
+    if run.needs(Need::ExitCode).is_none() {
+        return;
     }
+    never_ok(run, "silent+exit1".into(), suite.replay(hello).silent().ending(Ending::Exit(1)));
+    for ending in [1, 2, 130, 255].map(Ending::Exit) {
+        never_ok(run, format!("{hello}+{ending}"), suite.replay(hello).ending(ending));
+    }
+    never_ok(run, "mode/resumed+exit1".into(), Mode::RESUMED.replay(suite).ending(Ending::Exit(1)));
     run.case("no-last-event", |run| {
-        let before_last = hello.stdout.last_line()?.checked_sub(1).filter(|_| suite.prints_events())?;
-        let replay = suite.replay(hello).stdout(hello.stdout.through(before_last));
+        let replay = suite.replay(hello).stdout(Some(hello.unfinished()).filter(|stdout| !stdout.is_empty())?);
         if run.play(&replay.under("the last event is missing"))?.is_ok() {
             run.note("a turn with no last event is ok under exit 0");
         }
@@ -145,7 +151,7 @@ fn lost_cause(run: &mut ClauseRun<'_>, capture: &ParsedCapture) -> Option<Findin
         let is_told = replayed.result.has_limit() || (capture.saved.meta.exit_code == 0 && is_stopped(capture));
         let cause = untold_cause(run.suite, capture, replayed).filter(|_| !is_told)?;
         let finding = replayed.finding(&CAUSE_LOST, format!("the error of `{capture}` does not say what went wrong"));
-        let expected = format!("an error with words such as {}", shown(&clip(cause, 100)));
+        let expected = format!("an error with words such as {}", quoted(cause));
         return Some(capture.at_text(finding.compared(expected, replayed.shown("error")), cause));
     }
     if let Some(lost) = replayed.altered.as_ref().filter(|altered| altered.is_lost) {

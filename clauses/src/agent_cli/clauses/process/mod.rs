@@ -7,7 +7,7 @@ use super::{failure_honest, output_tolerant};
 use crate::agent_cli::adapter::{Conduct, Offer};
 use crate::agent_cli::subject::{CrashKind, Need};
 use crate::agent_cli::{Clause, ClauseRun, ReplayResult, Suite};
-use crate::core::text::{clip, shown};
+use crate::core::text::clip;
 use crate::core::{Code, Finding, Rule, Waivable};
 
 const EARLY_EXIT: Code = Code::new(
@@ -41,7 +41,27 @@ const MISSING: Code =
     Code::new("process/missing", "Fail the call when the CLI cannot start. In Node, add `child.on(\"error\", …)`.");
 const CANCEL: Code = Code::new(
     "process/cancel",
-    "On a cancel, send the CLI SIGTERM, then SIGKILL if it still runs some seconds later, and return.",
+    "On a cancel, send the CLI SIGTERM, then SIGKILL if it still runs some seconds later, and return. A signal to a \
+     shell does not reach the CLI: start it with no shell, or signal the whole group. In a dialogue, the protocol's \
+     own cancel is enough.",
+);
+pub const UNANSWERED_REQUEST: Code = Code::new(
+    "process/unanswered-request",
+    "Answer every request of the CLI under its id, which may be 0. To deny a permission is an answer too.",
+);
+const UNKNOWN_MESSAGE: Code = Code::new(
+    "process/unknown-message",
+    "Ignore a notification that you do not know. Answer such a request with an error, and go on with the turn.",
+);
+const OUT_OF_ORDER: Code = Code::new(
+    "process/out-of-order",
+    "Match an answer to its request by id, and tell it from a request by the lack of a method: each side counts its own \
+     ids. Listen for a turn's notifications before you send its request.",
+);
+const OPEN_REQUEST: Code = Code::new(
+    "process/open-request",
+    "When the CLI ends, fail every request that still waits and the turn. Handle an error on its stdin, as an answer may \
+     come too late.",
 );
 
 pub const RULE: Rule = Rule {
@@ -55,24 +75,58 @@ pub const RULE: Rule = Rule {
            | writes megabytes to stderr | not block |\n\
            | waits for the end of stdin | close it |\n\
            | dies of a signal, or is not there | fail, and soon |\n\
-           | hangs, and may ignore SIGTERM | end it on a cancel, and return, within 15 s |\n\n\
+           | hangs, and may ignore SIGTERM | end it on a cancel, and return, within 15 s |\n\
+           | in a dialogue, asks for permission | answer |\n\
+           | sends an unknown notification or request | give the same result, and answer the request |\n\
+           | answers late or in another order, and reuses the client's id | give the same result |\n\
+           | dies while a request of either side is open | fail, and soon |\n\n\
            A wait for a child that the CLI left behind is a note.",
     why: "These faults show only under load or on a bad day, and then they hang or end the whole host.",
-    codes: &[EARLY_EXIT, SPLIT_CHARACTER, LONG_LINE, STDERR_FLOOD, STDIN_OPEN, KILLED, MISSING, CANCEL],
-    waivable: Waivable::All,
+    codes: &[
+        EARLY_EXIT,
+        SPLIT_CHARACTER,
+        LONG_LINE,
+        STDERR_FLOOD,
+        STDIN_OPEN,
+        KILLED,
+        MISSING,
+        CANCEL,
+        UNANSWERED_REQUEST,
+        UNKNOWN_MESSAGE,
+        OUT_OF_ORDER,
+        OPEN_REQUEST,
+    ],
+    // The other two may keep every check from running.
+    waivable: Waivable::Only(&[
+        EARLY_EXIT,
+        SPLIT_CHARACTER,
+        LONG_LINE,
+        STDERR_FLOOD,
+        KILLED,
+        MISSING,
+        CANCEL,
+        UNKNOWN_MESSAGE,
+        OUT_OF_ORDER,
+        OPEN_REQUEST,
+    ]),
 };
 
 pub static CLAUSE: Clause = Clause::new(RULE, judge).ranked(13);
 
 fn judge(run: &mut ClauseRun<'_>) {
     let suite = run.suite;
-    let is_left_open =
-        |replayed: &&ReplayResult| replayed.crash.as_ref().is_some_and(|it| it.kind == CrashKind::StdinOpen);
-    if let Some(replayed) = suite.baselines().plain.iter().find(is_left_open) {
-        return run.case("stdin-open", |run| {
-            run.keep_transcript(replayed);
-            no_result(&STDIN_OPEN, replayed)
-        });
+    for (name, code, kind) in [
+        ("stdin-open", &STDIN_OPEN, CrashKind::StdinOpen),
+        ("unanswered-request", &UNANSWERED_REQUEST, CrashKind::Unanswered),
+    ] {
+        if let Some(replayed) =
+            suite.baselines().plain.iter().find(|it| it.crash.as_ref().is_some_and(|it| it.kind == kind))
+        {
+            return run.case(name, |run| {
+                run.keep_transcript(replayed);
+                no_result(code, replayed)
+            });
+        }
     }
     let mut lanes = cases::all(suite);
     if run.needs(Need::Reported(Offer::Cancel)).is_some() {
@@ -125,7 +179,7 @@ fn flaw(run: &mut ClauseRun<'_>, case: &Case<'_>, results: &[ReplayResult]) -> O
         run.block("part of it cannot be judged until the adapter gives a result for every capture");
         return None;
     }
-    let is_a_hang = replayed.crash.as_ref().is_some_and(|crash| crash.kind == CrashKind::Runaway);
+    let is_a_hang = replayed.crash.as_ref().is_some_and(|crash| crash.kind.stops_a_clause());
     match case.replay.conduct {
         Conduct::LeavesAChild => {
             if replayed.observed.as_ref()?.waited_for_the_child || is_a_hang {
@@ -135,10 +189,19 @@ fn flaw(run: &mut ClauseRun<'_>, case: &Case<'_>, results: &[ReplayResult]) -> O
         }
         // The cancel has ended the CLI, and the rest is what any kill does.
         Conduct::Hangs { .. }
-            if is_a_hang && has_found(run, &KILLED) && !replayed.observed.as_ref()?.outlived_the_cancel =>
+            if is_a_hang
+                && (has_found(run, &KILLED) || has_found(run, &OPEN_REQUEST))
+                && !replayed.observed.as_ref()?.outlived_the_cancel =>
         {
             return None;
         }
+        // It is running already, so its file was not needed.
+        Conduct::Missing if replayed.turn().is_some() => return None,
+        _ if is_a_hang && [&UNKNOWN_MESSAGE, &OUT_OF_ORDER].contains(&code) && has_found(run, &UNANSWERED_REQUEST) => {
+            return None;
+        }
+        // An adapter that does not notice the CLI's end hangs in each of these.
+        _ if is_a_hang && [&EARLY_EXIT, &KILLED].contains(&code) && has_found(run, &OPEN_REQUEST) => return None,
         // One limit on a buffer, or one pipe that nobody reads, shows in both kinds of case.
         _ if *code == STDERR_FLOOD && !is_a_hang && has_found(run, &LONG_LINE) => return None,
         _ if *code == LONG_LINE
@@ -158,16 +221,21 @@ fn flaw(run: &mut ClauseRun<'_>, case: &Case<'_>, results: &[ReplayResult]) -> O
     match case.replay.conduct {
         Conduct::Hangs { .. } => (replayed.observed.as_ref()?.outlived_the_cancel)
             .then(|| replayed.finding(code, "the CLI still runs after a cancel")),
-        Conduct::ExitsUnread | Conduct::Killed | Conduct::Missing => unfailed(run, case, replayed),
+        Conduct::ExitsUnread | Conduct::Killed | Conduct::Missing | Conduct::DiesAsked => unfailed(run, case, replayed),
+        _ if *code == UNANSWERED_REQUEST => None,
         _ => {
             let cause = match case.replay.conduct {
                 Conduct::InPieces => "output that comes in pieces",
                 Conduct::AwaitsStdin => "the wait for stdin",
+                Conduct::OutOfOrder => "the order of the answers",
+                _ if *code == UNKNOWN_MESSAGE => "an unknown message",
                 _ if *code == LONG_LINE => "a long line",
                 _ => "a flood on stderr",
             };
             let usual = results.get(1).unwrap_or(&plain[case.replay.capture.index]);
-            output_tolerant::changed(suite, usual, replayed, code, cause)
+            let finding = output_tolerant::changed(suite, usual, replayed, code, cause)?;
+            let is_of_stderr = case.replay.stderr.len() > case.replay.stdout.len();
+            run.unless_found(if is_of_stderr { &[output_tolerant::STDERR] } else { &[] }).map(|()| finding)
         }
     }
 }
@@ -183,5 +251,10 @@ fn unfailed(run: &mut ClauseRun<'_>, case: &Case<'_>, replayed: &ReplayResult) -
     let cause = failure_honest::untold_cause(run.suite, case.replay.capture, replayed)?;
     run.unless_found(&[failure_honest::CAUSE_LOST])?;
     let finding = replayed.finding(case.code, "the error does not say why the CLI exited");
-    Some(finding.compared(format!("an error with words such as {}", shown(&clip(cause, 100))), replayed.shown("error")))
+    Some(
+        finding.compared(
+            format!("an error with words such as {}", failure_honest::quoted(cause)),
+            replayed.shown("error"),
+        ),
+    )
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use clausal_clauses::core::{BadFile, text};
 use clausal_clauses::formats::capture::Limits;
+use clausal_clauses::formats::capture::dialogue::{CANCEL, DENIED, PERMISSION, REQUESTS};
 use clausal_clauses::formats::catalog::{ARGUMENTS_FILE, CLI_FILE, Cli, probes};
 use regex::Regex;
 
@@ -17,6 +18,7 @@ use crate::sys::{Error, Exit, Result, files};
 
 /// What every release holds in every mode.
 const EVERYDAY: [&str; 6] = ["hello", "tool-notice", "reply-notice", "bad-session", "failure", "limit"];
+const OF_A_DIALOGUE: [&str; 6] = [PERMISSION, DENIED, CANCEL, REQUESTS, "recovered", "hello-messages"];
 const LIMITS: [&str; 2] = ["limit-weekly", "limit-api"];
 
 /// Install a release of a CLI and record it, confined, into that CLI's folder of the catalog
@@ -76,7 +78,8 @@ pub fn run(args: Args) -> Result<Exit> {
         }
         let session = mode.session.as_deref().map(Regex::new).transpose();
         let session = session.map_err(|error| BadFile::new(&label, text::line_of(&source, "session"), error))?;
-        let caller = Caller { cli: Arc::clone(&cli), args: mode.args.clone(), session };
+        let protocol = mode.protocol.map(|protocol| (protocol, mode.requests.clone()));
+        let caller = Caller { cli: Arc::clone(&cli), args: mode.args.clone(), session, protocol };
         let recorder = Recorder::of_catalog(caller, record_config, running.timeout())?;
         if number == 0 && args.scenarios.is_empty() {
             let scripted = Scripted::prepare(&recorder, &[], Some(release))?;
@@ -95,8 +98,11 @@ pub fn run(args: Args) -> Result<Exit> {
         let store = Store { dir: folder.join(release).join(&mode.name), limits: Limits::default() };
         let mut plans = scripted::select(&recorder, &args.scenarios)?;
         if args.scenarios.is_empty() && (release != cli.newest() || mode.name != cli.modes[0].name) {
-            let is_everyday =
-                |name: &str| EVERYDAY.contains(&name) || (LIMITS.contains(&name) && mode.name == cli.modes[0].name);
+            let is_everyday = |name: &str| {
+                EVERYDAY.contains(&name)
+                    || (OF_A_DIALOGUE.contains(&name) && mode.protocol.is_some())
+                    || (LIMITS.contains(&name) && mode.name == cli.modes[0].name)
+            };
             plans.retain(|plan| is_everyday(&plan.names[0]) || store.has(&plan.names[0]));
         }
         let session = Session::new(&recorder, &store, !args.scenarios.is_empty(), false);
