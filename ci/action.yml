@@ -1,10 +1,10 @@
 name: clausal
-description: Holds a registry's providers to their contract, 80% coverage, a byte-for-byte rebuild and the index
+description: Checks the adapters of a project, or holds a registry's providers to all that a pull request must pass
 
 inputs:
   changed-since:
     description: Check and review only what changed since this commit. Needs a checkout with fetch-depth 0. Empty checks all.
-    default: ${{ github.event.pull_request.base.sha }}
+    default: event
   partition:
     description: K/N, to check one share of the providers
     default: ""
@@ -14,27 +14,64 @@ inputs:
   artifact:
     description: Upload the JUnit, HTML and Markdown reports under this name, which must differ between jobs
     default: ""
+  binary:
+    description: The path of a built clausal. Without it, the action builds one and caches that
+    default: ""
+  token:
+    description: To ask who has approved the pull request. It needs `pull-requests` to be readable
+    default: ${{ github.token }}
 
 runs:
   using: composite
   steps:
+    - id: key
+      shell: bash
+      run: |
+        echo "key=clausal-$RUNNER_OS-$RUNNER_ARCH-$(bash "$GITHUB_ACTION_PATH/install-clausal.sh" --key)" >>"$GITHUB_OUTPUT"
+        echo "tools=$(cd "$GITHUB_ACTION_PATH/.." && pwd)/.tools" >>"$GITHUB_OUTPUT"
+    - id: cache
+      if: inputs.binary == ''
+      uses: actions/cache/restore@v5
+      with:
+        path: ${{ steps.key.outputs.tools }}
+        key: ${{ steps.key.outputs.key }}
     - shell: bash
-      run: bash "$GITHUB_ACTION_PATH/install-tools.sh" cargo-llvm-cov llvm
+      run: |
+        bash "$GITHUB_ACTION_PATH/install-clausal.sh"
+        bash "$GITHUB_ACTION_PATH/install-tools.sh" cargo-llvm-cov llvm
+      env:
+        BINARY: ${{ inputs.binary }}
+    # Before any provider has run.
+    - if: inputs.binary == '' && steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ steps.key.outputs.tools }}
+        key: ${{ steps.key.outputs.key }}
     - if: runner.os == 'Linux'
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/install-tools.sh" bubblewrap
     - if: runner.os == 'Linux' && runner.environment == 'github-hosted'
       shell: bash
       run: sudo sysctl --ignore -w kernel.apparmor_restrict_unprivileged_userns=0
+    - id: event
+      shell: bash
+      run: PATH="$TOOLS/bin:$PATH" clausal ci-event >>"$GITHUB_OUTPUT"
+      env:
+        TOOLS: ${{ steps.key.outputs.tools }}
+        GH_TOKEN: ${{ inputs.token }}
     - shell: bash
       working-directory: ${{ inputs.working-directory }}
-      run: bash "$GITHUB_ACTION_PATH/gate.sh"
+      run: |
+        PATH="$TOOLS/bin:$PATH"
+        clausal ci --changed-since "$BASE" --partition "${PARTITION:-1/1}" --reports "$RUNNER_TEMP/clausal-reports" \
+          ${APPROVED:+--approved}
       env:
-        BASE: ${{ inputs.changed-since }}
+        TOOLS: ${{ steps.key.outputs.tools }}
+        BASE: ${{ inputs.changed-since == 'event' && steps.event.outputs.base || inputs.changed-since != 'event' && inputs.changed-since || '' }}
+        APPROVED: ${{ steps.event.outputs.approved == 'true' || '' }}
         PARTITION: ${{ inputs.partition }}
-        REPORTS: ${{ runner.temp }}/clausal-reports
-        # macOS and Windows cannot confine. GitHub's own runners are thrown away, and a self-hosted one is not.
-        CLAUSAL_ALLOW_UNCONFINED: ${{ runner.environment == 'github-hosted' || env.CLAUSAL_ALLOW_UNCONFINED }}
+        # GitHub's own runners are thrown away, and a self-hosted one is not.
+        CLAUSAL_ALLOW_UNCONFINED: ${{ runner.environment == 'github-hosted' && runner.os != 'Linux' || env.CLAUSAL_ALLOW_UNCONFINED }}
     - uses: actions/upload-artifact@v6
       if: ${{ !cancelled() && inputs.artifact != '' }}
       with:

@@ -6,3 +6,4 @@ PATH="$PWD/.tools/bin:$PATH"
 
 ci/install-tools.sh cargo-llvm-cov llvm bubblewrap
 cargo test --test cli -- --ignored ::slow_
+cargo run --quiet -- verify --strict --install --clause reproduced

@@ -1,7 +1,12 @@
 name: gate
 
 # Never pull_request_target: this runs a stranger's code. No path filter either, as a skipped check blocks the merge.
-on: pull_request
+on:
+  pull_request:
+  pull_request_review:
+    types: [submitted, dismissed]
+  push:
+    branches: [main, master]
 
 permissions:
   contents: read
@@ -13,7 +18,12 @@ jobs:
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
     runs-on: ${{ matrix.os }}
+    # clausal has not been tried on macOS and Windows, so their jobs only inform.
+    continue-on-error: ${{ matrix.os != 'ubuntu-latest' }}
     timeout-minutes: 60
+    permissions:
+      contents: read
+      pull-requests: read # to see who has approved
     steps:
       - uses: actions/checkout@v7
         with:

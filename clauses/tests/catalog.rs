@@ -2,6 +2,8 @@
 
 use clausal_clauses::core::secrets;
 use clausal_clauses::formats::capture::{Digests, Origin};
+use clausal_clauses::formats::catalog::arguments::Commands;
+use clausal_clauses::formats::catalog::classes::{Asking, Class, Occasion, Word};
 use clausal_clauses::formats::catalog::{self, CLIS, help};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -112,5 +114,44 @@ proptest! {
     #[test]
     fn any_help_gives_only_flags_with_a_name(text in r"(\n|  |-|--|é|a|,|<|\[|choices:|Commands:){0,40}") {
         prop_assert!(help::parse(&text, &["a"]).flags.iter().all(|flag| !flag.names.is_empty()));
+    }
+}
+
+#[test]
+fn every_flag_and_subcommand_of_every_release_has_a_class() {
+    for cli in CLIS.iter() {
+        let (classes, mut names) =
+            (cli.classes(), Vec::from_iter(cli.hidden.values().flatten().map(|flag| flag.names[0].clone())));
+        for release in &cli.releases {
+            let listed = catalog::file(&format!("{}/{release}/{}", cli.name, catalog::ARGUMENTS_FILE)).unwrap();
+            for (parent, command) in toml::from_str::<Commands>(listed).unwrap() {
+                names.extend(command.flags.into_iter().map(|flag| flag.names[0].clone()));
+                names.extend(command.subcommands.iter().map(|own| format!("{parent} {own}").trim().replace(' ', "/")));
+            }
+        }
+        let class = |name: &String, value| classes.class(&Word::new(name, value), &Asking::default());
+        names.retain(|name| !cli.aliases.contains_key(name) && class(name, Some("any")) == Class::Unlisted);
+        assert_eq!(names, [""; 0], "{}", cli.name);
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(16), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn no_spelling_of_a_list_or_of_settings_hides_a_tool(before in "(mcp__thread(__post)?[, ]{1,2}){0,2}", after in "([, ]mcp__thread){0,2}", way in 0..4usize) {
+        let (claude, list) = (catalog::find("claude").unwrap(), format!("{before}Bash(git diff:*){after}"));
+        let settings = serde_json::json!({"permissions": {"deny": [list], "allow": ["mcp__thread", "Bash"]}});
+        let args = [
+            vec!["--allowedTools".into(), list.clone()],
+            vec![format!("--allowed-tools={list}")],
+            vec!["--settings".into(), settings.to_string()],
+            vec![format!("--settings= {settings:#}")],
+        ];
+        let asking = Asking { occasions: vec![Occasion::Mcp], values: vec![("server", "thread".into())] };
+        let (classes, reading) = (claude.classes(), claude.arguments(claude.newest()).read(&args[way]).unwrap());
+        let words = classes.words(&reading, &Default::default());
+        let refused: Vec<_> = words.iter().filter(|word| classes.class(word, &asking) != Class::Allowed).collect();
+        prop_assert!(refused.len() == 1 && refused[0].value.as_ref().unwrap().starts_with("Bash"), "{refused:?}");
     }
 }

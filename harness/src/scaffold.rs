@@ -64,7 +64,7 @@ pub const PROVIDERS: &[Template] = &[
     ),
 ];
 
-/// A new registry. Its texts may hold `__SOURCE__`, `__EXCLUDE__`, `__INSTALL__` and `__INSTALL_YAML__`.
+/// A new registry. Its texts may hold `__SOURCE__`, `__EXCLUDE__`, `__OWNER__`, `__PROVIDERS__`, `__INSTALL__` and `__INSTALL_YAML__`.
 pub const REGISTRY: &str = "registry";
 
 /// A path to write, and its text.

@@ -36,7 +36,7 @@ pub enum FromProvider {
     },
     /// Every line so far is handled.
     More {},
-    /// Left as text, since the harness only counts events.
+    /// Left as text, since the harness seldom reads one.
     Event(Box<RawValue>),
     Return(Value),
     /// A `Return` without `stdout` and `stderr`, which are those of the last run. It saves sending them back.

@@ -32,6 +32,10 @@ use crate::{
     json,
 };
 
+/// `clausal verify` sets it in one run of the tests, which must then fail.
+#[doc(hidden)]
+pub const SPOIL_VARIABLE: &str = "CLAUSAL_SPOIL_RESULTS";
+
 /// Answers every start of the CLI in one way.
 pub struct TestHost {
     context: Context,
@@ -132,7 +136,22 @@ impl TestHost {
 
     /// Calls [`Provider::execute`].
     pub fn execute(&self, provider: &dyn Provider, request: &Request) -> Turn {
-        provider.execute(&Host::new(&self.context_for(provider), self), request)
+        let turn = provider.execute(&Host::new(&self.context_for(provider), self), request);
+        if std::env::var_os(SPOIL_VARIABLE).is_none() {
+            return turn;
+        }
+        let text = || Some("spoiled".into());
+        Turn {
+            ok: !turn.ok,
+            exit_code: turn.exit_code.wrapping_add(1),
+            session_id: text(),
+            rate_limit: turn.rate_limit.xor(Some(Default::default())),
+            reply: text(),
+            model: text(),
+            usage: turn.usage.xor(Some(Default::default())),
+            compacted: !turn.compacted,
+            ..Turn::default()
+        }
     }
 
     /// Calls [`Provider::is_available`].

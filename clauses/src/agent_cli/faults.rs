@@ -23,6 +23,11 @@ impl ParsedCapture {
         self.saved.meta.dialogue.as_ref().map(|dialogue| dialogue.protocol)
     }
 
+    /// Some agents end a failed turn of a dialogue as a good one, and tell of the error in a message or not at all.
+    pub fn hides_its_failure(&self) -> bool {
+        self.protocol().is_some() && self.saved.stdout.contains(r#""stopReason":"end_turn""#)
+    }
+
     /// What has come of stdout when the turn has just begun.
     pub fn opening(&self) -> &str {
         let has_more = self.stdout.shape == Shape::Events && self.stdout.lines.len() > 1;

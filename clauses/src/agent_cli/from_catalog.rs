@@ -24,6 +24,8 @@ pub struct FromCatalog {
     pub releases: Vec<(&'static str, Arguments)>,
     /// What was replayed and what was not, for the report.
     pub notes: Vec<String>,
+    /// What the provider asks for, if a release has no captures of that.
+    pub lacking_mode: Option<String>,
 }
 
 impl FromCatalog {
@@ -40,7 +42,7 @@ impl FromCatalog {
             releases.push(cli.newest());
         }
         let releases = releases.into_iter().map(|release| (release, cli.arguments(release))).collect();
-        Some(Self { cli, releases, notes })
+        Some(Self { cli, releases, notes, lacking_mode: None })
     }
 
     /// Asks the provider for its arguments, as they say which output it would get.
@@ -56,13 +58,15 @@ impl FromCatalog {
             let mode = arguments.mode(&reading, &self.cli.modes).and_then(one_way);
             let mut captures = mode.map(|mode| self.cli.captures(release, mode)).unwrap_or_default();
             captures.retain(|capture| could_come(capture, subject, manifest));
-            self.notes.push(match mode.filter(|_| !captures.is_empty()) {
+            let note = match mode.filter(|_| !captures.is_empty()) {
                 Some(mode) => self.note(release, mode, captures.len()),
                 None => {
                     let asked = format!("{name} {}", arguments.selection(&reading));
-                    format!("the catalog has no captures of `{}` in release {release}", asked.trim_end())
+                    let asked = self.lacking_mode.insert(asked.trim_end().into());
+                    format!("the catalog has no captures of `{asked}` in release {release}")
                 }
-            });
+            };
+            self.notes.push(note);
             all.extend(captures);
         }
         all
@@ -96,12 +100,9 @@ impl FromCatalog {
 /// Whether this provider can make the call that was recorded.
 fn could_come(capture: &Capture, subject: &mut dyn Subject, manifest: &Manifest) -> bool {
     if capture.scenario == Some(Scenario::Auth) {
-        let mut asks_alike = || {
-            let parsed = ParsedCapture::new(0, capture.clone());
-            let asked = Replay::new(&parsed, manifest.binary()).play(subject, None).invocations;
-            matches!((&asked[..], &capture.meta.invocation), ([asked], Some(built)) if asked.args == built.args)
-        };
-        return manifest.claims("authStatus") && asks_alike();
+        let parsed = ParsedCapture::new(0, capture.clone());
+        let asked = Replay::new(&parsed, manifest.binary()).play(subject, None).invocations;
+        return matches!((&asked[..], &capture.meta.invocation), ([asked], Some(built)) if asked.args == built.args);
     }
     could_ask(capture, manifest)
 }

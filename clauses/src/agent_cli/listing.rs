@@ -1,12 +1,47 @@
-//! Every invocation that a provider builds, for a person to review.
+//! What a provider builds and returns, for a person to review.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use clausal_kit::protocol::Method;
 use clausal_kit::{Invocation, McpServer};
+use serde_json::Value;
 
 use super::modes::{self, EFFORT, MODEL, REQUESTED};
-use super::{Ending, Mode, PLATFORMS, Replay, ReplayResult, Suite};
+use super::{Ending, Manifest, Mode, PLATFORMS, ParsedCapture, Replay, ReplayResult, Suite, invocation_args};
+use crate::core::digest;
+
+/// What two versions of a provider are compared by.
+#[derive(Default)]
+pub struct Summary {
+    pub manifest: Manifest,
+    /// By a capture's name and the digest of what it holds.
+    pub results: BTreeMap<(String, String), Value>,
+    /// The words that choose its mode, if the catalog has its CLI but not that mode.
+    pub lacking_mode: Option<String>,
+    /// The arguments and variables that the catalog has no class for.
+    pub unclassed: BTreeSet<String>,
+}
 
 impl Suite {
+    pub fn summary(&self) -> Summary {
+        let result = |capture: &ParsedCapture| {
+            let saved = &capture.saved;
+            let call = serde_json::json!([saved.meta.exit_code, saved.meta.captured_at, saved.asked()]).to_string();
+            let key = (saved.id(), digest::of_parts([&call, &saved.stdout, &saved.stderr]));
+            (key, self.baselines().plain[capture.index].result.json.clone())
+        };
+        let unclassed = |(_, start): (String, Invocation)| match &self.grammar {
+            Some(grammar) => grammar.unknown_flags(&start),
+            None => invocation_args::texts(&Invocation { stdin: None, ..start }),
+        };
+        Summary {
+            manifest: self.manifest.clone(),
+            results: self.captures.iter().map(result).collect(),
+            lacking_mode: self.catalog.as_ref().and_then(|catalog| catalog.lacking_mode.clone()),
+            unclassed: self.invocations().into_iter().flat_map(unclassed).collect(),
+        }
+    }
+
     /// Each with the name of its mode. A rare mode is there only if it changes what is started.
     pub fn invocations(&self) -> Vec<(String, Invocation)> {
         let mut listed: Vec<_> =
@@ -63,7 +98,7 @@ impl Suite {
 }
 
 fn without_prompt(replayed: &ReplayResult) -> Vec<Invocation> {
-    let as_json = serde_json::Value::from(replayed.prompt.as_str()).to_string();
+    let as_json = Value::from(replayed.prompt.as_str()).to_string();
     let forms = [replayed.prompt.as_str(), &as_json[1..as_json.len() - 1]];
     let mut invocations = replayed.invocations.clone();
     for Invocation { args, stdin, env, .. } in &mut invocations {

@@ -16,6 +16,7 @@ use super::vary::digits;
 
 /// A provider that retries without end is stopped by its deadline. Until then, this many are kept.
 const MOST_INVOCATIONS: usize = 32;
+const MOST_EVENTS: usize = 4096;
 const RESEEDING_MS: i64 = 1_001;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,8 +25,21 @@ pub enum Ending {
     /// It prints its output, and then the runner fails.
     Killed,
     TimedOut,
+    Cancelled,
     /// The runner fails at once.
     NotFound,
+}
+
+impl Ending {
+    pub fn runner_error(self) -> &'static str {
+        match self {
+            Self::Exit(_) => "",
+            Self::Killed => "the CLI was killed by SIGKILL",
+            Self::TimedOut => "the CLI timed out",
+            Self::Cancelled => "the turn was cancelled",
+            Self::NotFound => "the CLI was not found (ENOENT)",
+        }
+    }
 }
 
 impl fmt::Display for Ending {
@@ -34,6 +48,7 @@ impl fmt::Display for Ending {
             Self::Exit(code) => write!(formatter, "exit{code}"),
             Self::Killed => formatter.write_str("killed"),
             Self::TimedOut => formatter.write_str("timeout"),
+            Self::Cancelled => formatter.write_str("cancelled"),
             Self::NotFound => formatter.write_str("not-found"),
         }
     }
@@ -112,6 +127,7 @@ impl<'a> Replay<'a> {
             Ending::Exit(code) => format!("the CLI exits {code}"),
             Ending::Killed => "the CLI is killed".into(),
             Ending::TimedOut => "the CLI times out".into(),
+            Ending::Cancelled => "the host cancels the turn".into(),
             Ending::NotFound => "the CLI cannot start".into(),
         };
         Self { ending, ..self }.under(change)
@@ -165,7 +181,9 @@ impl<'a> Replay<'a> {
         let is_another_platform = host.platform != "linux" && Some(&host.platform) != meta.platform.as_ref();
         let is_another_time = host.now.abs_diff(meta.captured_at.as_millisecond()) > RESEEDING_MS.unsigned_abs()
             || host.time_zone != meta.time_zone.as_deref().unwrap_or("UTC");
-        let is_hosted = host.mcp.is_some() || self.call.method != Method::Execute || self.ending == Ending::TimedOut;
+        let is_hosted = host.mcp.is_some()
+            || self.call.method != Method::Execute
+            || [Ending::TimedOut, Ending::Cancelled].contains(&self.ending);
         let needs = [
             (is_hosted, Need::Host),
             (is_another_platform, Need::Platform),
@@ -174,12 +192,6 @@ impl<'a> Replay<'a> {
             (host.pin.is_some(), Need::Reported(Offer::Model)),
         ];
         needs.into_iter().filter(|(is_needed, _)| *is_needed).map(|(_, need)| need)
-    }
-
-    /// The texts beside the prompt that a provider only passes on.
-    pub fn given(&self) -> Vec<String> {
-        let server = self.call.host.mcp.iter().flat_map(|server| server.args.iter().chain([&server.command]));
-        server.chain(&self.call.request.instructions).cloned().collect()
     }
 
     pub fn variation(&self) -> Option<String> {
@@ -206,6 +218,8 @@ pub struct Echo<'a> {
 pub struct Seen {
     pub invocations: Vec<Invocation>,
     pub live_events: usize,
+    /// They are kept only where lines arrive early.
+    pub events: Vec<String>,
     is_feeding: bool,
     /// The streams, where they differ from the replay's.
     pub echoed: Option<[String; 2]>,
@@ -252,7 +266,7 @@ impl Cli for StandIn<'_> {
             }
         }
         let early_bytes = match ending {
-            Ending::Killed | Ending::TimedOut => stdout.len(),
+            Ending::Killed | Ending::TimedOut | Ending::Cancelled => stdout.len(),
             Ending::Exit(_) if !asks_version => replay.early_bytes,
             _ => 0,
         };
@@ -264,14 +278,15 @@ impl Cli for StandIn<'_> {
         }
         match ending {
             Ending::Exit(exit_code) => Ok(Output { stdout, stderr, exit_code }),
-            Ending::Killed => Err(RunError::new("the CLI was killed by SIGKILL")),
-            Ending::TimedOut => Err(RunError::new("the CLI timed out")),
-            Ending::NotFound => Err(RunError::new("the CLI was not found (ENOENT)")),
+            failed => Err(RunError::new(failed.runner_error())),
         }
     }
 
-    fn event(&self) {
+    fn event(&self, event: &str) {
         let mut seen = self.seen.borrow_mut();
+        if self.replay.early_bytes > 0 && seen.events.len() < MOST_EVENTS {
+            seen.events.push(event.into());
+        }
         seen.live_events += usize::from(seen.is_feeding);
     }
 

@@ -1,7 +1,7 @@
 //! What came of one replay. The result is untrusted JSON.
 
 use clausal_kit::Invocation;
-use clausal_kit::protocol::Method;
+use clausal_kit::protocol::{Call, Method};
 use serde_json::Value;
 
 use super::adapter::Observed;
@@ -36,9 +36,12 @@ pub struct ReplayResult {
     pub crash: Option<Crash>,
     pub invocations: Vec<Invocation>,
     pub prompt: String,
-    /// The other texts that the host handed over.
-    given: Vec<String>,
+    /// Without its prompt.
+    pub call: Call,
     pub live_events: usize,
+    pub events: Vec<String>,
+    /// Of a failed turn: its texts, without what the CLI printed.
+    pub own_words: String,
     /// The first stream that the result does not hold as the CLI printed it.
     pub altered: Option<Altered>,
     /// The index of its capture.
@@ -97,7 +100,13 @@ impl ReplayResult {
             Some([stdout, stderr]) => [stdout.as_str(), stderr],
             None => [&*replay.stdout, &*replay.stderr],
         };
-        let mut altered = None;
+        let fields = result.json.as_object().filter(|_| result.ok() == Some(false)).into_iter().flatten();
+        let own_words = fields.filter_map(|(key, value)| match (value, key.as_str()) {
+            (Value::String(text), "stdout") => Some(text.replace(printed[0].trim(), "")),
+            (Value::String(text), "stderr") => Some(text.replace(printed[1].trim(), "")),
+            _ => (value.is_string() || value.is_object() || value.is_array()).then(|| value.to_string()),
+        });
+        let (own_words, mut altered, mut call) = (own_words.collect(), None, replay.call.clone());
         if let Some(fields) = result.json.as_object_mut().filter(|_| is_turn && seen.observed.is_none()) {
             for (stream, printed) in ["stdout", "stderr"].into_iter().zip(printed) {
                 let returned = fields.remove(stream).unwrap_or_default();
@@ -110,8 +119,10 @@ impl ReplayResult {
             result,
             crash,
             invocations: seen.invocations,
-            prompt: replay.call.request.prompt.clone(),
-            given: replay.given(),
+            prompt: std::mem::take(&mut call.request.prompt),
+            call,
+            own_words,
+            events: seen.events,
             live_events: seen.live_events,
             altered,
             capture: replay.capture.index,
@@ -145,13 +156,19 @@ impl ReplayResult {
         if self.observed.is_some() { texts.iter().map(without_nulls).collect() } else { texts }
     }
 
+    /// The texts beside the prompt that a provider only passes on.
+    pub fn given(&self) -> impl Iterator<Item = &String> {
+        let server = self.call.host.mcp.iter().flat_map(|server| server.args.iter().chain([&server.command]));
+        server.chain(&self.call.request.instructions)
+    }
+
     /// The arguments and variables that the provider chose, without what the host handed it.
     pub fn own_part(&self, invocation: &Invocation) -> Invocation {
         let without = |text: &String, given: &String| {
             if text == given { String::new() } else { text.replace(&crate::core::json_spans::quoted(given), "") }
         };
         let own =
-            |text: &String| self.given.iter().fold(text.replace(&self.prompt, ""), |text, given| without(&text, given));
+            |text: &String| self.given().fold(text.replace(&self.prompt, ""), |text, given| without(&text, given));
         Invocation {
             args: invocation.args.iter().map(own).collect(),
             env: invocation.env.iter().map(|(name, value)| (name.clone(), own(value))).collect(),
@@ -160,7 +177,7 @@ impl ReplayResult {
     }
 
     pub fn shown_turn(&self) -> String {
-        self.turn().map_or_else(|| "the CLI was not started".into(), invocation_args::shown)
+        self.turn().map_or_else(|| "no turn was begun".into(), invocation_args::shown)
     }
 
     /// The path and value of each leaf of the result, for a provider that names its fields in another way.

@@ -86,8 +86,6 @@ impl Cli for Canned {
     fn run(&self, _: Invocation, _: Option<&mut dyn FnMut(&str)>) -> Result<Output, RunError> {
         self.0.clone()
     }
-
-    fn event(&self) {}
 }
 
 /// What a provider says of itself.
@@ -121,8 +119,8 @@ pub trait Cli {
     /// they are handled. The output then holds only the rest of stdout.
     fn run(&self, invocation: Invocation, stream: Option<&mut dyn FnMut(&str)>) -> Result<Output, RunError>;
 
-    /// Notes that the provider emitted an event.
-    fn event(&self);
+    /// Takes an event that the provider emitted, as JSON.
+    fn event(&self, _event: &str) {}
 
     /// For an adapter, whose CLI is a process.
     fn conduct(&self) -> Conduct {
@@ -158,6 +156,8 @@ pub enum CrashKind {
     StdinOpen,
     /// An adapter hung while the stand-in waited for its answer to a request.
     Unanswered,
+    /// The stand-in refused a message of an adapter, as the CLI does.
+    Invalid,
 }
 
 impl CrashKind {

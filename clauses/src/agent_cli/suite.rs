@@ -12,6 +12,7 @@ use super::manifest::Manifest;
 use super::parsed_capture::ParsedCapture;
 use super::replay::{Echo, Replay};
 use super::replay_result::ReplayResult;
+use super::starts::Grammar;
 use super::subject::{Need, Subject};
 use super::vary::{Place, Shape};
 use super::{Mode, invocation_args};
@@ -61,6 +62,7 @@ pub struct Suite {
     /// Its own, and then the catalog's.
     pub(super) captures: Vec<ParsedCapture>,
     pub(super) catalog: Option<FromCatalog>,
+    pub(super) grammar: Option<Grammar>,
     /// The name of the captures' folder in a finding.
     pub(super) captures_label: String,
     /// What is wrong with the captures themselves.
@@ -104,6 +106,7 @@ impl Suite {
         }
         Self {
             captures,
+            grammar: Grammar::of(manifest.binary(), catalog.as_ref().map(|catalog| catalog.releases[0].0)),
             catalog,
             captures_label: label,
             lacks: provider.adapter.as_ref().map(AdapterInfo::lacks).unwrap_or_default(),

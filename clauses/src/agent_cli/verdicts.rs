@@ -46,6 +46,10 @@ impl Verdicts {
         self.suite.invocations()
     }
 
+    pub fn summary(&self) -> super::Summary {
+        self.suite.summary()
+    }
+
     pub fn replays_the_catalog(&self) -> bool {
         self.suite.captures.iter().any(|capture| capture.saved.is_built_in)
     }
@@ -144,6 +148,7 @@ fn code_of(kind: CrashKind) -> Option<&'static Code> {
         CrashKind::Refused => Some(&own_cli_only::UNKNOWN_ARGUMENT),
         CrashKind::StdinOpen => Some(&process::STDIN_OPEN),
         CrashKind::Unanswered => Some(&process::UNANSWERED_REQUEST),
+        CrashKind::Invalid => Some(&process::INVALID_MESSAGE),
         _ => None,
     }
 }

@@ -375,3 +375,19 @@ fn near_miss_a_model_behind_its_vendors_name() {
         }
     })]);
 }
+
+#[test]
+fn events_that_come_twice_as_they_are_or_in_a_shape_of_the_providers() {
+    earns("claims-backed/events", &[Emits(|event| vec![event.clone(), event])]);
+    earns(
+        "claims-backed/events",
+        &[Emits(|event| vec![json!({"raw": event}); 1 + usize::from(event["type"] == "end")])],
+    );
+    earns("claims-backed/events", &[Emits(|event| vec![json!({"kind": event["type"]}); 2])]);
+}
+
+#[test]
+fn near_miss_several_events_for_a_line_and_one_event_for_many() {
+    passes(&[Emits(|event| vec![json!({"kind": "progress"}), json!({"kind": event["type"], "text": event["text"]})])]);
+    passes(&[Emits(|_| vec![json!({"kind": "progress"})])]);
+}

@@ -71,8 +71,32 @@ fn a_failure_without_its_cause() {
 #[test]
 fn near_miss_a_failure_that_adds_to_stderr() {
     passes(&[Returns(|seen, turn| {
-        if turn["ok"] == false {
+        if turn["ok"] == false && seen.exit_code.is_some() {
             turn["stderr"] = json!(format!("{}\nthe turn failed", seen.stderr.trim()));
         }
     })]);
+}
+
+#[test]
+fn a_failure_that_quotes_the_prompt() {
+    let quoting = Returns(|seen, turn| {
+        if turn["ok"] == false {
+            turn["error"] = json!(format!("failed: {:.12}", seen.request.prompt));
+        }
+    });
+    earns("failure-honest/prompt-echoed", &[quoting]);
+}
+
+#[test]
+fn a_runners_error_that_is_replaced() {
+    let replaced = Returns(|seen, turn| {
+        if seen.exit_code.is_none() {
+            turn["stderr"] = json!("something went wrong");
+        }
+    });
+    compares(
+        &earns("failure-honest/cause-lost", &[replaced]),
+        r#""the CLI was not found (ENOENT)""#,
+        r#""something went wrong""#,
+    );
 }

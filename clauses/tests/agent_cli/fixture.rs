@@ -34,6 +34,8 @@ pub enum Fault {
     Reads(fn(&mut Output)),
     /// Changes a turn's result.
     Returns(fn(&Seen, &mut Value)),
+    /// Emits these in place of an event.
+    Emits(fn(Value) -> Vec<Value>),
     /// Changes the answer of another method.
     Answers(Method, fn(&mut Value)),
     Crashes(CrashKind, fn(&Seen) -> bool),
@@ -149,8 +151,12 @@ impl Runner for Between<'_> {
         outcome
     }
 
-    fn emit(&self, _: Value) {
-        self.cli.event();
+    fn emit(&self, event: Value) {
+        let changed = self
+            .faults
+            .iter()
+            .find_map(|fault| if let Fault::Emits(change) = fault { Some(change(event.clone())) } else { None });
+        changed.unwrap_or(vec![event]).iter().for_each(|event| self.cli.event(&event.to_string()));
     }
 
     fn new_id(&self) -> String {
@@ -220,8 +226,6 @@ impl Cli for Recorder {
         self.0.borrow_mut().get_or_insert(invocation);
         Err(RunError::new("only the invocation is wanted"))
     }
-
-    fn event(&self) {}
 }
 
 pub struct Fixture {
@@ -238,9 +242,10 @@ impl Fixture {
                 change(&mut recordings);
             }
         }
-        for recording in recordings.0.values_mut() {
+        for (name, recording) in &mut recordings.0 {
+            let method = if name.starts_with("auth") { Method::AuthStatus } else { Method::Execute };
             let request = serde_json::from_value(recording.meta["request"].clone()).unwrap();
-            let (call, recorder) = (Call::new(Method::Execute, 99, Context::default(), request), Recorder::default());
+            let (call, recorder) = (Call::new(method, 99, Context::default(), request), Recorder::default());
             let _ = start(recorded_with).call(&call, &recorder);
             recording.meta["invocation"] = json!(recorder.0.into_inner().map(Built::from));
         }

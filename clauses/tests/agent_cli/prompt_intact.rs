@@ -89,3 +89,23 @@ fn a_copy_of_the_prompt_in_a_title() {
         &[Builds(|seen, run| add_args(run, &["--title", &format!("Task: {}", seen.request.prompt)]))],
     );
 }
+
+#[test]
+fn a_second_turn_after_a_cancel_or_with_other_words() {
+    earns("prompt-intact/repeated", &[AlsoRuns(|seen| seen.exit_code.is_none().then(|| seen.invocation.clone()))]);
+    let going_on = AlsoRuns(|seen| (seen.exit_code == Some(1)).then(|| seen.invocation.clone().stdin("Go on")));
+    earns("prompt-intact/repeated", &[going_on]);
+}
+
+#[test]
+fn stdin_by_its_path() {
+    earns("prompt-intact/stdin-path", &[Builds(|_, run| add_args(run, &["--prompt-file=/dev/stdin"]))]);
+}
+
+#[test]
+fn a_second_message_on_stdin() {
+    let messages = Builds(|seen, run| {
+        run.stdin = Some(format!("{}\n{}", json!({"say": "Be brief"}), json!({"say": seen.request.prompt})))
+    });
+    earns("prompt-intact/altered", &[messages]);
+}

@@ -160,13 +160,6 @@ fn afresh(seen: &Seen) -> Option<clausal_kit::Invocation> {
 }
 
 #[test]
-fn a_resumed_turn_begins_afresh_after_any_failure() {
-    let finding =
-        earns("session-resumes/not-passed", &[AlsoRuns(|seen| afresh(seen).filter(|_| seen.exit_code != Some(0)))]);
-    assert_eq!(finding.case.unwrap(), "session-resumes/failure+resumed");
-}
-
-#[test]
-fn near_miss_it_begins_afresh_only_for_an_unknown_session() {
-    passes(&[AlsoRuns(|seen| afresh(seen).filter(|_| seen.exit_code == Some(2) && seen.stderr.contains("unknown")))]);
+fn a_resumed_turn_begins_afresh_for_an_unknown_session() {
+    earns("prompt-intact/repeated", &[AlsoRuns(|seen| afresh(seen).filter(|_| seen.stderr.contains("unknown")))]);
 }

@@ -12,12 +12,13 @@ use crate::sys::{Error, IoContext, Result, Scratch};
 /// The folder in which a test command leaves its coverage.
 pub const REPORTS: &str = "coverage";
 pub const USUAL_ENTRY: &str = "src/index.ts";
+pub const EXTENSIONS: [&str; 8] = ["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"];
 /// Where Vite and others write in `node_modules`.
 const CACHES: [&str; 3] = [".vite", ".vite-temp", ".cache"];
 const BUILD: &str =
     "esbuild {dir}/src/index.ts --outfile={out} --bundle --format=esm --target=es2023 --log-level=warning";
 const TEST: &str = "vitest run --dir={dir}/test --coverage.enabled --coverage.include={dir}/src/** \
-                    --coverage.reporter=lcovonly --coverage.reportsDirectory={out}";
+                    --coverage.reporter=lcovonly --coverage.reporter=json --coverage.reportsDirectory={out}";
 
 pub struct Script<'a> {
     words: Vec<String>,
@@ -33,7 +34,11 @@ impl<'a> Script<'a> {
     pub fn test(provider: &'a Provider, registry: &'a Registry) -> Self {
         // With no `src/`, the module is its own source.
         let is_bare = !provider.dir.join("src").is_dir() && provider.dir.join(MODULE_FILE).is_file();
-        let usual = if is_bare { TEST.replace("src/**", MODULE_FILE) } else { TEST.into() };
+        let usual = match provider.has_module_sources() {
+            _ if is_bare => TEST.replace("src/**", MODULE_FILE),
+            true => TEST.replace("src/**", &format!("**/*.{{{}}}", EXTENSIONS.join(","))),
+            false => TEST.into(),
+        };
         Self::new(registry.config.javascript.test.as_deref(), &usual, provider, registry)
     }
 
@@ -117,7 +122,5 @@ pub fn is_test(path: &str) -> bool {
 /// Whether it is that of the provider's own JavaScript or TypeScript.
 pub fn is_source(path: &str) -> bool {
     let parts: Vec<_> = path.rsplit('.').take(2).collect();
-    ["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"].contains(&parts[0])
-        && parts.get(1) != Some(&"d")
-        && (path.starts_with("src/") || !is_test(path))
+    EXTENSIONS.contains(&parts[0]) && parts.get(1) != Some(&"d") && (path.starts_with("src/") || !is_test(path))
 }

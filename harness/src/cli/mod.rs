@@ -35,10 +35,13 @@ enum Command {
     Matrix(commands::matrix::Args),
     Build(commands::build::Args),
     /// Measure the share of each provider's lines that its own tests reach
-    Coverage(commands::verify::Args),
+    Coverage(commands::verify::PartArgs),
     /// Build each provider twice, and compare the bytes with each other and with the record
-    Rebuild(commands::verify::Args),
+    Rebuild(commands::verify::PartArgs),
     Verify(commands::verify::Args),
+    Ci(commands::ci::Args),
+    /// In a GitHub workflow, print the event's base commit, and whether a maintainer wrote or approved its head
+    CiEvent,
     Init(commands::init::Args),
     New(commands::new::Args),
     Index(commands::index::Args),
@@ -65,6 +68,8 @@ pub fn main() -> ExitCode {
             Command::Coverage(args) => commands::verify::coverage(args),
             Command::Rebuild(args) => commands::verify::rebuild(args),
             Command::Verify(args) => commands::verify::run(args),
+            Command::Ci(args) => commands::ci::run(args),
+            Command::CiEvent => commands::ci::event::run(),
             Command::Init(args) => commands::init::run(args),
             Command::New(args) => commands::new::run(args),
             Command::Index(args) => commands::index::run(args),

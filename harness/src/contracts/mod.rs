@@ -95,6 +95,11 @@ pub trait ProviderChecks: Send + Sync {
         Vec::new()
     }
 
+    /// For a provider of an agent CLI. It needs `sandbox` first.
+    fn summary(&self) -> Option<clausal_clauses::agent_cli::Summary> {
+        None
+    }
+
     fn replays_the_catalog(&self) -> bool {
         false
     }

@@ -75,7 +75,7 @@ impl Parrot {
                 FromProvider::Run { invocation, live } => {
                     _ = cli.run(invocation.clone(), live.then_some(&mut |_: &str| ()));
                 }
-                FromProvider::Event(_) => cli.event(),
+                FromProvider::Event(event) => cli.event(event.get()),
                 FromProvider::Return(result) if result.is_boolean() == (call.method == Method::IsAvailable) => {
                     return Ok(result.clone());
                 }

@@ -5,12 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use clausal_clauses::core::text;
 use clausal_clauses::formats::capture::{Capture, Captures, Scenario};
 use serde::Serialize;
-use serde_json::Value;
 
 use super::cli_run::Recording;
+use super::comparison;
 use super::recorder::Recorder;
 use super::scripted::CapturePlan;
-use super::shape::Shape;
 use super::store::Store;
 use crate::sys::Result;
 
@@ -52,7 +51,7 @@ pub struct Comparison {
 pub fn compare(recorder: &Recorder, saved: &Captures, fresh: &Captures) -> Vec<Comparison> {
     let against_fresh = |old: &Capture| {
         let new = fresh.in_set("", &old.name);
-        let changes = new.map(|new| changes(recorder, old, new)).unwrap_or_default();
+        let changes = new.map(|new| comparison::changes(recorder, old, new)).unwrap_or_default();
         let version = &old.meta.cli_version;
         let standing = match new {
             None => Standing::NotRecorded,
@@ -66,29 +65,6 @@ pub fn compare(recorder: &Recorder, saved: &Captures, fresh: &Captures) -> Vec<C
     let unsaved =
         unsaved.map(|new| Comparison { capture: new.id(), standing: Standing::New, was: None, changes: Vec::new() });
     saved.all.iter().map(against_fresh).chain(unsaved).collect()
-}
-
-fn changes(recorder: &Recorder, old: &Capture, new: &Capture) -> Vec<String> {
-    let (before, after) = (verdict(recorder, old), verdict(recorder, new));
-    let differing = before.iter().zip(after.values()).filter(|((_, before), after)| before != after);
-    let verdicts = differing.map(|((what, before), after)| format!("{what} was {before}, and is now {after}"));
-    verdicts.chain(Shape::of(&old.stdout).changes_to(&Shape::of(&new.stdout))).collect()
-}
-
-/// What the provider makes of a capture, without the ids and times that differ from run to run.
-fn verdict(recorder: &Recorder, capture: &Capture) -> BTreeMap<&'static str, String> {
-    let result = recorder.replay(capture).json;
-    let presence = |value: &Value| String::from(if value.is_null() { "absent" } else { "present" });
-    BTreeMap::from([
-        ("exit code", capture.meta.exit_code.to_string()),
-        ("the result's `ok`", text::shown(&result["ok"])),
-        ("the result's `reply`", text::shown(&result["reply"])),
-        ("the result's `loggedIn`", text::shown(&result["loggedIn"])),
-        ("the result's `sessionId`", presence(&result["sessionId"])),
-        ("the result's `usage`", presence(&result["usage"])),
-        ("the result's `rateLimit`", presence(&result["rateLimit"])),
-        ("the result's `rateLimit.resetsAt`", presence(&result["rateLimit"]["resetsAt"])),
-    ])
 }
 
 /// The names of the captures that the scripted model can play.
@@ -124,9 +100,32 @@ pub fn keep_required(saved: &Captures, plans: &[CapturePlan], fresh: &Store) -> 
 }
 
 fn keep(capture: &Capture, fresh: &Store) -> Result<()> {
-    let Capture { name, meta, stdout, stderr, set, .. } = capture.clone();
-    let store = Store { dir: fresh.dir.join("saved").join(set), limits: fresh.limits };
-    store.save(&[Recording { name, meta, stdout, stderr, posts: Vec::new() }], true)
+    Store { dir: fresh.dir.join("saved").join(&capture.set), limits: fresh.limits }.save(&[as_recording(capture)], true)
+}
+
+fn as_recording(capture: &Capture) -> Recording {
+    let Capture { name, meta, stdout, stderr, .. } = capture.clone();
+    Recording { name, meta, stdout, stderr, posts: Vec::new() }
+}
+
+/// Saves the fresh capture for each scripted one that has changed, and gives their names. A pair goes together.
+pub fn accept(
+    comparisons: &[Comparison],
+    plans: &[CapturePlan],
+    fresh: &Captures,
+    saved: &Store,
+) -> Result<Vec<String>> {
+    let has_changed =
+        |name: &String| comparisons.iter().any(|it| it.capture == *name && it.standing == Standing::Changed);
+    let mut taken = Vec::new();
+    for CapturePlan { names, .. } in plans.iter().filter(|plan| plan.names.iter().any(has_changed)) {
+        let recordings: Option<Vec<_>> = names.iter().map(|name| fresh.in_set("", name).map(as_recording)).collect();
+        if let Some(recordings) = recordings.filter(|_| names.iter().all(|name| saved.protection(name).is_none())) {
+            saved.save(&recordings, false)?;
+            taken.extend(names.iter().cloned());
+        }
+    }
+    Ok(taken)
 }
 
 /// The comparisons in words. A change that many captures share is told once.

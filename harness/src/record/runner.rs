@@ -117,8 +117,6 @@ impl Cli for Runner<'_> {
         self.runs.borrow_mut().push((invocation, ended));
         output
     }
-
-    fn event(&self) {}
 }
 
 /// The CLI as an ordinary child process.

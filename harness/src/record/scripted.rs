@@ -69,6 +69,10 @@ impl<'a> Scripted<'a> {
     pub fn prepare(recorder: &'a Recorder, mounts: &[PathBuf], release: Option<&str>) -> Result<Self> {
         recorder.require_record_config()?;
         let install = release.map_or_else(|| recorder.install(), |release| recorder.install_release(release))?;
+        Self::asking_its_version(recorder, install, mounts)
+    }
+
+    pub(super) fn asking_its_version(recorder: &'a Recorder, install: Install, mounts: &[PathBuf]) -> Result<Self> {
         let mut scripted = Self::with(recorder, install, mounts)?;
         let version = scripted.plain_env()?.context(|context| context.ask_version())?;
         scripted.version = version;
@@ -153,13 +157,15 @@ impl<'a> Scripted<'a> {
             return Err(NotRecorded::NotShown(obstacle.clone()));
         }
         // An author's own settings could be such that any provider holds.
-        let tries_settings = Scenario::of(&plan.names[0]).is_some_and(Scenario::tries_settings);
-        let catalog_config = self.recorder.catalog_config.as_ref().filter(|_| tries_settings);
+        let scenario = Scenario::of(&plan.names[0]).filter(|scenario| scenario.effect().is_some());
+        let catalog_config = self.recorder.catalog_config.as_ref().filter(|config| match scenario {
+            Some(Scenario::Thread) => config.mcp.is_some(),
+            scenario => scenario.is_some(),
+        });
+        let is_noted = catalog_config.is_some() && scenario.is_some_and(Scenario::tries_settings);
         let env = ScriptedEnv::open(self, catalog_config.unwrap_or(self.record_config), &plan.options)?;
         let recordings = (plan.play)(&env, &plan.names[0])?.into_iter();
-        Ok(recordings
-            .map(|it| if catalog_config.is_some() { it.observing("catalogSettings", true) } else { it })
-            .collect())
+        Ok(recordings.map(|it| if is_noted { it.observing("catalogSettings", true) } else { it }).collect())
     }
 
     /// Calls `each` for every plan, which says whether it went well, and gives the number left out.

@@ -1,6 +1,7 @@
 //! The shape of a CLI's output: its kinds of event, and the types of their fields.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use serde_json::{Map, Value};
 
@@ -56,13 +57,65 @@ fn type_of(value: &Value) -> &'static str {
     }
 }
 
+fn kind_of(event: &Value) -> String {
+    let tags: Vec<_> = TAGS.iter().filter_map(|tag| event.pointer(tag)?.as_str()).collect();
+    if tags.is_empty() { "(untyped)".into() } else { tags.join("/") }
+}
+
+pub struct Change {
+    kind: String,
+    /// Empty for the whole event.
+    pointer: String,
+    what: String,
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            formatter,
+            "{}: {} {}",
+            self.kind,
+            if self.pointer.is_empty() { "event" } else { &self.pointer },
+            self.what
+        )
+    }
+}
+
+impl Change {
+    /// The output without this field, or without these events.
+    pub fn left_out_of(&self, stdout: &str) -> String {
+        let path: Vec<_> =
+            self.pointer.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~")).collect();
+        let line = |line: &str| match serde_json::from_str(line).ok().filter(|event| kind_of(event) == self.kind) {
+            Some(_) if path.is_empty() => String::new(),
+            Some(mut event) => {
+                remove(&mut event, &path);
+                format!("{event}\n")
+            }
+            None => line.into(),
+        };
+        stdout.split_inclusive('\n').map(line).collect()
+    }
+}
+
+fn remove(value: &mut Value, path: &[String]) {
+    match (value, path) {
+        (Value::Array(values), [_]) => values.clear(),
+        (Value::Array(values), [_, rest @ ..]) => values.iter_mut().for_each(|value| remove(value, rest)),
+        (Value::Object(fields), [key]) => drop(fields.remove(key)),
+        (Value::Object(fields), [key, rest @ ..]) => {
+            fields.get_mut(key).into_iter().for_each(|value| remove(value, rest))
+        }
+        _ => {}
+    }
+}
+
 impl Shape {
     pub fn of(stdout: &str) -> Self {
         let mut shape = Self::default();
         let document = || serde_json::from_str::<Map<_, _>>(stdout).ok().map(Value::Object);
         for event in events(stdout).chain((!has_events(stdout)).then(document).flatten()) {
-            let tags: Vec<_> = TAGS.iter().filter_map(|tag| event.pointer(tag)?.as_str()).collect();
-            let fields = shape.0.entry(if tags.is_empty() { "(untyped)".into() } else { tags.join("/") }).or_default();
+            let fields = shape.0.entry(kind_of(&event)).or_default();
             walk(&event, "", &mut |pointer, value| {
                 fields.entry(pointer.into()).or_default().insert(type_of(value));
             });
@@ -70,32 +123,33 @@ impl Shape {
         shape
     }
 
-    /// Each difference in words. Of a whole object that came or went, only the top is named.
-    pub fn changes_to(&self, new: &Self) -> Vec<String> {
+    /// Of a whole object that came or went, only the top is named.
+    pub fn changes_to(&self, new: &Self) -> Vec<Change> {
         let mut changes = Vec::new();
         for kind in self.0.keys().chain(new.0.keys()).collect::<BTreeSet<_>>() {
+            let change = |(pointer, what)| Change { kind: kind.clone(), pointer, what };
             match (self.0.get(kind), new.0.get(kind)) {
-                (Some(old), Some(new)) => changes.extend(field_changes(old, new).map(|text| format!("{kind}: {text}"))),
-                (None, _) => changes.push(format!("{kind}: event added")),
-                (_, None) => changes.push(format!("{kind}: event removed")),
+                (Some(old), Some(new)) => changes.extend(field_changes(old, new).map(change)),
+                (old, _) => {
+                    changes.push(change((String::new(), if old.is_none() { "added" } else { "removed" }.into())))
+                }
             }
         }
         changes
     }
 }
 
-fn field_changes<'a>(old: &'a Fields, new: &'a Fields) -> impl Iterator<Item = String> {
+fn field_changes<'a>(old: &'a Fields, new: &'a Fields) -> impl Iterator<Item = (String, String)> {
     let listed = |types: &BTreeSet<&str>| types.iter().copied().collect::<Vec<_>>().join(" or ");
     old.keys().chain(new.keys()).collect::<BTreeSet<_>>().into_iter().filter_map(move |pointer| {
         let parent = pointer.rsplit_once('/').map_or("", |(parent, _)| parent);
         let is_top = old.get(parent).is_some_and(|types| new.get(parent) == Some(types));
-        match (old.get(pointer), new.get(pointer)) {
-            (Some(old), Some(new)) => {
-                (old != new).then(|| format!("{pointer} retyped from {} to {}", listed(old), listed(new)))
-            }
-            (None, Some(types)) => is_top.then(|| format!("{pointer} added ({})", listed(types))),
-            _ => is_top.then(|| format!("{pointer} removed")),
-        }
+        let what = match (old.get(pointer), new.get(pointer)) {
+            (Some(old), Some(new)) => (old != new).then(|| format!("retyped from {} to {}", listed(old), listed(new))),
+            (None, Some(types)) => is_top.then(|| format!("added ({})", listed(types))),
+            _ => is_top.then(|| "removed".into()),
+        };
+        Some((pointer.clone(), what?))
     })
 }
 
@@ -107,7 +161,7 @@ mod tests {
     fn values_and_their_order_are_no_change() {
         let old = Shape::of("{\"type\":\"a\",\"n\":1,\"l\":[1]}\n{\"type\":\"b\"}");
         let new = Shape::of("banner\n{\"type\":\"b\"}\n{\"l\":[2,3],\"n\":2.5,\"type\":\"a\"}\n{\"type\":\"b\"}");
-        assert_eq!(old.changes_to(&new), [""; 0]);
+        assert!(old.changes_to(&new).is_empty());
     }
 
     #[test]
@@ -121,7 +175,7 @@ mod tests {
             "b/c: event removed",
             "d: event added",
         ];
-        assert_eq!(old.changes_to(&new), expected);
+        assert_eq!(old.changes_to(&new).iter().map(Change::to_string).collect::<Vec<_>>(), expected);
     }
 
     #[test]

@@ -76,7 +76,7 @@ impl Store {
 
     /// Redacts the saved captures. Gives them as they were, and the names of what changed.
     ///
-    /// Digests are renewed only with a redaction, so that this is no way to bless an edit.
+    /// Only a digest that held is renewed, and only with a redaction, so that this is no way to bless an edit.
     pub fn scrub(&self, label: &str, redactor: &Redactor) -> Result<(Captures, Vec<String>)> {
         let top = self.dir.is_dir().then(|| Locked::open(&self.dir)).transpose()?;
         let captures = Captures::load(&self.dir, label, self.limits);
@@ -127,7 +127,8 @@ fn redacted(capture: &Capture, path_of: &dyn Fn(&str) -> PathBuf, redactor: &Red
     };
     let [stdout, stderr, meta] =
         [redact(&capture.stdout_file)?, redact(&capture.stderr_file)?, redact(&capture.meta_file)?];
-    if stdout.1 || stderr.1 {
+    let was_intact = capture.meta.sha256.as_ref().is_none_or(|it| *it == Digests::of(&capture.stdout, &capture.stderr));
+    if was_intact && (stdout.1 || stderr.1) {
         let mut fields: Map<String, Value> = text::parse_json(&meta.0, &capture.meta_file)?;
         fields.insert("sha256".into(), serde_json::json!(Digests::of(&stdout.0, &stderr.0)));
         files.insert(name_of(&capture.meta_file), pretty(&fields)?);

@@ -124,6 +124,34 @@ impl Limits {
 }
 
 impl Config {
+    /// The settings for a pull request that has `own`, where these are its base's.
+    pub fn with_stricter(self, mut own: Self, is_approved: bool) -> Self {
+        // An adapter's table changes with its glue. What the glue may read does not.
+        for (name, adapter) in own.adapters.iter_mut().filter(|_| !is_approved) {
+            adapter.mounts.retain(|mount| self.adapters.get(name).is_some_and(|it| it.mounts.contains(mount)));
+        }
+        for (contract, crates) in &mut own.allowlist {
+            crates.retain(|name| self.allowlist.get(contract).is_some_and(|allowed| allowed.contains(name)));
+        }
+        let (before, after) = (self.limits, own.limits);
+        own.limits = Limits {
+            capture_mib: before.capture_mib.min(after.capture_mib),
+            module_mib: before.module_mib.min(after.module_mib),
+            json_depth: before.json_depth.min(after.json_depth),
+            memory_mib: before.memory_mib.min(after.memory_mib),
+            replay_seconds: before.replay_seconds.min(after.replay_seconds),
+            tool_seconds: before.tool_seconds.min(after.tool_seconds),
+            cache_mib: before.cache_mib,
+        };
+        own.coverage = own.coverage.max(self.coverage);
+        match is_approved {
+            true => own,
+            false => {
+                Self { providers: self.providers, index_base: self.index_base, javascript: self.javascript, ..own }
+            }
+        }
+    }
+
     pub fn parse(source: &str, label: &str) -> Result<Self> {
         let mut config: Self = text::parse_toml(source, label)?;
         config.adapters.iter_mut().try_for_each(|(name, adapter)| adapter.place(name, source, label))?;

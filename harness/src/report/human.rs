@@ -127,7 +127,9 @@ pub fn status_of(provider: &ProviderOutcome) -> Status {
 fn details(check: &Outcome) -> String {
     let replays = (check.replays > 0).then(|| counted(check.replays, "replay"));
     let reason = check.reason.clone().filter(|_| check.passed());
-    let codes = check.open_findings().map(|finding| finding.code.to_string());
+    let mut seen = std::collections::BTreeSet::new();
+    let codes =
+        check.open_findings().filter(|finding| seen.insert(finding.code)).map(|finding| finding.code.to_string());
     let parts: Vec<_> = codes.chain(replays).chain(reason).chain(check.notes.iter().cloned()).collect();
     safe_line(&parts.join("; "))
 }

@@ -53,10 +53,10 @@ impl Format {
 pub struct Output {
     /// What goes to stdout
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    format: Format,
+    pub format: Format,
     /// Also write a report to a file. Repeatable
     #[arg(long = "report", value_name = "FORMAT=FILE", value_parser = parse_destination)]
-    reports: Vec<(Format, PathBuf)>,
+    pub reports: Vec<(Format, PathBuf)>,
 }
 
 impl Output {

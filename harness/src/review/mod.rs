@@ -1,5 +1,6 @@
 //! What a maintainer reads before a merge: all that a provider does, as rows that two versions can be compared by.
 
+pub mod approval;
 pub mod render;
 mod sheet;
 
@@ -14,12 +15,14 @@ pub use self::sheet::rows;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Section {
+    Approval,
     Waivers,
     About,
     Words,
     Invocations,
     Claims,
     Captures,
+    Recording,
     Files,
 }
 

@@ -42,6 +42,8 @@ pub fn json(reviews: &[Review]) -> String {
 
 fn sections(review: &Review) -> impl Iterator<Item = (&'static str, String)> {
     review.rows.chunk_by(|a, b| a.section == b.section).map(|rows| match rows[0].section {
+        Section::Approval => ("Needs approval", table(rows.iter().map(cells).collect())),
+        Section::Recording => ("record.toml", table(rows.iter().map(cells).collect())),
         Section::Waivers => ("Waivers", table(rows.iter().map(cells).collect())),
         Section::About => ("About", table(rows.iter().map(cells).collect())),
         Section::Words => ("Every word that it passes", table(merged(rows, Merge::Texts))),

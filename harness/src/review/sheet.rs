@@ -12,7 +12,7 @@ use super::{Row, Section};
 use crate::build::stage::{dependency_tables, package_of};
 use crate::checks::gate::Admitted;
 use crate::checks::index::listing;
-use crate::registry::{MANIFEST_FILE, MODULE_FILE, Program};
+use crate::registry::{MANIFEST_FILE, MODULE_FILE, Program, record_config};
 use crate::run::{Job, Outcome, Status};
 use crate::sys::Result;
 
@@ -48,6 +48,9 @@ pub fn rows(job: &Job, admitted: &Admitted, outcomes: &[Outcome]) -> Result<Vec<
         rows.extend(claims(&description.capabilities, outcomes, &captures));
     }
     rows.extend(captures.all.iter().map(recording));
+    let settings = text::read(&job.provider.dir.join(record_config::FILE), record_config::FILE, text::SETTINGS_LIMIT);
+    let lines = settings.iter().flat_map(|source| source.lines()).filter(|line| !line.trim().is_empty());
+    rows.extend(lines.map(|line| Row::new(Section::Recording, "", line)));
     Ok(rows)
 }
 

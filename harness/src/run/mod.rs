@@ -6,7 +6,7 @@ mod outcome;
 mod plan;
 
 pub use self::outcome::{NewWaiver, Outcome, ProviderOutcome, Report, Status, why_unchecked};
-pub use self::plan::{Check, Job, Options};
+pub use self::plan::{Added, Check, Job, Options};
 use std::str::FromStr;
 use std::sync::{Arc, Mutex};
 
@@ -36,6 +36,10 @@ impl FromStr for Partition {
 }
 
 impl Partition {
+    pub fn is_first(self) -> bool {
+        self.share == 1
+    }
+
     pub fn take<T>(self, all: Vec<T>) -> Vec<T> {
         all.into_iter().skip(self.share - 1).step_by(self.shares).collect()
     }

@@ -184,7 +184,8 @@ impl Report {
 /// The reason of a skip, if these checks all held and yet say nothing of what a provider does.
 pub fn why_unchecked<'a>(checks: impl Iterator<Item = &'a Outcome>) -> Option<&'a str> {
     let (skipped, tried): (Vec<_>, Vec<_>) = checks.partition(|check| check.status == Status::Skip);
-    let is_formality = |check: &&Outcome| check.passed() && ["gate", "sandbox", "index"].contains(&check.id);
+    let is_formality =
+        |check: &&Outcome| check.passed() && ["gate", "sandbox", "index", "approval"].contains(&check.id);
     let cause = match skipped.iter().find(|check| check.lacking) {
         Some(lacking) => tried.iter().all(is_formality).then_some(lacking),
         None => skipped.first().filter(|_| tried.is_empty()),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use clausal_clauses::agent_cli::PROCESS;
+use clausal_clauses::agent_cli::{PROCESS, Summary};
 use clausal_clauses::core::{BadFile, Contract, Finding, Known, Rule, Verdict};
 
 use super::matrix;
@@ -31,6 +31,8 @@ pub enum Check {
     Coverage,
     Rebuild,
     Index,
+    /// One of [`Options::added`].
+    Added(&'static Rule),
 }
 
 impl Check {
@@ -45,7 +47,7 @@ impl Check {
             Self::Gate => Some(&gate::RULE),
             Self::Sandbox => Some(&sandbox::RULE),
             Self::Captures => None,
-            Self::Clause(rule) => Some(rule),
+            Self::Clause(rule) | Self::Added(rule) => Some(rule),
             Self::Tests => Some(&own_tests::RULE),
             Self::Coverage => Some(&coverage::RULE),
             Self::Rebuild => Some(&rebuild::RULE),
@@ -57,14 +59,27 @@ impl Check {
         self.rule().map_or("captures", |rule| rule.id)
     }
 
-    /// Whether `clausal check` runs it.
+    /// Whether a plain `clausal check` runs it.
     pub fn is_of_contract(self) -> bool {
-        !Self::AFTER_CLAUSES.contains(&self)
+        !Self::AFTER_CLAUSES.contains(&self) && !matches!(self, Self::Added(_))
     }
 }
 
-#[derive(Clone, Debug, Default)]
+pub type Judge = Arc<dyn Fn(&Job) -> Result<Verdict> + Send + Sync>;
+
+/// A check that a command adds, as it needs the recorder or another commit.
+#[derive(Clone)]
+pub struct Added {
+    pub rule: &'static Rule,
+    pub applies: fn(&Job) -> bool,
+    pub judge: Judge,
+    /// The subcommand and the flags that run it again.
+    pub command: Vec<String>,
+}
+
+#[derive(Clone, Default)]
 pub struct Options {
+    pub added: Vec<Added>,
     pub strict: bool,
     pub case: Option<String>,
     pub save_to: Option<PathBuf>,
@@ -122,7 +137,15 @@ impl Job {
     pub fn checks(&self) -> Vec<Check> {
         let clauses = self.contract().into_iter().flat_map(|contract| contract.clauses).map(|rule| Check::Clause(rule));
         let process = self.provider.adapter.as_ref().map(|_| Check::PROCESS);
-        Check::BEFORE_CLAUSES.into_iter().chain(clauses).chain(process).chain(Check::AFTER_CLAUSES).collect()
+        let added =
+            self.options.added.iter().filter(|added| (added.applies)(self)).map(|added| Check::Added(added.rule));
+        Check::BEFORE_CLAUSES
+            .into_iter()
+            .chain(clauses)
+            .chain(process)
+            .chain(Check::AFTER_CLAUSES)
+            .chain(added)
+            .collect()
     }
 
     /// Holds the provider to the gate, and builds it.
@@ -240,6 +263,20 @@ impl Job {
         self.contract_checks.get().map(|contract_checks| contract_checks.invocations()).unwrap_or_default()
     }
 
+    /// `None` for a provider of another contract, and for one that does not start.
+    pub fn summary(&self) -> Option<Summary> {
+        self.has_started().then(|| self.contract_checks.get()?.summary())?
+    }
+
+    pub fn has_started(&self) -> bool {
+        let started = self.run(Check::Sandbox);
+        started.passed() && !started.blocked && self.contract_checks.get().is_some()
+    }
+
+    pub fn found(&self) -> Found {
+        Found { provider: self.provider.clone(), registry: Arc::clone(&self.registry) }
+    }
+
     pub fn outcome(&self, working_dir: &WorkingDir, checks: Vec<Outcome>) -> ProviderOutcome {
         ProviderOutcome {
             name: self.provider.name.clone(),
@@ -262,12 +299,22 @@ impl Job {
         let may_block = |check: &Check| match check {
             Check::Gate => true,
             Check::Tests => blocked == Check::Coverage,
-            _ => check.is_of_contract() && (blocked.is_of_contract() || blocked == Check::Index),
+            _ => {
+                check.is_of_contract()
+                    && (blocked.is_of_contract() || matches!(blocked, Check::Index | Check::Added(_)))
+            }
         };
         self.checks().into_iter().filter(may_block).map(|check| self.run(check)).filter(|ran| !ran.passed()).collect()
     }
 
+    fn added(&self, check: Check) -> Option<&Added> {
+        self.options.added.iter().find(|added| Check::Added(added.rule) == check)
+    }
+
     fn verdict(&self, check: Check) -> Result<Verdict> {
+        if let Some(added) = self.added(check) {
+            return (added.judge)(self);
+        }
         if self.provider.adapter.is_some() && (check == Check::Gate || !check.is_of_contract()) {
             return Ok(Verdict::skip("it does not apply to an adapter"));
         }
@@ -289,7 +336,7 @@ impl Job {
         let tests = || self.tests.get_or_init(|| own_tests::check(&self.provider, admitted, &self.registry));
         let started = |then: &dyn Fn() -> Result<Verdict>| after(Check::Sandbox, sandbox(), then);
         match check {
-            Check::Gate => unreachable!("it returned above"),
+            Check::Gate | Check::Added(_) => unreachable!("it returned above"),
             Check::Sandbox => sandbox().clone(),
             Check::Captures => started(&|| captures().clone()),
             Check::Clause(rule) => started(&|| match contract_checks().lets_clauses_start() || captures().is_ok() {
@@ -343,6 +390,9 @@ impl Job {
 
     fn replay_command(&self, check: Check, finding: &Finding) -> Option<String> {
         let mut words = vec!["clausal", if check.is_of_contract() { "check" } else { "verify" }];
+        if let Some(added) = self.added(check) {
+            words.splice(1.., added.command.iter().map(String::as_str));
+        }
         words.extend(self.provider.selector.iter().map(String::as_str));
         words.extend(self.options.release.iter().flat_map(|release| ["--release", release]));
         words.extend(["--clause", check.id()]);

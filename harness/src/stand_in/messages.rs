@@ -107,6 +107,8 @@ pub enum Note {
     Said(String),
     /// A request of the client for which it has no answer.
     Unrecorded(String),
+    /// Why the CLI would refuse a message of the client.
+    Invalid(String),
     /// The method of its own request that is open, or `None` once that is answered.
     Awaits(Option<String>),
     Hangs,

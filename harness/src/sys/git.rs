@@ -24,6 +24,12 @@ pub fn tracked(dir: &Path, folder: &str) -> Vec<String> {
     listed.split_terminator('\0').map(String::from).collect()
 }
 
+pub fn github_owner(dir: &Path) -> Option<String> {
+    let head = Commit { dir: dir.into(), id: "HEAD".into(), name: "HEAD".into() };
+    let url = head.git(&["remote", "get-url", "origin"]).ok()?;
+    Some(url.split_once("github.com")?.1.split([':', '/']).nth(1)?.into())
+}
+
 /// Makes a folder a repository with one empty commit, whatever the person's own settings are.
 pub fn init(dir: &Path) -> Result<()> {
     let head = Commit { dir: dir.into(), id: "HEAD".into(), name: "HEAD".into() };

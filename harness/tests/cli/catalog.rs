@@ -19,7 +19,7 @@ struct Fault {
     old: String,
     new: String,
     code: String,
-    case: String,
+    case: Option<String>,
 }
 
 /// A registry with one provider of `fixtures/odd/` that has the fault of this kind, and that provider's file.
@@ -62,15 +62,16 @@ fn it_lists_eight_clis_anywhere_and_copies_their_files() {
 
 #[test]
 fn three_captures_are_enough_to_fail_a_mistake_of_each_kind() {
-    for (kind, Fault { provider, code, case, .. }) in faults() {
-        let checked = with_fault(&kind).0.clausal(&["check", "--format", "json"]).exits(1);
+    let faults = faults();
+    for (kind, Fault { code, case, .. }) in &faults {
+        let checked = with_fault(kind).0.clausal(&["check", "--format", "json"]).exits(1);
         assert_eq!(checked.codes(), [code.as_str()], "{kind}");
-        assert_eq!(findings(&checked)[0]["case"], format!("{}/{case}", code.split('/').next().unwrap()), "{kind}");
-
-        let sound = Project::empty();
-        odd_providers::add(&sound, &provider, &FEWEST);
-        sound.clausal(&["check"]).exits(0);
+        let case = case.as_ref().map(|case| format!("{}/{case}", code.split('/').next().unwrap()));
+        assert!(case.is_none_or(|case| findings(&checked)[0]["case"] == case), "{kind}");
     }
+    let sound = Project::empty();
+    faults.values().for_each(|fault| drop(odd_providers::add(&sound, &fault.provider, &FEWEST)));
+    sound.clausal(&["check"]).exits(0);
 }
 
 #[test]
@@ -133,7 +134,7 @@ fn a_flag_is_refused_by_name_and_by_place_unless_a_newer_capture_shows_it() {
 
 #[test]
 fn a_provider_is_held_to_its_range_of_releases_and_the_matrix_shows_all() {
-    let project = with_codex(r#""--json""#, r#""--json", "--ignore-rules""#);
+    let project = with_codex(r#""--json""#, r#""--json", "--strict-config""#);
     let meta = "providers-under-test/codex-class/meta.json";
     project.clausal(&["check", "--release", "0.1"]).exits(2).says("it has 0.177.3, 0.158.0");
     project.edit(meta, "{", r#"{"cliVersions": ">=0.150","#);
@@ -143,7 +144,7 @@ fn a_provider_is_held_to_its_range_of_releases_and_the_matrix_shows_all() {
     project.edit(meta, "<0.1", "newest");
     project.clausal(&["check"]).exits(2).says("meta.json:1").says("is no range of versions");
     project.edit(meta, "newest", "*");
-    project.clausal(&["check"]).exits(1).says("codex 0.77.0 has no flag `--ignore-rules`");
+    project.clausal(&["check"]).exits(1).says("codex 0.77.0 has no flag `--strict-config`");
 
     let shown = project.clausal(&["matrix", "--report", "html=matrix.html"]).exits(0);
     shown.says("pass   0.142.3").says("fail   0.77.0    own-cli-only/unknown-argument");
@@ -152,7 +153,7 @@ fn a_provider_is_held_to_its_range_of_releases_and_the_matrix_shows_all() {
 
 #[test]
 fn the_index_lists_releases_capabilities_and_waivers_and_one_without_them_still_holds() {
-    let project = with_codex(r#""--json""#, r#""--json", "--ignore-rules""#);
+    let project = with_codex(r#""--json""#, r#""--json", "--strict-config""#);
     project.clausal(&["index"]).exits(0);
     let mut index: Value = serde_json::from_str(&project.read("index.json")).unwrap();
     let entry = &mut index["providers"][0];

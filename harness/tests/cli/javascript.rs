@@ -236,3 +236,46 @@ fn the_template_is_typed_tested_and_the_build_of_its_source() {
     project.clausal(&["build"]).exits(0);
     project.clausal(&["rebuild"]).exits(0);
 }
+
+#[cfg(unix)]
+#[test]
+#[ignore = "needs Node, and the packages of ci/install-node.sh"]
+fn coverage_is_not_fooled_by_a_folder_a_minifier_or_tests_that_assert_nothing() {
+    use std::fs;
+    let file = |name: &str| format!("providers-under-test/codex-ts/{name}");
+    let with_a_test = |import: &str, check: &str| {
+        let project = Project::with("codex-ts");
+        std::os::unix::fs::symlink(crate::support::repository().join("node_modules"), project.path("node_modules"))
+            .unwrap();
+        fs::remove_dir_all(project.path(&file("test"))).unwrap();
+        let runner = r#"async () => ({ stdout: "", stderr: "", exitCode: 1 })"#;
+        let turn = format!(r#"await provider.create({{}}, {{ runner: {runner} }}).execute("hi")"#);
+        let test = format!(
+            "import {{ expect, test }} from 'vitest'; import provider from '{import}';\ntest('runs', async () => {{ expect({turn}){check} }});"
+        );
+        project.write(&file("test/one.test.js"), test);
+        project
+    };
+    let coverage = |project: &Project| project.clausal(&["coverage", "--format", "json"]).exits(1);
+
+    let moved = with_a_test("../src/index", ".toMatchObject({ ok: false })");
+    fs::rename(moved.path(&file("src")), moved.path(&file("lib"))).unwrap();
+    moved.write(
+        &file("src/index.ts"),
+        "import provider from '../lib/index';\nconst same = provider;\nexport default same;",
+    );
+    moved.clausal(&["build"]).exits(0);
+    assert_eq!(coverage(&moved).says("lib/events.ts").codes(), ["coverage/below-threshold"]);
+
+    let minified = with_a_test("../provider.mjs", ".toMatchObject({ ok: false })");
+    let mut esbuild = std::process::Command::new(minified.path("node_modules/.bin/esbuild"));
+    minified.write(MODULE, Ran::of(esbuild.arg("--minify").arg(minified.path(MODULE))).exits(0).stdout);
+    fs::remove_dir_all(minified.path(&file("src"))).unwrap();
+    assert_eq!(coverage(&minified).says("of its words").codes(), ["coverage/below-threshold"]);
+
+    let unasserting = with_a_test("../src/index", ".toBeDefined()");
+    unasserting.write("clausal.toml", "coverage = 1");
+    assert_eq!(coverage(&unasserting).codes(), ["coverage/unasserted"]);
+    unasserting.edit(&file("test/one.test.js"), "toBeDefined()", "toMatchObject({ ok: false })");
+    unasserting.clausal(&["coverage"]).exits(0);
+}

@@ -3,6 +3,8 @@
 #[cfg(unix)]
 mod adapters;
 mod agent_cli;
+#[cfg(all(feature = "javascript", feature = "record"))]
+mod approval;
 mod baseline;
 mod cache;
 mod catalog;

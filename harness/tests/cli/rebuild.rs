@@ -32,7 +32,7 @@ fn the_lock_must_exist_and_match_the_sources_and_the_bytes() {
 fn a_toolchain_with_no_entry_passes_and_is_told_the_entry() {
     let project = built();
     project.edit(&inside("provider.lock"), "\"rustc ", "\"another rustc ");
-    rebuild(&project).exits(0).says("would add");
+    rebuild(&project).exits(0).says("would add").says("not checked, as it needs another toolchain");
 }
 
 #[test]

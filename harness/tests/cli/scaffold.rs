@@ -26,6 +26,11 @@ fn init_makes_a_registry_whose_tests_do_not_record() {
     for file in [".gitattributes", ".github/pull_request_template.md", "kit/src/lib.rs", "tests/contract.rs"] {
         assert!(project.path(file).is_file(), "{file}");
     }
+    assert!(
+        registry(&["--owner", "acme/team"])
+            .read(".github/CODEOWNERS")
+            .contains("* @acme/team\n/providers-under-test/\n")
+    );
     let harness = harness_of(&project);
     assert_eq!(harness["version"].as_str(), Some(concat!("=", env!("CARGO_PKG_VERSION"))));
     assert_eq!(harness["default-features"].as_bool(), Some(false));
@@ -66,10 +71,10 @@ fn init_keeps_what_is_there() {
 #[test]
 fn a_second_init_fills_in_what_was_deleted_and_keeps_edits() {
     let project = registry(&[]);
-    project.write("ci/gate.sh", "mine");
+    project.write(".github/workflows/gate.yml", "mine");
     fs::remove_dir_all(project.path("kit")).unwrap();
-    project.clausal(&["init"]).exits(0).says("ci/gate.sh");
-    assert!(project.read("ci/gate.sh") == "mine" && project.path("kit/src/lib.rs").is_file());
+    project.clausal(&["init"]).exits(0).says(".github/workflows/gate.yml");
+    assert!(project.read(".github/workflows/gate.yml") == "mine" && project.path("kit/src/lib.rs").is_file());
 }
 
 #[test]

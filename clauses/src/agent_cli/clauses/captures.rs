@@ -3,6 +3,7 @@
 use super::{mcp_additive, own_cli_only, pin_verbatim, prompt_intact, session_resumes};
 use crate::agent_cli::{Clause, ClauseRun, ParsedCapture, Suite, capture_validation, invocation_args};
 use crate::core::{Code, Finding, Rule, Waivable, secrets};
+use crate::formats::capture::Scenario;
 
 pub const MISSING: Code =
     Code::new("captures/missing", "There is no `hello`. Record it and the others with `clausal capture`.");
@@ -43,7 +44,7 @@ pub const RULE: Rule = Rule {
            `record.toml` also has `failure` and `reply-notice`. Every capture parses, matches its digest, shows what \
            its name says and holds no secret.\n\n\
            Where invocations are recorded, the provider still builds those of one set's `hello`, `resume`, \
-           `hello-pinned` and `thread` from their `request`, new ids and the order of JSON keys aside. Other sets replay as output only.",
+           `hello-pinned`, `thread` and `auth` from their `request`, new ids and the order of JSON keys aside. Other sets replay as output only.",
     why: "Every clause trusts the captures to be what the real CLI printed for this provider's own arguments.",
     codes: &[
         MISSING,
@@ -93,7 +94,8 @@ fn judge(run: &mut ClauseRun<'_>) {
                 let resume = suite.resume_of(hello).filter(|_| suite.manifest.has_sessions());
                 let thread = suite.beside(hello, "thread").filter(|_| suite.manifest.claims("threadTools"));
                 let captures = [Some(hello), resume, suite.beside(hello, "hello-pinned"), thread];
-                newest = Some(captures.into_iter().flatten().find_map(|capture| stale(run, capture))?);
+                let logins = suite.set_of(hello).filter(|it| it.is(Scenario::Auth) && !it.saved.is_built_in);
+                newest = Some(captures.into_iter().flatten().chain(logins).find_map(|capture| stale(run, capture))?);
             }
             unless_built_wrongly(run).and(newest)
         });

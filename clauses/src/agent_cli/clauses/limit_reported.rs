@@ -78,6 +78,9 @@ fn judge(run: &mut ClauseRun<'_>) {
     if suite.limits().next().is_none() {
         return run.block("there is no `limit` capture: see `claims-backed`");
     }
+    if suite.limits().all(ParsedCapture::hides_its_failure) {
+        return run.skip("in this mode, the CLI ends a turn at a limit as it ends a good one");
+    }
     for capture in suite.limits() {
         run.case(capture, |run| {
             let replayed = run.whole(capture)?;

@@ -6,7 +6,7 @@ use super::CRASH_HELP;
 use crate::agent_cli::subject::CrashKind;
 use crate::agent_cli::switches::Words;
 use crate::agent_cli::{
-    Clause, ClauseRun, Mode, PLATFORMS, ParsedCapture, ReplayResult, Suite, invocation_args, switches,
+    Clause, ClauseRun, Ending, Mode, PLATFORMS, ParsedCapture, ReplayResult, Suite, invocation_args, switches,
 };
 use crate::core::text::shown;
 use crate::core::{Code, Finding, Rule, Waivable};
@@ -33,6 +33,11 @@ const TOO_LONG: Code = Code::new(
 .for_adapters(
     "Send the prompt on stdin. If the CLI reads none, waive `prompt-intact/too-long` in the adapter's table.",
 );
+const STDIN_PATH: Code = Code::new(
+    "prompt-intact/stdin-path",
+    "Let the CLI read its own stdin, or pass the text in an argument. A host's pipe may be a socket, which that path \
+     cannot open, and Windows has no such path.",
+);
 const INTERPRETED: Code = Code::new(
     "prompt-intact/interpreted",
     "Switch that reading off, or escape the prompt so that the CLI passes it on as written. Where neither can be \
@@ -48,13 +53,14 @@ pub const RULE: Rule = Rule {
            at 9,000 characters and 200 KiB.\n\n\
            In an argument, a leading dash follows `--` or an `=`, and the prompt does not follow a flag that is known \
            to take any number of values. What an argument cannot carry (128 KiB; on `win32` 8,191 characters or a \
-           newline) goes by stdin.\n\n\
+           newline) goes by stdin. No other text comes with it there, and no argument names a stream by a path such as `/dev/stdin`.\n\n\
+           One call makes one turn. No second one follows a failure, a limit, an unknown session, a timeout or a cancel.\n\n\
            Where a `prompt` capture shows that the CLI runs a prompt that opens with a slash, or sends the file that \
            `@path` names, the provider prevents that or fails the turn.\n\n\
-           An adapter may trim the prompt, set text of its own around it, or pass it in a file. It starts no second \
-           turn after a failure or a limit.",
+           An adapter may trim the prompt, set text of its own around it, or pass it in a file. It may begin \
+           afresh where the CLI does not know the session.",
     why: "An agent that gets part of a prompt does the wrong work, and reports success.",
-    codes: &[MISSING, ALTERED, REPEATED, LEADING_DASH, SWALLOWED, TOO_LONG, INTERPRETED, CRASHED],
+    codes: &[MISSING, ALTERED, REPEATED, LEADING_DASH, SWALLOWED, TOO_LONG, STDIN_PATH, INTERPRETED, CRASHED],
     waivable: Waivable::Only(&[LEADING_DASH, TOO_LONG]),
 };
 
@@ -87,18 +93,7 @@ fn judge(run: &mut ClauseRun<'_>) {
     for capture in suite.of(Scenario::Prompt).filter(|capture| capture.saved.observed("literal") == Some(false)) {
         run.case(capture, |run| interpreted(run, capture));
     }
-    // No turn has begun in these two, so another start is fair.
-    let is_a_turn = |it: &&ParsedCapture| !it.is(Scenario::BadSession) && it.saved.name != catalog::probes::REFUSAL;
-    for capture in suite.bad().filter(is_a_turn).filter(|_| suite.is_adapter()) {
-        run.case(format!("{capture}+once"), |run| {
-            let replayed = run.plain(capture)?;
-            let turns = replayed.runs().filter(|start| !routes(suite, start, &replayed.prompt).is_empty()).count();
-            let message = format!("after `{capture}`, one call makes {turns} turns");
-            let help = "Return the failure, and leave another try to the caller. The CLI has retried already, and \
-                        the first turn may have done work.";
-            (turns > 1).then(|| capture.at_end(replayed.finding(&REPEATED, message).help(help)))
-        });
-    }
+    one_turn(run);
     for (name, prompt) in prompts() {
         // Each copy of a huge prompt costs time, and only `win32` has a limit of its own.
         let platforms = PLATFORMS.into_iter().filter(|platform| prompt.len() < 10_000 || *platform != "darwin");
@@ -116,6 +111,70 @@ fn judge(run: &mut ClauseRun<'_>) {
             }
         }
     }
+}
+
+fn one_turn(run: &mut ClauseRun<'_>) {
+    let suite = run.suite;
+    // No turn has begun in these two, so for an adapter another start is fair.
+    let has_begun = |it: &ParsedCapture| !it.is(Scenario::BadSession) && it.saved.name != catalog::probes::REFUSAL;
+    let is_judged = |it: &&ParsedCapture| {
+        if suite.is_adapter() {
+            has_begun(it) && !it.saved.is_ok() && !it.is_for_process && !it.saved.has_no_verdict()
+        } else {
+            true
+        }
+    };
+    for capture in suite.captures.iter().filter(|it| it.saved.is_turn()).filter(is_judged) {
+        run.case(format!("{capture}+once"), |run| Some(capture.at_end(second_turn(suite, run.plain(capture)?)?)));
+    }
+    let failures =
+        suite.bad().filter(|capture| capture.is_varied).map(|it| (it, Ending::Exit(it.saved.meta.exit_code)));
+    let endings = [Ending::Exit(0), Ending::Exit(1), Ending::Killed, Ending::TimedOut, Ending::Cancelled];
+    let endings: Vec<_> = failures.map(|(it, ending)| (Some(it), ending)).chain(endings.map(|it| (None, it))).collect();
+    for mode in Mode::plain(&suite.manifest).map(|mode| Mode { has_pin: true, ..mode }).filter(|_| !suite.is_adapter())
+    {
+        for (capture, ending) in &endings {
+            run.case(format!("{mode}+{}+once", capture.map_or(ending.to_string(), ToString::to_string)), |run| {
+                let replay = mode.replay(suite);
+                let replay = match capture {
+                    Some(it) => {
+                        replay.stdout(&it.stdout.text).stderr(&it.stderr.text).under(format!("the CLI prints `{it}`"))
+                    }
+                    None => replay.silent(),
+                };
+                second_turn(suite, &run.peek(&replay.ending(*ending))?)
+            });
+        }
+    }
+}
+
+fn second_turn(suite: &Suite, replayed: &ReplayResult) -> Option<Finding> {
+    let is_a_turn = |start: &&Invocation| match suite.is_adapter() {
+        true => !routes(suite, start, &replayed.prompt).is_empty(),
+        false => start.binary == suite.manifest.binary() && suite.is_a_turn(start),
+    };
+    let turns: Vec<_> =
+        replayed.invocations.iter().filter(|_| replayed.invocations.len() > 1).filter(is_a_turn).collect();
+    let help = "Return the first turn's result, and leave another try to the caller. The CLI has retried already, and \
+                the first turn may have done work.";
+    let finding = replayed.finding(&REPEATED, format!("one call makes {} turns", turns.len())).help(help);
+    Some(finding.compared("one start of the CLI", format!("also {}", invocation_args::shown(turns.get(1)?))))
+}
+
+/// Text on stdin that is neither the prompt nor anything else of the host's.
+fn added_text(replayed: &ReplayResult) -> Option<String> {
+    let input = replayed.turn()?.stdin.as_ref().filter(|input| **input != replayed.prompt)?;
+    let mut texts = match invocation_args::json_strings(input) {
+        Some(strings) => strings.into_iter().filter(|text| text.contains(' ')).collect(),
+        None => vec![input.clone()],
+    };
+    texts.retain(|text| !text.trim().is_empty() && *text != replayed.prompt && replayed.given().all(|it| it != text));
+    texts.pop()
+}
+
+fn stream_path(replayed: &ReplayResult) -> Option<&'static str> {
+    let own = invocation_args::texts(&replayed.own_part(replayed.turn()?));
+    ["/dev/std", "/dev/fd/", "/proc/self/fd/"].into_iter().find(|path| own.iter().any(|text| text.contains(path)))
 }
 
 fn interpreted(run: &mut ClauseRun<'_>, capture: &ParsedCapture) -> Option<Finding> {
@@ -174,6 +233,14 @@ fn flaw(suite: &Suite, replayed: &ReplayResult, mode: Mode) -> Option<Finding> {
     let arrivals: Vec<_> =
         replayed.runs().flat_map(|run| routes(suite, run, prompt).into_iter().map(move |route| (run, route))).collect();
     let finding = match &arrivals[..] {
+        _ if !suite.is_adapter() && stream_path(replayed).is_some() => {
+            replayed.finding(&STDIN_PATH, "the CLI is told to open one of its own streams by a path")
+        }
+        [_] if !suite.is_adapter()
+            && let Some(added) = added_text(replayed).filter(|it| !it.contains(prompt)) =>
+        {
+            replayed.finding(&ALTERED, format!("{} is sent on stdin beside the prompt", shown(&added)))
+        }
         [] => {
             match (replayed.runs().flat_map(invocation_args::texts).find(|text| has_mark(text)), overflow(prompt, mode))
             {

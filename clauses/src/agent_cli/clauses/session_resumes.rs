@@ -4,14 +4,14 @@ use super::CRASH_HELP;
 use crate::agent_cli::adapter::Offer;
 use crate::agent_cli::subject::Need;
 use crate::agent_cli::vary::{Shape, decoy};
-use crate::agent_cli::{Clause, ClauseRun, Mode, ParsedCapture, ReplayResult, invocation_args};
+use crate::agent_cli::{Clause, ClauseRun, Ending, Mode, ParsedCapture, ReplayResult, invocation_args};
 use crate::core::text::shown;
 use crate::core::{Code, Finding, Rule, Waivable};
 use crate::formats::capture::Scenario;
 
 const NOT_RETURNED: Code = Code::new(
     "session-resumes/not-returned",
-    "Return the session's id as `sessionId`, on resumed calls too. Without sessions, set `sessionIdSource` to `none`.",
+    "Return the session's id as `sessionId`, on resumed and failed calls too. Without sessions, set `sessionIdSource` to `none`.",
 )
 .for_adapters("Return the session's id as `sessionId`, on resumed calls too. Or take `sessionId` out of `reports`.");
 const WRONG_ID: Code = Code::new(
@@ -42,7 +42,7 @@ pub const RULE: Rule = Rule {
     summary: "The session id that comes back is the one that resumes",
     rule: "The id returned for `hello` is the one that `resume` was given, and follows when it is replaced \
            throughout the output. A given id reaches the invocation and comes back, and a \
-           resumed turn that meets a failure or a limit is not begun again without it. A fresh call carries none, even \
+           failed turn returns its id too, where the CLI names one. A fresh call carries none, even \
            after an earlier call. An id that a tool printed is not taken. `bad-session` returns no id, the given \
            one, or one that stands as a whole JSON string in its output.\n\n\
            With `sessionIdSource: \"assigned\"`, the id returned is the one in the invocation, and two fresh calls \
@@ -83,7 +83,9 @@ fn judge(run: &mut ClauseRun<'_>) {
         run.case(format!("mode/{}", entry.0), |run| not_passed(suite.session().0, run.mode(entry)?, suite.session().1));
     }
     start_afresh(run);
-    keep_after_failure(run);
+    if suite.is_adapter() {
+        keep_after_failure(run);
+    }
     for capture in suite.of(Scenario::BadSession) {
         run.case(capture, |run| {
             let replayed = run.plain(capture)?;
@@ -134,7 +136,9 @@ fn read_from_stream(run: &mut ClauseRun<'_>, hello: &ParsedCapture, id: &str) {
         hello.stdout.strings().filter(|(_, text)| *text == id).map(|(leaf, _)| &leaf.pointer).collect();
     for capture in suite
         .set_of(hello)
-        .filter(|capture| capture.index != hello.index && capture.saved.is_turn() && capture.saved.is_ok())
+        .filter(|capture| capture.index != hello.index && capture.saved.is_turn() && !capture.is(Scenario::BadSession))
+        // A session in which the model was never asked may not have been saved.
+        .filter(|capture| capture.saved.meta.observed.get("requests").is_none_or(|count| *count != 0))
         .filter(|capture| !capture.saved.has_no_verdict() && !capture.is_for_process)
     {
         let at_pointers =
@@ -198,7 +202,7 @@ fn resume_with(run: &mut ClauseRun<'_>, capture: &ParsedCapture, id: &str) {
     });
 }
 
-/// Beginning afresh is a fair answer to an unknown session, and to nothing else.
+/// For an adapter, beginning afresh is a fair answer to an unknown session, and to nothing else.
 fn keep_after_failure(run: &mut ClauseRun<'_>) {
     let suite = run.suite;
     let id = suite.session().1;
@@ -229,6 +233,10 @@ fn assign(run: &mut ClauseRun<'_>) {
         if invocation_args::find(&first.options(), id).is_none() {
             let finding = first.finding(&WRONG_ID, "the id returned is not one that the CLI was told");
             return Some(finding.compared(format!("an invocation with {}", shown(&id)), first.shown_turn()));
+        }
+        let failed = run.play(&replay.clone().ending(Ending::Exit(1)))?;
+        if failed.result.session_id() != Some(id) {
+            return Some(hello.at_end(failed.finding(&NOT_RETURNED, "no session id is returned for a failed call")));
         }
         let second = run.play(&replay.reseeded().continuing().under("an earlier fresh call came before it"))?;
         (second.result.session_id() == Some(id))

@@ -58,8 +58,16 @@ const ERRORS: [&str; 3] = [
     r#"{"type":"error","error":{"message":"401 Unauthorized"},"is_error":true,"status":"failed"}"#,
     "Traceback (most recent call last): Exception: authentication failed, permission denied, timed out",
 ];
-const OTHER_REPLIES: [(&str, &str); 2] =
-    [("lines", "First line.\n\n  - \"Second\" line: ünï 日本語 \\n {}\nThird."), ("json", r#"{"answer": [1, "two"]}"#)];
+const OTHER_REPLIES: [(&str, &str); 5] = [
+    ("lines", "First line.\n\n  - \"Second\" line: ünï 日本語 \\n {}\nThird."),
+    ("json", r#"{"answer": [1, "two"]}"#),
+    ("fence", "```json\n{\"a\": 1}\n```"),
+    ("quoted", "\"Assistant: a **bold** `word`\""),
+    (
+        "markup",
+        "# Done\n\n\n\n<thinking>Kept</thinking> &amp; <b>this</b>:\r\n```sh\n\tls  -l \n```\n---\nError: none.",
+    ),
+];
 
 const TEXT_REPLY: (&str, &str) = ("lines", "The first line has ünï and 日本語.\nThis is the second.");
 /// The CLI's own result is not the whole reply in these.

@@ -53,6 +53,9 @@ pub struct Cli {
     /// By a flag and its value: the flag without which the CLI refuses it.
     #[serde(default)]
     pub requires: BTreeMap<String, String>,
+    /// The codes that any provider of it may waive with no approval, as it cannot do what they ask.
+    #[serde(default)]
+    pub waivers: Vec<String>,
     #[serde(default)]
     pub stand_in: StandIn,
 }

@@ -1,6 +1,7 @@
 //! The catalog: what clausal itself knows of each CLI. The folder `catalog/` ships inside this crate.
 
 pub mod arguments;
+pub mod classes;
 mod cli;
 pub mod help;
 pub mod probes;
@@ -8,12 +9,13 @@ mod versions;
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 
 use self::arguments::Arguments;
+use self::classes::Classes;
 pub use self::cli::{Addition, Cli, Mode, ResetTime, StandIn, Switches, Within};
 use self::probes::Probe;
 pub use self::versions::VersionRange;
@@ -22,19 +24,18 @@ use crate::core::text;
 
 pub const FOLDER: &str = "catalog";
 pub const CLI_FILE: &str = "cli.toml";
+const CLASSES_FILE: &str = "classes.toml";
 pub const ARGUMENTS_FILE: &str = "arguments.toml";
 const IS_TESTED: &str = "a test reads the whole catalog";
 
 static SHIPPED: Dir = include_dir!("$CLAUSAL_CATALOG");
 
+/// Each is read when it is first needed, as a stand-in starts often and needs one.
+static UNREAD: LazyLock<Vec<(&str, OnceLock<Cli>)>> =
+    LazyLock::new(|| SHIPPED.dirs().filter_map(|dir| Some((dir.path().to_str()?, OnceLock::new()))).collect());
+
 /// Sorted by name.
-pub static CLIS: LazyLock<Vec<Cli>> = LazyLock::new(|| {
-    let cli = |dir: &Dir| {
-        let name = dir.path().to_str()?;
-        Some(Cli::parse(name, file(&format!("{name}/{CLI_FILE}"))?, CLI_FILE).expect(IS_TESTED))
-    };
-    SHIPPED.dirs().filter_map(cli).collect()
-});
+pub static CLIS: LazyLock<Vec<&Cli>> = LazyLock::new(|| UNREAD.iter().filter_map(|(name, _)| find(name)).collect());
 
 /// `common.toml`: what holds beyond the CLIs that have a folder.
 #[derive(Deserialize)]
@@ -43,6 +44,7 @@ pub struct Common {
     pub limit_wordings: Vec<String>,
     pub launchers: String,
     pub all: Switches,
+    classes: Classes,
     pub only: std::collections::BTreeMap<String, Switches>,
 }
 
@@ -75,7 +77,9 @@ pub fn stem(binary: &str) -> String {
 pub fn find(binary: &str) -> Option<&'static Cli> {
     let name = binary.to_ascii_lowercase();
     let name = [".exe", ".cmd"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(&name);
-    CLIS.iter().find(|cli| cli.name == name)
+    let (_, cli) = UNREAD.iter().find(|(known, _)| *known == name)?;
+    let source = file(&format!("{name}/{CLI_FILE}"))?;
+    Some(cli.get_or_init(|| Cli::parse(name, source, CLI_FILE).expect(IS_TESTED)))
 }
 
 /// [`find`], with a message that lists the CLIs.
@@ -89,6 +93,11 @@ pub fn require(name: &str) -> Result<&'static Cli, String> {
 impl Cli {
     pub fn has_captures(&self, release: &str, mode: &str) -> bool {
         SHIPPED.get_dir(format!("{}/{release}/{mode}", self.name)).is_some()
+    }
+
+    pub fn classes(&self) -> Classes {
+        let source = file(&format!("{}/{CLASSES_FILE}", self.name)).unwrap_or_default();
+        text::parse_toml::<Classes>(source, CLASSES_FILE).expect(IS_TESTED).with(&COMMON.classes)
     }
 
     pub fn probes(&self, release: &str) -> probes::Probes {

@@ -4,8 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use clausal_clauses::core::text;
+use clausal_kit::testing::SPOIL_VARIABLE;
 
+use super::Measured;
 use super::lcov::Lines;
+use super::words::Stretches;
 use crate::build::stage::{self, Package, Stage};
 use crate::build::toolchain::{self, Toolchain};
 use crate::launch::{Access, Launch, Mount};
@@ -54,7 +57,12 @@ fn llvm_tool(name: &str) -> Result<PathBuf> {
 }
 
 /// None for a crate with no test in `tests/`.
-pub fn measure(provider: &Provider, package: &Package, registry: &Registry) -> Result<Option<Lines>> {
+pub(super) fn measure(
+    provider: &Provider,
+    package: &Package,
+    registry: &Registry,
+    spoils: bool,
+) -> Result<Option<Measured>> {
     let (access, limits) = (Access::of(provider, registry)?, registry.config.limits);
     let (tools, files) = (Tools::find()?, Sources::for_tests(&provider.dir, limits.capture_bytes())?);
     if !files.0.keys().any(|path| path.starts_with("tests/") && path.ends_with(".rs")) {
@@ -97,10 +105,17 @@ pub fn measure(provider: &Provider, package: &Package, registry: &Registry) -> R
     objects.extend(with_extension(scratch.path(), "o"));
     let raw = with_extension(profiles.path(), "profraw");
     llvm(&tools.profdata, &["merge", "-sparse", "-o", "profile"], raw.iter().map(PathBuf::as_path).collect())?;
-    let objects = objects.iter().flat_map(|object| [Path::new("-object"), object]).collect();
-    let report =
-        llvm(&tools.cov, &["export", "-format=lcov", "-skip-functions", "-instr-profile", "profile"], objects)?;
-    Ok(Some(Lines::parse(&report.stdout, stage::source_path)))
+    let objects: Vec<_> = objects.iter().flat_map(|object| [Path::new("-object"), object]).collect();
+    let export =
+        |format| llvm(&tools.cov, &["export", format, "-skip-functions", "-instr-profile", "profile"], objects.clone());
+    let lines = Lines::parse(&export("-format=lcov")?.stdout, stage::source_path);
+    let stretches = Stretches::of_llvm(
+        &serde_json::from_str(&export("-format=text")?.stdout).unwrap_or_default(),
+        stage::source_path,
+    );
+    let spoiled = |test: &mut Launch| _ = test.command.env("LLVM_PROFILE_FILE", "/dev/null").env(SPOIL_VARIABLE, "1");
+    let misses_spoiled_results = spoils && stage.test(&access, &artifacts, spoiled)?.is_some_and(|ran| ran.succeeded());
+    Ok(Some(Measured { lines, stretches, unmeasured: Vec::new(), misses_spoiled_results }))
 }
 
 /// The variables by which cargo-llvm-cov has Cargo instrument a workspace's own crates.

@@ -2,15 +2,18 @@
 
 pub mod lcov;
 mod llvm;
+mod script;
+mod words;
 
+use clausal_clauses::agent_cli::CONTRACT;
 use clausal_clauses::core::{Code, Finding, Rule, Verdict, Waivable, text};
 
 use self::lcov::Lines;
+use self::words::Stretches;
 use super::gate::Admitted;
-use super::script;
-use crate::registry::{MODULE_FILE, Provider, Registry, Sources, config};
+use crate::registry::{Provider, Registry, Sources};
 use crate::sys::console::Progress;
-use crate::sys::{Error, Result, Scratch};
+use crate::sys::{Result, Scratch};
 
 const BELOW: Code = Code::new("coverage/below-threshold", "Add tests that reach the lines shown, or delete dead code.");
 const NO_TESTS: Code = Code::new(
@@ -18,25 +21,45 @@ const NO_TESTS: Code = Code::new(
     "Put the tests in `tests/`, where they use the crate from outside. Inline test modules do not count.",
 );
 const EXEMPTED: Code = Code::new("coverage/exempted", "Remove the marker, and test the lines that it hides.");
+const UNASSERTED: Code = Code::new(
+    "coverage/unasserted",
+    "Assert on what `execute` returns, such as `ok` and the session's id. Call a crate's through `TestHost::execute`, and \
+     a module's through its default export.",
+);
 
 pub const RULE: Rule = Rule {
     id: "coverage",
     summary: "The provider's own tests reach 80% of its lines",
     rule: "The figure is for each provider by itself, and exactly the threshold (`coverage` in `clausal.toml`) passes. \
-           Replays of captures by the contract do not count.\n\n\
+           Replays of captures by the contract do not count. It is the share of lines that were reached. Where the share \
+           of the code's words is over 15 points lower, as in minified code, it is that.\n\n\
            A crate is measured by cargo-llvm-cov, with the tests in `tests/`. Inline test modules count on neither \
            side, a function that nothing calls counts as missed, and no source file drops out by its name.\n\n\
-           Any other provider is measured by the `lcov.info` that the registry's test command writes. A source file \
-           that is missing from it counts as missed. No comment or attribute may exempt lines.",
+           Any other provider is measured by the `lcov.info` that the registry's test command writes. The words need \
+           its `coverage-final.json` too. All that goes into a `provider.mjs` counts, wherever it lies, but the \
+           registry's own packages. A file that the report lacks counts as missed. No comment or attribute may exempt \
+           lines.\n\n\
+           For `agent-cli`, the tests run once more with every field of each result changed, and must then fail.",
     why: "Code that no test reaches is code that a maintainer has to take on trust.",
-    codes: &[BELOW, NO_TESTS, EXEMPTED],
+    codes: &[BELOW, NO_TESTS, EXEMPTED, UNASSERTED],
     waivable: Waivable::None,
 };
 
 /// What makes a coverage tool look away.
 const EXEMPTIONS: [&str; 5] =
     ["v8 ignore ", "c8 ignore ", "istanbul ignore ", "node:coverage ", "automatically_derived]"];
+/// In code of a usual layout, the shares of lines and of words differ by less.
+const LAYOUT_SLACK: f64 = 0.15;
 const MOST_LINES_SHOWN: usize = 40;
+
+#[derive(Default)]
+struct Measured {
+    lines: Lines,
+    stretches: Stretches,
+    /// The files that the report lacks.
+    unmeasured: Vec<String>,
+    misses_spoiled_results: bool,
+}
 
 /// `tested`: where the registry's test command has left its report, for a provider that is no crate.
 pub fn check(
@@ -46,56 +69,52 @@ pub fn check(
     tested: Option<&Scratch>,
 ) -> Result<Verdict> {
     let _progress = Progress::start(format!("measuring {}", provider.name));
-    let (sources, lines) = match (&admitted.package, tested) {
-        (Some(package), _) => match llvm::measure(provider, package, registry)? {
-            Some(lines) => (package.sources.clone(), lines),
+    let spoils = provider
+        .meta
+        .as_ref()
+        .is_ok_and(|meta| clausal_clauses::contract(meta.contract.as_deref()).is_ok_and(|it| it.id == CONTRACT.id));
+    let (sources, measured) = match (&admitted.package, tested) {
+        (Some(package), _) => match llvm::measure(provider, package, registry, spoils)? {
+            Some(measured) => (package.sources.clone(), measured),
             None => return Ok(Verdict::of([NO_TESTS.finding("the crate has no test in tests/")])),
         },
-        (None, Some(out)) => return of_script(provider, registry, out),
+        (None, Some(out)) => {
+            let (sources, measured) = script::measure(provider, &admitted.program, registry, out)?;
+            let misses_spoiled_results = spoils && script::misses_spoiled_results(provider, registry)?;
+            (sources, Measured { misses_spoiled_results, ..measured })
+        }
         (None, None) => return Ok(Verdict::skip("a built file has no tests: name its folder")),
     };
-    Ok(judge(&sources, &lines, registry.config.coverage))
+    Ok(judge(&sources, &measured, registry.config.coverage))
 }
 
-fn of_script(provider: &Provider, registry: &Registry, out: &Scratch) -> Result<Verdict> {
-    let limit = registry.config.limits.capture_bytes();
-    let report =
-        text::read(&out.path().join(script::REPORTS).join("lcov.info"), "lcov.info", limit).map_err(|problem| {
-            Error::Input(format!(
-                "{problem}. The `[javascript] test` command of {} must write it in {{out}}",
-                config::FILE
-            ))
-        })?;
-    let mut sources = Sources::all(&provider.dir, limit)?;
-    let is_built = provider.has_module_sources();
-    sources.0.retain(|path, _| script::is_source(path) && !(is_built && path == MODULE_FILE));
-    let mut lines = Lines::parse(&report, |file| Some(text::label(&registry.root.join(file), &provider.dir)));
-    // Outside `src/` lie settings too, which count only if the test command measured them.
-    let is_expected = |path: &&String| path.starts_with("src/") || path.as_str() == MODULE_FILE;
-    let unmeasured: Vec<_> =
-        sources.0.keys().filter(is_expected).filter(|path| !lines.0.contains_key(*path)).map(String::as_str).collect();
-    for path in &unmeasured {
-        let written = (1..).zip(sources.text(path).unwrap_or("").lines()).filter(|(_, line)| !line.trim().is_empty());
-        lines.0.insert((*path).into(), written.map(|(number, _)| (number, false)).collect());
-    }
-    let mut verdict = judge(&sources, &lines, registry.config.coverage);
-    for finding in verdict.findings.iter_mut().filter(|finding| finding.code == BELOW.id && !unmeasured.is_empty()) {
-        let files = text::clip(&unmeasured.join(", "), 200);
-        finding.message += &format!(". The test command does not measure {files}, which counts as missed");
-    }
-    Ok(verdict)
-}
-
-fn judge(sources: &Sources, lines: &Lines, threshold: f64) -> Verdict {
+fn judge(sources: &Sources, measured: &Measured, threshold: f64) -> Verdict {
+    let lines = &measured.lines;
     let own = || lines.0.iter().filter(|(path, _)| sources.0.contains_key(*path));
-    let total: usize = own().map(|(_, lines)| lines.len()).sum();
-    let missed =
-        own().flat_map(|(path, lines)| lines.iter().filter(|(_, hit)| !**hit).map(move |(line, _)| (path, *line)));
-    let missed: Vec<_> = missed.collect();
-    let reached = total - missed.len();
+    let by_line: Vec<_> =
+        own().flat_map(|(path, lines)| lines.iter().map(move |(line, hit)| (path, *line, *hit))).collect();
+    let words = sources.0.keys().flat_map(|path| {
+        let source = sources.text(path).unwrap_or_default();
+        let unmeasured =
+            || words::words(source).filter(|_| measured.unmeasured.contains(path)).map(|at| (at.0, false)).collect();
+        measured
+            .stretches
+            .reached(path, source)
+            .unwrap_or_else(unmeasured)
+            .into_iter()
+            .map(move |(line, hit)| (path, line, hit))
+    });
+    let by_word: Vec<_> = words.filter(|_| !measured.stretches.0.is_empty()).collect();
+    let hits = |all: &[(&String, usize, bool)]| all.iter().filter(|(.., hit)| *hit).count();
+    let share = |all: &[(&String, usize, bool)]| hits(all) as f64 / all.len() as f64;
+    let is_lower = share(&by_word) < share(&by_line) - LAYOUT_SLACK;
+    let (unit, all) = if is_lower { ("words", by_word) } else { ("lines", by_line) };
+    let (reached, total) = (hits(&all), all.len());
+    let mut missed: Vec<_> = all.into_iter().filter(|(.., hit)| !hit).map(|(path, line, _)| (path, line)).collect();
+    missed.dedup();
     // Rounded down, so that a miss never reads as the threshold.
     let percent = (reached * 1000).checked_div(total).unwrap_or(0) as f64 / 10.0;
-    let figure = format!("{percent}% of its lines ({reached} of {total})");
+    let figure = format!("{percent}% of its {unit} ({reached} of {total})");
 
     let mut findings: Vec<_> = exemptions(sources).collect();
     if (reached * 100) as f64 <= threshold * total as f64 - 1e-6 || (total == 0 && threshold > 0.0) {
@@ -107,17 +126,25 @@ fn judge(sources: &Sources, lines: &Lines, threshold: f64) -> Verdict {
         if missed.len() > MOST_LINES_SHOWN {
             shown += &format!("and {} more", missed.len() - MOST_LINES_SHOWN);
         }
-        let finding = BELOW.finding(format!("its own tests reach {figure}, and must reach {threshold}%"));
+        let mut finding = BELOW.finding(format!("its own tests reach {figure}, and must reach {threshold}%"));
+        if !measured.unmeasured.is_empty() {
+            let files = text::clip(&measured.unmeasured.join(", "), 200);
+            finding.message += &format!(". The test command does not measure {files}, which counts as missed");
+        }
         findings.push(match missed.first() {
             Some((path, line)) => finding.at(path, *line).excerpt(&shown),
             None => finding,
         });
     }
+    if measured.misses_spoiled_results && findings.is_empty() && threshold > 0.0 {
+        findings.push(UNASSERTED.finding("its own tests still pass when every field of each result is wrong"));
+    }
     Verdict { percent: Some(percent), ..Verdict::of(findings).note(figure) }
 }
 
 fn exemptions(sources: &Sources) -> impl Iterator<Item = Finding> {
-    let is_code = |path: &&String| path.ends_with(".rs") || script::is_source(path);
+    let is_code =
+        |path: &&String| path.ends_with(".rs") || super::script::EXTENSIONS.iter().any(|it| path.ends_with(it));
     sources.0.keys().filter(is_code).filter_map(|path| {
         let mut lines = (1..).zip(sources.text(path)?.lines());
         let (number, line) = lines.find(|(_, line)| EXEMPTIONS.iter().any(|marker| line.contains(marker)))?;
@@ -132,7 +159,8 @@ mod tests {
     fn judged(reached: usize, total: usize, source: &str) -> Verdict {
         let sources = Sources([("src/a.ts".into(), source.into())].into());
         let own = (1..=total).map(|line| (line, line <= reached)).collect();
-        judge(&sources, &Lines([("src/a.ts".into(), own), ("../b.ts".into(), [(1, true)].into())].into()), 80.0)
+        let lines = Lines([("src/a.ts".into(), own), ("../b.ts".into(), [(1, true)].into())].into());
+        judge(&sources, &Measured { lines, ..Measured::default() }, 80.0)
     }
 
     #[test]

@@ -33,7 +33,7 @@ pub fn check(provider: &Provider, package: &Package, limits: Limits) -> Result<V
             Verdict::default().note("two builds agree; no lockfile pins all its dependencies, so no digest is kept")
         );
     };
-    Ok(match lock.built.get(&key) {
+    let mut verdict = match lock.built.get(&key) {
         Some(recorded) if *recorded == built => {
             Verdict::default().note(format!("two builds and the lock agree on {built}"))
         }
@@ -42,7 +42,12 @@ pub fn check(provider: &Provider, package: &Package, limits: Limits) -> Result<V
             Verdict::of([finding.at(lock::FILE, line_of(&key)).compared(built, recorded)])
         }
         None => Verdict::default().note(format!("two builds agree; `clausal build` would add: {key:?} = {built:?}")),
-    })
+    };
+    let others = lock.built.keys().filter(|other| **other != key);
+    verdict
+        .notes
+        .extend(others.map(|other| format!("not checked, as it needs another toolchain: the digest for {other:?}")));
+    Ok(verdict)
 }
 
 fn build(package: &Package, variations: &[Variation], limits: Limits) -> Result<Gated<Vec<u8>>> {

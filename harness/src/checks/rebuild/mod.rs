@@ -34,7 +34,7 @@ pub const RULE: Rule = Rule {
            `PATH` and extra variables, and must give the same bytes. If they do not, more builds find which of those \
            is the cause.\n\n\
            For a crate, the digest of its sources must be the one in `provider.lock`. So must that of the built file, \
-           where the lock has an entry for this toolchain; a missing entry never fails.\n\n\
+           where the lock has an entry for this toolchain; a missing entry never fails. The report names each entry of another toolchain as not checked, and a new one needs approval.\n\n\
            A `provider.mjs` must be what the registry's build command makes of `src/`. One with no `src/` is its own \
            source, and the check is skipped.",
     why: "A reviewer reads the sources, and users run the built file.",

@@ -1,20 +1,17 @@
 //! Rebuilding a `provider.mjs` with the registry's command.
 
-use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
 use clausal_clauses::core::{Verdict, text};
-use walkdir::{DirEntry, WalkDir};
 
 use super::variation::{self, Variation};
 use super::{EDITED, FAILED, agreed, first_difference};
 use crate::checks::gate::Gated;
+use crate::checks::mirror::{PACKAGES, mirror};
 use crate::checks::script::Script;
 use crate::registry::{MODULE_FILE, Provider, Registry};
-use crate::sys::{IoContext, Result, Scratch, os};
-
-const PACKAGES: &str = "node_modules";
+use crate::sys::{Result, Scratch};
 
 pub fn check(provider: &Provider, committed: &str, registry: &Registry) -> Result<Verdict> {
     let mut is_first = true;
@@ -70,31 +67,4 @@ fn build_in(
         return Ok(Err(vec![FAILED.finding(format!("the build command {what}")).excerpt(ran.stderr.trim())]));
     }
     Ok(Ok(text::read(&out, MODULE_FILE, registry.config.limits.module_bytes())?.into_bytes()))
-}
-
-/// Copies the registry, without its other providers, its history and what tools have left.
-fn mirror(registry: &Registry, provider: &Provider, to: &Path, copies_packages: bool) -> Result<()> {
-    let providers = registry.providers_dir();
-    let is_wanted = |entry: &DirEntry| {
-        let is_other_provider = entry.path().parent() == Some(&providers) && entry.path().join("captures").exists();
-        let is_bulk = [".git", ".tools", "target"].iter().any(|name| entry.file_name() == *name);
-        entry.path() == provider.dir || !(is_other_provider || (is_bulk && entry.depth() == 1))
-    };
-    let mut entries = WalkDir::new(&registry.root).min_depth(1).into_iter().filter_entry(is_wanted);
-    while let Some(entry) = entries.next() {
-        let entry = entry.map_err(std::io::Error::from).cannot("read", &registry.root)?;
-        let (from, to) = (entry.path(), to.join(text::label(entry.path(), &registry.root)));
-        let copied = match entry.file_type() {
-            kind if kind.is_symlink() => fs::read_link(from).and_then(|target| os::link(&target, &to)),
-            kind if kind.is_file() => fs::copy(from, &to).map(drop),
-            kind if !kind.is_dir() => Ok(()),
-            _ if entry.file_name() == PACKAGES && !copies_packages && os::link(from, &to).is_ok() => {
-                entries.skip_current_dir();
-                Ok(())
-            }
-            _ => fs::create_dir(&to),
-        };
-        copied.cannot("copy", from)?;
-    }
-    Ok(())
 }

@@ -26,7 +26,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     let chosen: Vec<&Cli> = match &args.cli {
         Some(name) => vec![catalog::require(name).map_err(Error::Input)?],
-        None => CLIS.iter().collect(),
+        None => CLIS.clone(),
     };
     if let Some(out) = &args.out {
         let all = catalog::files(&chosen[0].name);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clausal_clauses::agent_cli::adapter::real;
 use clausal_clauses::core::{Known, text};
@@ -13,7 +14,7 @@ use crate::registry::baseline::{self, Baseline};
 use crate::registry::{Found, WorkingDir};
 use crate::report::Output;
 use crate::report::human::counted;
-use crate::run::{Check, Options, Outcome, ProviderOutcome, Report, Status};
+use crate::run::{Added, Check, Job, Options, Outcome, ProviderOutcome, Report, Status};
 use crate::sys::{Error, Exit, Result, console, files};
 
 /// Hold providers to their contract
@@ -81,36 +82,29 @@ fn live(args: &Args, working_dir: &WorkingDir) -> Result<Report> {
         (None, _) => {}
     }
     let (case, save_to, release) = (args.case.clone(), args.save.clone(), args.release.clone());
-    let options = Options { case, save_to, release, writes_baseline: args.write_baseline, ..Options::default() };
+    let added = Vec::from_iter(args.real.then(|| real_check(release.clone())));
+    let options = Options { added, case, save_to, release, writes_baseline: args.write_baseline, ..Options::default() };
     if args.real && providers.iter().all(|found| found.provider.adapter.is_none()) {
         return Err(Error::Input("--real is for an adapter. For a provider, `clausal drift` runs the real CLI".into()));
     }
-    let mut report = args.selection.run(working_dir, providers.clone(), options, Check::is_of_contract)?;
-    for (found, ran) in providers.iter().zip(&mut report.providers).filter(|_| args.real) {
-        let Some(table) = &found.provider.adapter else { continue };
-        let mut verdict = with_the_real_cli(found, table, args.release.as_deref());
-        for finding in verdict.iter_mut().flat_map(|verdict| &mut verdict.findings) {
-            let words = ["clausal", "check"].into_iter().chain(found.provider.selector.iter().map(String::as_str));
-            finding.replay = shlex::try_join(words.chain(["--real", "--clause", "sandbox"])).ok();
-        }
-        ran.checks.push(Outcome::of(real::RULE.id, verdict, true));
-    }
+    let is_offered = |check| !Check::AFTER_CLAUSES.contains(&check);
+    let report = args.selection.run(working_dir, providers.clone(), options, is_offered)?;
     if args.write_baseline {
         write_baselines(&providers, &report, working_dir)?;
     }
     Ok(report)
 }
 
-#[cfg(feature = "record")]
-use crate::record::real::check::run as with_the_real_cli;
-
-#[cfg(not(feature = "record"))]
-fn with_the_real_cli(
-    _: &Found,
-    _: &crate::registry::Adapter,
-    _: Option<&str>,
-) -> Result<clausal_clauses::core::Verdict> {
-    Err(Error::Unable("this build of clausal lacks the `record` feature, which --real needs".into()))
+fn real_check(release: Option<String>) -> Added {
+    #[cfg(not(feature = "record"))]
+    drop(release);
+    let judge = move |job: &Job| match &job.provider.adapter {
+        #[cfg(feature = "record")]
+        Some(table) => crate::record::real::check::run(&job.found(), table, release.as_deref()),
+        _ => Err(super::lacks_the_recorder("--real")),
+    };
+    let command = vec!["check".into(), "--real".into()];
+    Added { rule: &real::RULE, applies: |job| job.provider.adapter.is_some(), judge: Arc::new(judge), command }
 }
 
 /// The entries of other providers stay, and so do those of a check that could not be made.

@@ -6,9 +6,11 @@ use clausal_clauses::agent_cli::PROCESS;
 use clausal_clauses::agent_cli::adapter::real;
 use clausal_clauses::core::{Rule, Waivable, text};
 
+use crate::checks::reproduced;
 use crate::contracts::DRIVERS;
 use crate::launch::js;
 use crate::registry::{baseline, waiver};
+use crate::review::approval;
 use crate::run::Check;
 use crate::sys::{Error, Exit, Result, console};
 
@@ -42,7 +44,7 @@ pub fn run(args: Args) -> Result<Exit> {
 
 fn chapters() -> Vec<Chapter> {
     let shared = Check::BEFORE_CLAUSES.into_iter().chain(Check::AFTER_CLAUSES).filter_map(Check::rule);
-    let rules = shared.chain([&waiver::RULE, &baseline::RULE]).collect();
+    let rules = shared.chain([&reproduced::RULE, &approval::RULE, &waiver::RULE, &baseline::RULE]).collect();
     let contracts = DRIVERS.iter().map(|driver| {
         let contract = driver.contract();
         let rules = [driver.captures_rule()].into_iter().chain(contract.clauses.iter().copied()).collect();

@@ -9,10 +9,12 @@ use super::init_adapter;
 use crate::checks::index;
 use crate::registry::Registry;
 use crate::scaffold::{self, Values};
-use crate::sys::{Error, Exit, IoContext, Result, console, files};
+use crate::sys::{Error, Exit, IoContext, Result, console, files, git};
 
+const CODEOWNERS: &str = ".github/CODEOWNERS";
+const NO_OWNER: &str = "@OWNER";
 /// What a repository often has already. These stay as they are.
-const KEPT: [&str; 3] = ["README.md", "rustfmt.toml", crate::registry::config::FILE];
+const KEPT: [&str; 4] = [CODEOWNERS, "README.md", "rustfmt.toml", crate::registry::config::FILE];
 /// These gain the lines that they lack.
 const LINE_LISTS: [&str; 2] = [".gitattributes", ".gitignore"];
 /// Where this calls clausal, `init` has run before and only fills in what is missing.
@@ -24,6 +26,9 @@ pub struct Args {
     /// Where its tests and workflows take clausal from; URL#REV pins a commit [default: this version on crates.io]
     #[arg(long, value_name = "PATH or GIT-URL")]
     harness: Option<String>,
+    /// The GitHub user or team for CODEOWNERS, such as @acme/maintainers [default: the owner of the remote `origin`]
+    #[arg(long, value_name = "@NAME")]
+    owner: Option<String>,
     #[command(flatten)]
     adapter: init_adapter::Args,
 }
@@ -47,7 +52,10 @@ pub fn run(args: Args) -> Result<Exit> {
     let registry = Registry::open(&root)?;
     let providers = text::label(&registry.providers_dir(), &root);
 
-    let values = source.values(&providers, &root);
+    let owner =
+        args.owner.or_else(|| git::github_owner(&root)).map(|name| format!("@{}", name.trim().trim_start_matches('@')));
+    let mut values = source.values(&providers, &root);
+    values.0.extend([("__OWNER__", owner.clone().unwrap_or(NO_OWNER.into())), ("__PROVIDERS__", providers.clone())]);
     let wanted = scaffold::files(scaffold::REGISTRY).into_iter().map(|file| values.file(file)).chain(scaffold::kit());
     let mut writes = plan(&root, wanted)?;
     if !root.join(index::FILE).exists() {
@@ -69,6 +77,9 @@ pub fn run(args: Args) -> Result<Exit> {
         && !lies_inside(path, &root)
     {
         console::say(format!("The workflows install clausal from {path}, which a hosted runner will not have."));
+    }
+    if owner.is_none() && writes.iter().any(|(path, _)| path == CODEOWNERS) {
+        console::say(format!("In {CODEOWNERS}, replace {NO_OWNER} with the maintainers' name on GitHub."));
     }
     console::say("Next: clausal new NAME --binary CLI");
     Ok(Exit::Passed)

@@ -34,7 +34,7 @@ pub struct Args {
     #[arg(long)]
     dir: Option<PathBuf>,
     /// A release in the catalog [default: the newest]
-    #[arg(long, value_name = "VERSION")]
+    #[arg(long, value_name = "VERSION", conflicts_with = "captures")]
     release: Option<String>,
     /// Serve only this mode [default: the one that the arguments of each start ask for]
     #[arg(long, value_name = "NAME", conflicts_with = "captures")]
@@ -114,7 +114,7 @@ fn install_real(args: &Args, cli: &'static Cli, script: &Path, clausal: &Path) -
 
 #[cfg(not(feature = "record"))]
 fn install_real(_: &Args, _: &'static Cli, _: &Path, _: &Path) -> Result<()> {
-    Err(Error::Unable("this build of clausal lacks the `record` feature, which --real needs".into()))
+    Err(super::lacks_the_recorder("--real"))
 }
 
 fn one_of(what: &str, wanted: &str, known: impl IntoIterator<Item = impl Into<String>>) -> Error {
@@ -173,7 +173,7 @@ fn orders(args: &Args, name: &str, cli: Option<&'static Cli>) -> Result<Orders> 
         Some(Probe { args: meta.invocation?.args, stdout, stderr, exit_code: meta.exit_code })
     });
     let mock = MockOrders {
-        scenarios: turns.iter().map(|turn| if own.is_some() { turn.id() } else { turn.name.clone() }).collect(),
+        scenarios: args.scenarios.iter().filter(|name| find(name).is_some_and(|it| it.is_turn())).cloned().collect(),
         mode: args.mode.as_ref().map(|mode| mode.to_lowercase()),
         captures: folder,
         reply: args.reply.clone(),

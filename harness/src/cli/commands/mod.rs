@@ -4,6 +4,7 @@ pub mod add;
 pub mod build;
 pub mod catalog;
 pub mod check;
+pub mod ci;
 pub mod completions;
 pub mod explain;
 pub mod index;
@@ -18,3 +19,7 @@ pub mod review;
 pub mod search;
 mod selection;
 pub mod verify;
+
+fn lacks_the_recorder(flag: &str) -> crate::sys::Error {
+    crate::sys::Error::Unable(format!("this build of clausal lacks the `record` feature, which {flag} needs"))
+}

@@ -1,18 +1,15 @@
 //! `clausal review`.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
-use clausal_clauses::core::{Hosting, text};
+use clausal_clauses::core::{Finding, Hosting};
 
-use crate::registry::{Found, Registry, WorkingDir};
+use crate::registry::WorkingDir;
 use crate::report::human;
-use crate::review::{self, Change, Review, Row, Section, render};
+use crate::review::{self, Change, Review, Row, Section, approval, render};
 use crate::run::changes::Base;
 use crate::run::{Check, Job, Options, Outcome};
-use crate::sys::git::Commit;
-use crate::sys::{Error, Exit, Result, Scratch, console};
+use crate::sys::{Error, Exit, Result, console};
 
 /// Show every invocation that a provider builds, and the evidence for each claim
 #[derive(clap::Args)]
@@ -36,31 +33,34 @@ enum Format {
     Json,
 }
 
-/// The commit that a branch left, and the files that differ from it.
-struct Fork {
-    commit: Commit,
-    files: Vec<String>,
+pub fn run(args: Args) -> Result<Exit> {
+    let (reviews, exit) = reviews(&args.names, args.against.as_deref())?;
+    console::print_rendered(&match (args.format, &args.against) {
+        (Format::Json, _) => render::json(&reviews),
+        (_, Some(reference)) if reviews.is_empty() => {
+            format!("No provider has changed since {}.\n", console::safe_line(reference))
+        }
+        (Format::Markdown, _) => render::markdown(&reviews),
+        (Format::Human, _) => render::human(&reviews),
+    });
+    Ok(exit)
 }
 
-pub fn run(args: Args) -> Result<Exit> {
-    let (working_dir, fork) = match &args.against {
-        Some(reference) => {
-            let (_, working_dir) = Base::open(reference)?;
-            let commit = Commit::find(&working_dir.registry.root, reference)?.fork_point()?;
-            (working_dir, Some(Fork { files: commit.changed_files()?, commit }))
-        }
-        None => (WorkingDir::open()?, None),
+/// Those that need approval come first.
+pub fn reviews(names: &[PathBuf], against: Option<&str>) -> Result<(Vec<Review>, Exit)> {
+    let (base, working_dir) = match against {
+        Some(reference) => Base::open(reference, false).map(|(base, working_dir)| (Some(base), working_dir))?,
+        None => (None, WorkingDir::open()?),
     };
-    let only_changed = fork.as_ref().filter(|_| args.names.is_empty());
-    let mut reviews = only_changed.map(|fork| fork.removed(&working_dir.registry)).unwrap_or_default();
-    let mut providers =
-        if only_changed.is_some() { working_dir.listed()? } else { working_dir.providers(&args.names)? };
-    if let Some(found) = providers.iter().find(|found| found.provider.adapter.is_some() && !args.names.is_empty()) {
+    let only_changed = base.as_ref().filter(|_| names.is_empty());
+    let mut reviews = only_changed.map(|base| of_registry(base, &working_dir)).transpose()?.unwrap_or_default();
+    let mut providers = if only_changed.is_some() { working_dir.listed()? } else { working_dir.providers(names)? };
+    if let Some(found) = providers.iter().find(|found| found.provider.adapter.is_some() && !names.is_empty()) {
         let name = &found.provider.name;
         return Err(Error::Input(format!("{name} is an adapter, which has no review: run `clausal check {name}`")));
     }
     providers.retain(|found| found.provider.adapter.is_none());
-    providers.retain(|found| only_changed.is_none_or(|fork| !fork.files_of(found).is_empty()));
+    providers.retain(|found| only_changed.is_none_or(|base| !base.files_of(&found.provider).is_empty()));
 
     let mut exit = Exit::Passed;
     for found in providers {
@@ -72,21 +72,13 @@ pub fn run(args: Args) -> Result<Exit> {
             console::tell(human::plain_failure(&job.outcome(&working_dir, Vec::new()), &failed));
             Vec::new()
         });
-        if let Some(fork) = fork.as_ref().filter(|_| !rows.is_empty()) {
-            rows = fork.compare(&found, &working_dir, &rows, &mut notes)?;
+        if let Some(base) = &base {
+            rows = compare(base, &job, &rows, &mut notes)?;
         }
         reviews.push(Review { name: found.provider.name, notes, rows });
     }
-
-    console::print_rendered(&match (args.format, &args.against) {
-        (Format::Json, _) => render::json(&reviews),
-        (_, Some(reference)) if reviews.is_empty() => {
-            format!("No provider has changed since {}.\n", console::safe_line(reference))
-        }
-        (Format::Markdown, _) => render::markdown(&reviews),
-        (Format::Human, _) => render::human(&reviews),
-    });
-    Ok(exit)
+    reviews.sort_by_key(|review| review.rows.first().is_none_or(|row| row.section != Section::Approval));
+    Ok((reviews, exit))
 }
 
 /// A provider's rows, or the check without which it cannot be asked for them.
@@ -106,81 +98,53 @@ fn prepare(job: &Job, notes: &mut Vec<String>) -> Result<std::result::Result<Vec
     review::rows(job, admitted, &outcomes).map(Ok)
 }
 
-impl Fork {
-    /// The changed files of a provider, from its folder.
-    fn files_of(&self, found: &Found) -> Vec<&str> {
-        let folder = text::label(&found.provider.dir, &found.registry.root);
-        let folder = if folder == "." { String::new() } else { folder + "/" };
-        self.files.iter().filter_map(|file| file.strip_prefix(&folder)).collect()
-    }
+fn to_approve(items: Vec<Finding>) -> Vec<Row> {
+    items
+        .into_iter()
+        .map(|item| Row::new(Section::Approval, item.code.trim_start_matches("approval/"), item.message))
+        .collect()
+}
 
-    fn removed(&self, registry: &Registry) -> Vec<Review> {
-        let folder = registry.providers_dir();
-        let prefix = text::label(&folder, &registry.root) + "/";
-        let names: BTreeSet<&str> =
-            self.files.iter().filter_map(|file| Some(file.strip_prefix(&prefix)?.split_once('/')?.0)).collect();
-        let notes = vec![format!("It has been removed since {}.", self.commit.name)];
-        let gone = names.into_iter().filter(|name| !folder.join(name).exists());
-        gone.map(|name| Review { name: name.into(), notes: notes.clone(), rows: Vec::new() }).collect()
-    }
+fn of_registry(base: &Base, working_dir: &WorkingDir) -> Result<Vec<Review>> {
+    let rows = to_approve(approval::of_registry(base, working_dir)?);
+    let shared = (!rows.is_empty()).then(|| Review { name: approval::REGISTRY.into(), notes: Vec::new(), rows });
+    let notes = vec![format!("It has been removed since {}.", base.commit.name)];
+    let removed = base.removed(&working_dir.registry).into_iter();
+    Ok(shared
+        .into_iter()
+        .chain(removed.map(|name| Review { name: name.into(), notes: notes.clone(), rows: Vec::new() }))
+        .collect())
+}
 
-    fn compare(
-        &self,
-        found: &Found,
-        working_dir: &WorkingDir,
-        after: &[Row],
-        notes: &mut Vec<String>,
-    ) -> Result<Vec<Row>> {
-        let (name, dir) = (&self.commit.name, &found.provider.dir);
-        if found.provider.file.is_some()
-            || !dir.starts_with(&working_dir.registry.root)
-            || found.registry.root != working_dir.registry.root
-        {
-            return Err(Error::Input(format!(
-                "--against takes a provider's folder in this registry, not {}",
-                dir.display()
-            )));
-        }
-        let (folder, files) = (text::label(dir, &working_dir.registry.root), self.files_of(found));
-        if !self.commit.has(&folder)? {
+/// `after` is empty for a provider that cannot be reviewed.
+fn compare(base: &Base, job: &Job, after: &[Row], notes: &mut Vec<String>) -> Result<Vec<Row>> {
+    let (name, files, earlier) = (&base.commit.name, base.files_of(&job.provider), base.earlier(&job.found())?);
+    let earlier = earlier.as_ref().map(|earlier| &earlier.job);
+    let mut rows = to_approve(approval::of_provider(base, job, earlier)?);
+    match earlier {
+        _ if after.is_empty() => {}
+        None => {
             notes.push(format!("It is new since {name}."));
-            return Ok(review::difference(&[], after));
+            rows.extend(review::difference(&[], after));
         }
-        if files.is_empty() {
-            notes.push(format!("Nothing has changed since {name}."));
-            return Ok(Vec::new());
+        Some(_) if files.is_empty() => notes.push(format!("Nothing has changed since {name}.")),
+        Some(earlier) => {
+            let before = prepare(earlier, &mut Vec::new())?.unwrap_or_else(|failed| {
+                notes.push(format!("At {name} it did not pass `{}`, so all of it is shown.", failed.id));
+                Vec::new()
+            });
+            let changed = review::difference(&before, after);
+            notes.extend(
+                changed.is_empty().then(|| format!("No invocation, claim or waiver has changed since {name}.")),
+            );
+            let place = |file: &str| if file.starts_with("captures/") { "captures" } else { "others" };
+            let change =
+                |file: &str| job.provider.dir.join(file).symlink_metadata().is_err().then_some(Change::Removed);
+            let files = files
+                .into_iter()
+                .map(|file| Row { change: change(file), ..Row::new(Section::Files, place(file), file) });
+            rows.extend(changed.into_iter().chain(files));
         }
-
-        let scratch = Scratch::new()?;
-        let root = scratch.path().join("base");
-        let old_dir = if folder == "." { root.join(&found.provider.name) } else { root.join(&folder) };
-        self.commit.export(&folder, &old_dir, &scratch.path().join("index"))?;
-        let mut rows = review::difference(&self.rows_in(&old_dir, root, found, notes)?, after);
-        if rows.is_empty() {
-            notes.push(format!("No invocation, claim or waiver has changed since {name}."));
-        }
-        let place = |file: &str| if file.starts_with("captures/") { "captures" } else { "others" };
-        let change = |file: &str| dir.join(file).symlink_metadata().is_err().then_some(Change::Removed);
-        rows.extend(
-            files.into_iter().map(|file| Row { change: change(file), ..Row::new(Section::Files, place(file), file) }),
-        );
-        Ok(rows)
     }
-
-    /// Of the old version, which has been written to `dir`.
-    fn rows_in(&self, dir: &Path, root: PathBuf, found: &Found, notes: &mut Vec<String>) -> Result<Vec<Row>> {
-        let registry = Arc::new(Registry {
-            root: root.clone(),
-            config: found.registry.config.clone(),
-            baseline: Default::default(),
-        });
-        let job = Job::new(
-            WorkingDir { dir: root, registry }.provider(dir)?,
-            &Options { as_committed: true, ..Options::default() },
-        );
-        Ok(prepare(&job, &mut Vec::new())?.unwrap_or_else(|failed| {
-            notes.push(format!("At {} it did not pass `{}`, so all of it is shown.", self.commit.name, failed.id));
-            Vec::new()
-        }))
-    }
+    Ok(rows)
 }

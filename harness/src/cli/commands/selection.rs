@@ -17,9 +17,12 @@ pub struct Selection {
     /// Run only this check. Repeatable
     #[arg(long = "clause", value_name = "ID")]
     pub clauses: Vec<String>,
+    /// Leave this check out. Repeatable
+    #[arg(long, value_name = "ID")]
+    without: Vec<String>,
     /// Take one of N shares of the providers
     #[arg(long, value_name = "K/N")]
-    partition: Option<Partition>,
+    pub partition: Option<Partition>,
     /// Fail a check that is skipped for want of a sandbox or a runtime
     #[arg(long)]
     pub strict: bool,
@@ -37,6 +40,7 @@ impl Selection {
         let clauses = DRIVERS.iter().flat_map(|driver| driver.contract().clauses).map(|rule| Check::Clause(rule));
         let checks =
             Check::BEFORE_CLAUSES.into_iter().chain(clauses).chain([Check::PROCESS]).chain(Check::AFTER_CLAUSES);
+        let checks = checks.chain(options.added.iter().map(|added| Check::Added(added.rule)));
         self.require_known(&checks.filter(|check| is_offered(*check)).map(Check::id).collect::<Vec<_>>())?;
 
         let found = all.len();
@@ -57,17 +61,24 @@ impl Selection {
     }
 
     pub fn takes(&self, id: &str) -> bool {
-        self.clauses.is_empty() || self.clauses.iter().any(|chosen| check_of(chosen).eq_ignore_ascii_case(id))
+        let is_among = |ids: &[String]| ids.iter().any(|chosen| check_of(chosen).eq_ignore_ascii_case(id));
+        (self.clauses.is_empty() || is_among(&self.clauses)) && !is_among(&self.without)
     }
 
     pub fn require_known(&self, ids: &[&str]) -> Result<()> {
         let is_known = |chosen: &&str| ids.iter().any(|id| chosen.eq_ignore_ascii_case(id));
-        let Some(unknown) = self.clauses.iter().map(|chosen| check_of(chosen)).find(|chosen| !is_known(chosen)) else {
+        let Some(unknown) =
+            self.clauses.iter().chain(&self.without).map(|chosen| check_of(chosen)).find(|chosen| !is_known(chosen))
+        else {
             return Ok(());
         };
         let hint = match text::closest(unknown, ids.iter().copied()) {
             Some(id) => format!("did you mean `{id}`?"),
-            None if Check::AFTER_CLAUSES.iter().any(|check| check.id() == unknown) => "`clausal verify` has it".into(),
+            None if unknown == "reproduced" || Check::AFTER_CLAUSES.iter().any(|check| check.id() == unknown) => {
+                "`clausal verify` has it".into()
+            }
+            None if unknown == "real" => "`clausal check --real` has it".into(),
+            None if unknown == "approval" => "`clausal verify --changed-since REF` has it".into(),
             None => "`clausal explain` lists them".into(),
         };
         Err(Error::Input(format!("--clause: there is no check `{unknown}` here: {hint}")))

@@ -30,8 +30,6 @@ impl Cli for Hello<'_> {
             self.own.cloned().or_else(of_mode).ok_or_else(|| RunError::new("there is no `hello` in this mode"))?;
         Ok(hello.turn_only().output())
     }
-
-    fn event(&self) {}
 }
 
 /// `is_alone`: its own captures are replayed without the catalog's.

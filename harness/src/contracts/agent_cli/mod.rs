@@ -159,6 +159,10 @@ impl ProviderChecks for AgentCliChecks {
         self.verdicts.get().is_some_and(Verdicts::replays_the_catalog)
     }
 
+    fn summary(&self) -> Option<clausal_clauses::agent_cli::Summary> {
+        Some(self.verdicts().summary())
+    }
+
     fn invocations(&self) -> Vec<(String, Invocation)> {
         self.verdicts().invocations()
     }

@@ -58,6 +58,8 @@ pub struct Facts {
     pub waits_for_stdin: bool,
     /// The method of the CLI's request that is open.
     pub awaited: Option<String>,
+    /// Why the CLI would refuse a message of the dialogue.
+    pub invalid: Option<String>,
     pub outlived_the_cancel: bool,
 }
 
@@ -125,7 +127,7 @@ impl InCall<'_> {
     }
 
     fn wait(&mut self) -> Ended {
-        while self.returned.is_none() || self.hanging.is_some() {
+        while (self.returned.is_none() || self.hanging.is_some()) && self.facts.invalid.is_none() {
             let left = self.deadline.checked_duration_since(Instant::now());
             match left.and_then(|left| self.glue.events.recv_timeout(left).ok()) {
                 Some(Event::Line(line)) => self.read(&line),
@@ -147,6 +149,7 @@ impl InCall<'_> {
         self.returned.take().map(Ended::Returned).unwrap_or_else(|| {
             Ended::Hung(match () {
                 () if !self.glue.is_ready => format!("did not say `ready` within {} s", deadlines.ready().as_secs()),
+                () if let Some(why) = &self.facts.invalid => format!("sent a message that the CLI would refuse: {why}"),
                 () if self.is_cancelled => {
                     format!("did not return within {} s of a cancel", deadlines.cancel().as_secs())
                 }
@@ -176,7 +179,8 @@ impl InCall<'_> {
 
     fn answer(&mut self, number: usize, told: Told) {
         // A client may poll for ever.
-        let is_progress = !matches!(told, Told::Note(Note::Heard(_) | Note::Said(_) | Note::Unrecorded(_)));
+        let is_progress =
+            !matches!(told, Told::Note(Note::Heard(_) | Note::Said(_) | Note::Unrecorded(_) | Note::Invalid(_)));
         if self.glue.is_ready && !self.is_cancelled && is_progress {
             self.deadline = Instant::now() + self.adapter.call_time();
         }
@@ -302,6 +306,10 @@ impl InCall<'_> {
             Note::Unrecorded(method) => {
                 self.did(format!("had no recording of `{method}`"));
                 self.facts.unrecorded.push(method);
+            }
+            Note::Invalid(why) => {
+                self.did(format!("refused a message, as {why}"));
+                self.facts.invalid.get_or_insert(why);
             }
             Note::Awaits(method) => self.facts.awaited = method,
             Note::Cancelled => drop(self.hanging.take()),

@@ -131,6 +131,7 @@ impl Subject for AdapterSubject {
             Crash::new(CrashKind::Runaway, error.to_string())
         })?;
         let (kind, message) = match (ended, facts.refusal) {
+            (Ended::Hung(how), _) if facts.invalid.is_some() => (CrashKind::Invalid, format!("it {how}")),
             (Ended::Returned(_), Some(why)) if facts.turns == 0 => (CrashKind::Refused, why),
             (Ended::Returned(returned), _) => return self.result(&returned),
             (Ended::Died(how), _) => (CrashKind::Died, format!("its process {how}, as its host's would")),

@@ -136,7 +136,7 @@ fn run(
 fn next_request(pipes: &mut Pipes, cli: &dyn Cli) -> std::result::Result<FromProvider, Crash> {
     loop {
         match pipes.receive()? {
-            FromProvider::Event(_) => cli.event(),
+            FromProvider::Event(event) => cli.event(event.get()),
             FromProvider::Throw(thrown) => return Err(crash_of(thrown)),
             request => return Ok(request),
         }

@@ -43,6 +43,9 @@ pub fn instructions(env: &ScriptedEnv, name: &str) -> Recorded {
         let next = env.follow(&run, instructed(RESUME_PROMPT), Script::saying("again"))?;
         next.cli_run.require(next.log.heard[0].text.contains(INSTRUCTIONS), "the instructions were lost on resume")?;
     }
+    let control = env.greet(Script::saying("hello"))?;
+    let why = "the instructions reach the model even without `instructions`: take them out of record.toml";
+    control.cli_run.require(!control.log.heard[0].text.contains(INSTRUCTIONS), why)?;
     let source = "The standing instructions reached the scripted model beside the prompt.";
     Ok(vec![run.success(name, source, "hello")?.observing("instructions", true)])
 }
@@ -79,7 +82,9 @@ pub fn concurrent(env: &ScriptedEnv, _name: &str) -> Recorded {
 pub fn auth(env: &ScriptedEnv, name: &str) -> Recorded {
     let logged_in = name == "auth-in";
     let ask = || env.context(|context| context.call(Method::AuthStatus, Asked::default()));
-    let cli_run = env.model.play(Script::saying("hello"), ask).0?;
+    let (cli_run, log) = env.model.play(Script::saying("hello"), ask);
+    let cli_run = cli_run?;
+    cli_run.require(log.heard.is_empty(), "`authStatus` makes a turn, which costs money")?;
     cli_run.require_an_end("it may be waiting for a login")?;
     let source =
         format!("The CLI was asked for its login {} a made-up key.", if logged_in { "with" } else { "without" });

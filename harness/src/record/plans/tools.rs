@@ -76,6 +76,10 @@ pub fn thread(env: &ScriptedEnv, name: &str) -> Recorded {
         run.cli_run.require(thread::read(&env.exchanged(USER_SERVER_MARK)).is_some(), why)?;
         recording = recording.observing("userServer", true);
     }
+    let _made_again_by_a_start = std::fs::remove_file(env.exchanged(thread::FILE));
+    let control = env.greet(Script::saying("hello"))?;
+    let why = "the thread's MCP server starts even without `host.mcp`: take it out of record.toml";
+    control.cli_run.require(thread::read(&env.exchanged(thread::FILE)).is_none(), why)?;
     Ok(vec![recording.observing("posted", true)])
 }
 

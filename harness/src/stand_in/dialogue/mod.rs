@@ -3,6 +3,7 @@
 mod recorded;
 mod requests;
 mod turn;
+mod validation;
 
 use std::collections::VecDeque;
 use std::io;
@@ -19,6 +20,7 @@ use super::{StandIn, ids, output};
 
 /// Requests that come this close together can be answered in the other order.
 const TOGETHER: Duration = Duration::from_millis(100);
+const INVALID_REQUEST: i32 = -32600;
 const METHOD_NOT_FOUND: i32 = -32601;
 
 struct Dialogue<'s, 'a> {
@@ -32,15 +34,26 @@ struct Dialogue<'s, 'a> {
     /// What it has read since the last turn began.
     heard: Vec<String>,
     hooks: Value,
+    client: validation::Client,
     /// Once it is set, the CLI ends.
     exit_code: Option<u8>,
     last_exit_code: u8,
 }
 
 pub fn serve(stand_in: &mut StandIn<'_>, protocol: Protocol, conduct: Conduct) -> io::Result<u8> {
-    let (lines, waiting, heard, hooks) = Default::default();
-    let mut dialogue =
-        Dialogue { stand_in, protocol, conduct, lines, waiting, heard, hooks, exit_code: None, last_exit_code: 0 };
+    let (lines, waiting, heard, hooks, client) = Default::default();
+    let mut dialogue = Dialogue {
+        stand_in,
+        protocol,
+        conduct,
+        lines,
+        waiting,
+        heard,
+        hooks,
+        client,
+        exit_code: None,
+        last_exit_code: 0,
+    };
     while dialogue.exit_code.is_none() {
         match dialogue.waiting.pop_front().map_or_else(|| dialogue.read(None), |turn| Ok(Some(turn)))? {
             Some(message) if dialogue.role(&message) == Role::Turn => turn::play(&mut dialogue, &message)?,
@@ -65,7 +78,23 @@ impl Dialogue<'_, '_> {
         let message = serde_json::from_str(&line).unwrap_or_default();
         self.note(&Note::Heard(line.clone()))?;
         self.heard.push(line);
-        Ok(Some(message))
+        let Some(why) = self.client.fault(self.protocol, &message) else {
+            self.client.has_greeted |= self.role(&message) == Role::Greeting;
+            return Ok(Some(message));
+        };
+        self.refuse(&why)?;
+        match self.protocol.kind(&message) {
+            Kind::Request { id, .. } => self.say(&self.error(&id, INVALID_REQUEST, &why), Conduct::Plain)?,
+            // Claude exits on a turn that it cannot read.
+            _ if self.protocol == Protocol::Control => return Err(io::Error::other("it cannot go on")),
+            _ => {}
+        }
+        Ok(Some(Value::Null))
+    }
+
+    fn refuse(&mut self, why: &str) -> io::Result<()> {
+        super::decline(why);
+        self.note(&Note::Invalid(why.into()))
     }
 
     fn input(&self, message: &Value) -> Input {
@@ -121,6 +150,9 @@ impl Dialogue<'_, '_> {
         let text = match (recorded::after(called, self.protocol, method), &id) {
             (Some(Recorded { text, session, .. }), _) => {
                 let own = if role == Role::NewSession { session.as_deref().map(ids::fresh) } else { input.session };
+                self.client
+                    .sessions
+                    .extend(own.clone().filter(|_| [Role::NewSession, Role::OldSession].contains(&role)));
                 own.map_or(text.clone(), |own| ids::replaced(&text, session.as_deref(), &own))
             }
             // The turn is over already, so there is only the answer to give.
@@ -131,17 +163,19 @@ impl Dialogue<'_, '_> {
                 };
                 text.split_inclusive('\n').filter(is_response).collect()
             }
-            (None, Some(id)) => self.unrecorded(method, id)?,
+            (None, Some(id)) => {
+                self.note(&Note::Unrecorded(method.into()))?;
+                self.error(id, METHOD_NOT_FOUND, &format!("there is no recording of `{method}`"))
+            }
             (None, None) => String::new(),
         };
         self.say(&self.under(&text, |_| id.clone()), Conduct::Plain)
     }
 
     /// An error in the protocol's own form, which says whose it is.
-    fn unrecorded(&mut self, method: &str, id: &Value) -> io::Result<String> {
-        self.note(&Note::Unrecorded(method.into()))?;
-        let why = format!("clausal's stand-in has no recording of `{method}`");
-        let error = json!({"code": METHOD_NOT_FOUND, "message": why});
+    fn error(&self, id: &Value, code: i32, why: &str) -> String {
+        let why = format!("clausal's stand-in: {why}");
+        let error = json!({"code": code, "message": why});
         let message = match self.protocol {
             Protocol::Control => {
                 json!({"type": "control_response", "response": {"subtype": "error", "request_id": id, "error": why}})
@@ -149,6 +183,6 @@ impl Dialogue<'_, '_> {
             Protocol::AppServer => json!({"id": id, "error": error}),
             Protocol::Acp => json!({"jsonrpc": "2.0", "id": id, "error": error}),
         };
-        Ok(format!("{message}\n"))
+        format!("{message}\n")
     }
 }

@@ -1,6 +1,5 @@
-//! The CLI's own requests: which of them a client gets, and what its answer means.
+//! The CLI's own requests: which of them a client gets.
 
-use clausal_clauses::formats::capture::dialogue::Protocol;
 use regex::Regex;
 use serde_json::Value;
 
@@ -30,18 +29,4 @@ pub fn for_client(called: Called<'_>, hooks: &Value, line: &str, request: &Value
 fn fits(matcher: &Value, tool: &str) -> bool {
     let pattern = matcher.as_str().filter(|pattern| !["", "*"].contains(pattern));
     pattern.is_none_or(|pattern| Regex::new(&format!("^(?:{pattern})$")).is_ok_and(|pattern| pattern.is_match(tool)))
-}
-
-pub fn is_a_denial(protocol: Protocol, request: &Value, answer: &Value) -> bool {
-    match protocol {
-        Protocol::Control => answer["response"]["response"]["behavior"] != "allow",
-        Protocol::AppServer => {
-            !answer["result"]["decision"].to_string().trim_start_matches(['{', '"']).starts_with("accept")
-        }
-        Protocol::Acp => {
-            let mut options = request["params"]["options"].as_array().into_iter().flatten();
-            let chosen = options.find(|option| option["optionId"] == answer["result"]["outcome"]["optionId"]);
-            !chosen.and_then(|option| option["kind"].as_str()).is_some_and(|kind| kind.starts_with("allow"))
-        }
-    }
 }

@@ -9,7 +9,7 @@ use clausal_clauses::formats::capture::dialogue::{Kind, Protocol, Role};
 use serde_json::Value;
 
 use super::recorded::{self, Recorded};
-use super::{Dialogue, requests};
+use super::{Dialogue, requests, validation};
 use crate::stand_in::messages::Note;
 use crate::stand_in::{ids, output};
 use crate::sys::os;
@@ -157,8 +157,15 @@ impl Turn<'_, '_, '_> {
                 Heard::Nothing => Value::Null,
                 cancel => return Ok(cancel),
             };
-            if protocol.asks_permission(&method)
-                && requests::is_a_denial(protocol, request, &answer)
+            let allows = if protocol.asks_permission(&method) {
+                validation::allows(protocol, request, &answer)
+            } else {
+                Ok(true)
+            };
+            if let Err(why) = &allows {
+                self.dialogue.refuse(why)?;
+            }
+            if allows != Ok(true)
                 && let Some(rest) = self.playback.after_a_denial.take()
             {
                 let (turn, session) = (ids::turn_in(&rest.stdout), rest.recorded_session);

@@ -46,7 +46,7 @@ impl Client {
     /// With a thread of `codex app-server`, whose id it gives.
     fn of_codex(mock: &Mock) -> (Self, Value) {
         let mut client = Self::start(mock, &["app-server"]);
-        client.request("a", "initialize", json!({}));
+        client.request("a", "initialize", json!({"clientInfo": {"name": "test", "version": "1"}}));
         let thread = client.request("b", "thread/start", json!({}))["result"]["thread"]["id"].take();
         (client, thread)
     }
@@ -67,8 +67,16 @@ fn play_again(cli: &Cli, mode: &Mode, capture: &Capture) -> Vec<Value> {
     let (mock, dialogue) = (Mock::new(&[&cli.name, &capture.name]), capture.meta.dialogue.as_ref().unwrap());
     let mut client = Client::start(&mock, &capture.meta.invocation.as_ref().unwrap().args);
     let (protocol, recorded) = (mode.protocol.unwrap(), super::events(&capture.stdout));
+    let is_fresh = capture.name != "resume";
     for sent in &dialogue.sent {
         let mut message = sent.message.clone();
+        if let Some(old) = protocol.session(&message).filter(|_| is_fresh && protocol != Protocol::Control) {
+            let given = client.heard.iter().find_map(|it| protocol.session(it).map(String::from));
+            let new = given.unwrap_or_else(|| {
+                protocol.session(&client.until(|it| protocol.session(it).is_some())).unwrap().into()
+            });
+            message = serde_json::from_str(&message.to_string().replace(old, &new)).unwrap();
+        }
         match protocol.kind(&message) {
             Kind::Request { id, .. } => {
                 *message.pointer_mut(protocol.id_pointer(false)).unwrap() = json!(format!("x{id}"))
@@ -147,7 +155,7 @@ fn one_process_plays_the_scenarios_in_turn_and_a_denial_changes_the_rest() {
     let (mut client, thread) = Client::of_codex(&mock);
     let mut turns = Vec::new();
     for decision in [None, Some("accept"), Some("decline"), None] {
-        client.request("c", "turn/start", json!({"threadId": thread}));
+        client.request("c", "turn/start", json!({"threadId": thread, "input": []}));
         if let Some(decision) = decision {
             let asked = client.until(|message| message["method"] == "item/commandExecution/requestApproval");
             client.send(&json!({"id": asked["id"], "result": {"decision": decision}}));
@@ -166,7 +174,8 @@ fn one_process_plays_the_scenarios_in_turn_and_a_denial_changes_the_rest() {
 fn a_turn_can_be_cancelled_and_an_unrecorded_request_gets_an_error() {
     let mock = Mock::new(&["codex", "cancel"]);
     let (mut client, thread) = Client::of_codex(&mock);
-    let turn = client.request("c", "turn/start", json!({"threadId": thread}))["result"]["turn"]["id"].take();
+    let turn =
+        client.request("c", "turn/start", json!({"threadId": thread, "input": []}))["result"]["turn"]["id"].take();
     assert_eq!(client.request("d", "x/none", json!({}))["error"]["code"], -32601);
     client.send(&json!({"id": "e", "method": "turn/interrupt", "params": {"threadId": thread, "turnId": turn}}));
     let end = client.end_of_the_turn();
@@ -185,4 +194,19 @@ fn claude_calls_only_the_hooks_that_the_client_has() {
         let next = client.until(|message| message["type"] == "control_request" || message["type"] == "result");
         assert_eq!(next["request"]["callback_id"], first);
     }
+}
+
+#[test]
+fn a_message_that_the_cli_would_refuse_gets_an_error_that_says_why() {
+    let mock = Mock::new(&["gemini"]);
+    let mut client = Client::start(&mock, &["--acp"]);
+    let mut ask = |method: &str, params: Value| {
+        client.send(&json!({"jsonrpc": "2.0", "id": method, "method": method, "params": params}));
+        client.until(|message| message["id"] == method)["error"]["message"].to_string()
+    };
+    assert!(ask("session/new", json!({})).contains("before `initialize`"));
+    assert_eq!(ask("initialize", json!({"protocolVersion": 1})), "null");
+    assert!(ask("session/new", json!({"cwd": "/"})).contains("needs a list as `params.mcpServers`"));
+    assert!(ask("session/prompt", json!({"sessionId": "x", "prompt": []})).contains("neither begun nor resumed"));
+    assert!(ask("session/cancel", json!({"sessionId": "x"})).contains("is a notification"));
 }

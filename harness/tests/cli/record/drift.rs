@@ -65,3 +65,20 @@ fn a_saved_capture_stands_in_for_a_required_one_but_never_for_a_claim() {
     parrot.project.edit(RECORD_CONFIG, "ignores --resume", "wants login");
     drift(&parrot, "").exits(1).says("there is nothing to check").never_says("captures/missing");
 }
+
+#[test]
+fn accept_replaces_only_what_has_changed() {
+    let parrot = recorded();
+    let untouched = parrot.saved("auth-in.meta.json");
+    parrot.set("PARROT_FAULT", "adds");
+    drift(&parrot, "--accept").exits(0).says("/mood added (string)\n").says("parrot: replaced hello, resume");
+    assert!(parrot.saved("hello.stdout.jsonl").contains("mood") && parrot.saved("auth-in.meta.json") == untouched);
+    drift(&parrot, "--accept").exits(0).says("replaced no capture");
+}
+
+#[test]
+fn with_a_release_it_leaves_out_a_provider_that_names_no_package() {
+    let parrot = Parrot::new();
+    parrot.project.write(RECORD_CONFIG, parrot.project.read(RECORD_CONFIG).replace("package =", "# "));
+    drift(&parrot, "--release latest").exits(2).says("parrot: skipped");
+}

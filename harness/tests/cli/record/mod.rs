@@ -8,6 +8,7 @@ mod drift;
 mod log;
 mod real_clis;
 mod redaction;
+mod reproduced;
 mod saving;
 mod scripted;
 

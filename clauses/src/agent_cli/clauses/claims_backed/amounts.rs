@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
+use super::WRONG_VALUE;
 use super::edits::{Edit, PAST_ROUNDING};
-use super::{WRONG_VALUE, claimed};
 use crate::agent_cli::vary::{Leaf, digits};
 use crate::agent_cli::{ClauseRun, ParsedCapture, ReplayResult};
 use crate::core::Finding;
@@ -16,17 +16,16 @@ const PRICE_SLACK: f64 = 1.25;
 /// An overage may pass 1. What passes this is a percentage.
 const MOST_USED: f64 = 2.0;
 
-pub fn wrong_cost(run: &mut ClauseRun<'_>, capability: &str) -> Option<Finding> {
+pub fn wrong_cost(run: &mut ClauseRun<'_>) -> Option<Finding> {
     let mut captures = [run.suite.hello()].into_iter().chain(run.suite.named("tool-notice").take(1));
-    let finding = captures.find_map(|capture| misread_dollars(run, capture)).or_else(|| mislabelled_total(run))?;
-    Some(claimed(capability, finding))
+    captures.find_map(|capture| misread_dollars(run, capture)).or_else(|| mislabelled_total(run))
 }
 
-pub fn wrong_quota(run: &mut ClauseRun<'_>, capability: &str) -> Option<Finding> {
+pub fn wrong_quota(run: &mut ClauseRun<'_>) -> Option<Finding> {
     let runs = run.suite.turns().filter_map(|capture| Some((capture, run.plain(capture)?)));
     let runs: Vec<_> = runs.filter(|(_, replayed)| used(replayed).is_some()).collect();
     let finding = runs.iter().find_map(|(capture, replayed)| impossible_quota(capture, replayed));
-    Some(claimed(capability, finding.or_else(|| reversed_quota(run, runs.first()?.0))?))
+    finding.or_else(|| reversed_quota(run, runs.first()?.0))
 }
 
 fn cost(replayed: &ReplayResult) -> Option<f64> {

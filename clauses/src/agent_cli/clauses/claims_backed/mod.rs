@@ -3,6 +3,7 @@
 mod amounts;
 mod conventions;
 mod edits;
+mod events;
 mod reported;
 mod requested;
 mod shown;
@@ -50,6 +51,10 @@ const NOT_LIVE: Code = Code::new(
     "claims-backed/not-live",
     "Hand the runner a line callback, and emit events from it. Or set `liveEvents` to false.",
 );
+const EVENTS: Code = Code::new(
+    "claims-backed/events",
+    "Emit each event once, from the runner's line callback, as its line comes. Do not emit them again after the exit.",
+);
 const UNKNOWN_CLAIM: Code = Code::new("claims-backed/unknown-claim", "Correct the capability's name, or remove it.");
 const CRASHED: Code = Code::new("claims-backed/crashed", CRASH_HELP);
 
@@ -57,7 +62,8 @@ pub const RULE: Rule = Rule {
     id: "claims-backed",
     summary: "Every capability that is claimed has evidence in a capture",
     rule: "Every capability that is not false, `none` or `unknown` needs the evidence below. A claim that has no rule \
-           fails.\n\n\
+           fails. A value that is returned is judged as if it were claimed, but may be null in any turn. Events come once \
+           and in order.\n\n\
            **Reported**: the result holds the value, it agrees with `expect` on every good capture that states it, \
            and changing the capture changes it to another value. Input and output tokens each need a place. \
            No capture states a cost or a quota. A cost follows the tokens, or else the dollars that the CLI prints for \
@@ -97,6 +103,7 @@ pub const RULE: Rule = Rule {
         NOT_STRUCTURAL,
         NO_VERDICT,
         NOT_LIVE,
+        EVENTS,
         UNKNOWN_CLAIM,
         CRASHED,
     ],
@@ -116,6 +123,15 @@ fn judge(run: &mut ClauseRun<'_>) {
             run.separate_case(text::clip(capability, 60), |run| unbacked(run, capability, &known));
         }
     }
+    let unclaimed =
+        reported::FIGURES.iter().map(|figure| figure.capability).chain(["authStatus", "structuralCompaction"]);
+    for capability in unclaimed.filter(|capability| !manifest.claims(capability)) {
+        run.separate_case(capability, |run| unbacked(run, capability, &known));
+    }
+    let suite = run.suite;
+    for capture in [suite.hello()].into_iter().chain(suite.named("tool-notice").take(1)) {
+        run.case(format!("events/{capture}"), |run| events::garbled(run, capture));
+    }
 }
 
 fn unbacked(run: &mut ClauseRun<'_>, capability: &str, known: &Value) -> Option<Finding> {
@@ -123,7 +139,7 @@ fn unbacked(run: &mut ClauseRun<'_>, capability: &str, known: &Value) -> Option<
         return requested::unbacked(run, option);
     }
     if let Some(figure) = reported::FIGURES.iter().find(|figure| figure.capability == capability) {
-        return reported::unbacked(run, figure);
+        return reported::unbacked(run, figure).map(|finding| claimed(run, capability, finding));
     }
     let judge = match capability {
         "structuralCompaction" => shown::compaction,
@@ -145,8 +161,14 @@ fn unbacked(run: &mut ClauseRun<'_>, capability: &str, known: &Value) -> Option<
     judge(run, capability)
 }
 
-fn claimed(capability: &str, finding: Finding) -> Finding {
-    Finding { message: format!("`{capability}` is claimed, but {}", finding.message), ..finding }
+/// Says why the value is judged.
+fn claimed(run: &ClauseRun<'_>, capability: &str, finding: Finding) -> Finding {
+    match run.suite.manifest.claims(capability) {
+        true => Finding { message: format!("`{capability}` is claimed, but {}", finding.message), ..finding },
+        false => finding.help(format!(
+            "A host may read this value although `{capability}` is not claimed. Return the right one, or null."
+        )),
+    }
 }
 
 fn no_capture(run: &ClauseRun<'_>, capability: &str, wanted: &str) -> Option<Finding> {

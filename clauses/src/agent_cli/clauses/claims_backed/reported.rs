@@ -91,22 +91,26 @@ type Runs<'s> = Vec<(&'s ParsedCapture, &'s ReplayResult)>;
 pub fn unbacked(run: &mut ClauseRun<'_>, figure: &Figure) -> Option<Finding> {
     let (suite, capability) = (run.suite, figure.capability);
     let runs = suite.good().map(|capture| Some((capture, run.whole(capture)?))).collect::<Option<Runs<'_>>>()?;
-    let runs: Runs<'_> = runs.into_iter().filter(|(_, replayed)| replayed.is_ok()).collect();
+    let mut runs: Runs<'_> = runs.into_iter().filter(|(_, replayed)| replayed.is_ok()).collect();
+    if figure.parts[0].path == MODEL
+        && let Some(finding) = follows_the_pin(run)
+    {
+        return Some(finding);
+    }
+    if !suite.manifest.claims(capability) {
+        let has_one = |replayed| figure.parts.iter().all(|part| part.value(replayed, part.path).is_some());
+        runs.retain(|(_, replayed)| has_one(replayed) && !has_foreign_usage(figure, replayed));
+        runs.first()?;
+    }
     if runs.is_empty() {
         run.unless_found(success_reported::RULE.codes)?;
     }
     let has_ours = |replayed: &ReplayResult| figure.parts.iter().all(|part| part.value(replayed, part.path).is_some());
     let is_ours = runs.iter().any(|(_, replayed)| has_ours(replayed) && !has_foreign_usage(figure, replayed));
     if !is_ours && !suite.manifest.has_foreign_fields() {
-        return Some(not_reported(suite, capability, &figure.parts[0]));
+        return Some(not_reported(suite, &figure.parts[0]));
     }
     if is_ours && let Some(finding) = runs.iter().find_map(|(capture, replayed)| wrong_value(figure, capture, replayed))
-    {
-        return Some(finding);
-    }
-    if is_ours
-        && figure.parts[0].path == MODEL
-        && let Some(finding) = follows_the_pin(run, capability)
     {
         return Some(finding);
     }
@@ -118,51 +122,47 @@ pub fn unbacked(run: &mut ClauseRun<'_>, figure: &Figure) -> Option<Finding> {
             Some((path, capture, place)) => {
                 if let Some((wrong, replayed)) = runs.iter().find(|(it, ran)| !is_ours && !part.agrees(it, ran, &path))
                 {
-                    let finding =
-                        WRONG_VALUE.finding(format!("`{capability}` is claimed, but `{path}` is wrong for `{wrong}`"));
+                    let finding = WRONG_VALUE.finding(format!("`{path}` is wrong for `{wrong}`"));
                     let expect = &wrong.saved.meta.expect;
                     let expected = (part.stated)(expect).into_iter().next().filter(|_| !expect.hidden_steps);
                     return Some(wrong.at_end(finding.compared(shown(&expected), shown(&part.value(replayed, &path)))));
                 }
-                run.backed_by(capture.evidence(capability, place));
+                if suite.manifest.claims(capability) {
+                    run.backed_by(capture.evidence(capability, place));
+                }
                 taken.push(path);
             }
             None if is_ours => {
                 let (capture, value) =
                     runs.iter().find_map(|(capture, replayed)| Some((capture, part.value(replayed, part.path)?)))?;
-                let message = format!(
-                    "`{capability}` is claimed, but `{}` stays {} whatever the CLI prints",
-                    part.name(),
-                    shown(value)
-                );
+                let message = format!("`{}` stays {} whatever the CLI prints", part.name(), shown(value));
                 return Some(capture.at_end(CONSTANT.finding(message)));
             }
-            None => return Some(not_reported(suite, capability, part)),
+            None => return Some(not_reported(suite, part)),
         }
     }
     match figure.parts[0].path {
-        COST if is_ours => amounts::wrong_cost(run, capability),
-        QUOTA if is_ours => amounts::wrong_quota(run, capability),
+        COST if is_ours => amounts::wrong_cost(run),
+        QUOTA if is_ours => amounts::wrong_quota(run),
         _ => None,
     }
 }
 
 /// The model that was asked for is not always the one that answers.
-fn follows_the_pin(run: &mut ClauseRun<'_>, capability: &str) -> Option<Finding> {
+fn follows_the_pin(run: &mut ClauseRun<'_>) -> Option<Finding> {
     let hello = run.suite.hello();
-    let plain = run.plain(hello).filter(|plain| plain.result.model().is_some())?;
+    let plain = run.plain(hello)?;
     let replayed =
         run.peek(&run.suite.replay(hello).pin(pin(Some(OTHER_MODEL), None)).under("another model is pinned"))?;
-    let finding = replayed.finding(&CONSTANT, format!("`{capability}` is claimed, but `model` repeats the pin"));
+    let finding = replayed.finding(&CONSTANT, "`model` repeats the pin");
     (replayed.result.model() == Some(OTHER_MODEL))
         .then(|| hello.at_end(finding.compared(plain.shown("model"), replayed.shown("model"))))
 }
 
-fn not_reported(suite: &Suite, capability: &str, part: &Part) -> Finding {
+fn not_reported(suite: &Suite, part: &Part) -> Finding {
     let name = part.name();
     let others = if suite.manifest.has_foreign_fields() { ", nor its value in another field" } else { "" };
-    let finding =
-        NOT_REPORTED.finding(format!("`{capability}` is claimed, but no good capture gives `{name}`{others}"));
+    let finding = NOT_REPORTED.finding(format!("no good capture gives `{name}`{others}"));
     let actual = suite.baselines().plain[suite.hello().index].result.json.pointer(part.path);
     suite
         .hello()
@@ -195,8 +195,7 @@ fn wrong_value(figure: &Figure, capture: &ParsedCapture, replayed: &ReplayResult
             actual,
         )
     };
-    let finding =
-        WRONG_VALUE.finding(format!("`{}` is claimed, but `{name}` is wrong for `{capture}`", figure.capability));
+    let finding = WRONG_VALUE.finding(format!("`{name}` is wrong for `{capture}`"));
     let finding = finding.compared(format!("{name}: {}", shown(&expected)), format!("{name}: {}", shown(&actual)));
     let finding = match part.path {
         _ if is_partial => finding.help("The output leaves out some of this turn's requests. Return null for it then."),

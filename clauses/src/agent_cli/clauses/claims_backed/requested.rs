@@ -49,7 +49,7 @@ pub fn unbacked(run: &mut ClauseRun<'_>, requested: &'static Requested) -> Optio
     captures::unless_built_wrongly(run)?;
     run.unless_found(&[captures::STALE])?;
     let help = format!("Record `{}` again with `clausal capture`, or undo the change.", scenario.name());
-    Some(Finding { code: finding.code, help, ..claimed(capability, stale) })
+    Some(Finding { code: finding.code, help, ..claimed(run, capability, stale) })
 }
 
 /// The calls to which the option is added, the simplest first.

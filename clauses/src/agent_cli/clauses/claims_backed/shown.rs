@@ -1,8 +1,9 @@
 //! Claims that a replay shows directly.
 
+use clausal_kit::protocol::Method;
 use serde_json::Value;
 
-use super::{NO_VERDICT, NOT_LIVE, NOT_REPORTED, NOT_STRUCTURAL, WRONG_VALUE, no_capture};
+use super::{NO_VERDICT, NOT_LIVE, NOT_REPORTED, NOT_STRUCTURAL, WRONG_VALUE, claimed, no_capture};
 use crate::agent_cli::clauses::{failure_honest, limit_reported};
 use crate::agent_cli::vary::{scrambled, spread};
 use crate::agent_cli::{ClauseRun, Ending, Replay, ReplayResult, Suite};
@@ -23,6 +24,13 @@ pub fn compaction(run: &mut ClauseRun<'_>, capability: &str) -> Option<Finding> 
             suite.manifest.has_foreign_fields() && replayed.leaves().iter().any(says_so)
         }
     };
+    if !suite.manifest.claims(capability) {
+        let hello = run.plain(suite.hello()).filter(|hello| hello.result.json["compacted"] == true)?;
+        let finding = WRONG_VALUE
+            .finding("`compacted` is wrong for `hello`")
+            .compared("compacted: false", hello.shown("compacted"));
+        return Some(claimed(run, capability, suite.hello().at_end(finding)));
+    }
     let Some(capture) = suite.of(Scenario::Compact).find(|capture| capture.saved.is_ok()) else {
         return no_capture(run, capability, "a `compact` capture");
     };
@@ -48,46 +56,50 @@ pub fn compaction(run: &mut ClauseRun<'_>, capability: &str) -> Option<Finding> 
 }
 
 pub fn auth_status(run: &mut ClauseRun<'_>, capability: &str) -> Option<Finding> {
-    let suite = run.suite;
+    let (suite, is_claimed) = (run.suite, run.suite.manifest.claims(capability));
+    if suite.manifest.missing_methods().contains(&capability) {
+        return None;
+    }
     let mut answers = Vec::new();
     for capture in suite.of(Scenario::Auth) {
         let replayed = run.plain(capture)?;
-        let foreign = || {
-            let leaves = replayed
-                .leaves()
-                .into_iter()
-                .filter(|(path, _)| path != "/known" && suite.manifest.has_foreign_fields());
-            leaves.into_iter().find_map(|(_, value)| value.as_bool())
-        };
-        let answer = replayed.result.json["loggedIn"]
-            .as_bool()
-            .or_else(foreign)
-            .filter(|_| replayed.result.json["known"] == true);
-        if let Some(expected) = capture.saved.meta.expect.logged_in.filter(|expected| answer != Some(*expected)) {
+        let answer = login(suite, replayed);
+        let is_wrong = |expected: &bool| answer != Some(*expected) && (is_claimed || answer.is_some());
+        if let Some(expected) = capture.saved.meta.expect.logged_in.filter(is_wrong) {
             let code = if answer.is_some() { &WRONG_VALUE } else { &NOT_REPORTED };
-            let finding = code.finding(format!("`{capability}` is claimed, but the answer for `{capture}` is wrong"));
+            let finding = claimed(run, capability, code.finding(format!("the answer for `{capture}` is wrong")));
             return Some(capture.at_end(
                 finding.compared(format!(r#"{{"known":true,"loggedIn":{expected}}}"#), shown(&replayed.result.json)),
             ));
         }
         answers.push((answer, capture));
     }
-    let [Some(logged_in), Some(logged_out)] =
-        [true, false].map(|wanted| answers.iter().find(|(answer, _)| *answer == Some(wanted)))
-    else {
-        return no_capture(run, capability, "two `auth` captures between which `loggedIn` differs");
-    };
-    let missing = run.attempt(&suite.replay(logged_in.1).ending(Ending::NotFound))?;
-    if missing.result.json["loggedIn"] == true {
-        let message = format!("`{capability}` is claimed, but a CLI that cannot start counts as logged in");
-        return Some(
-            missing.finding(&WRONG_VALUE, message).compared(r#"{"known":false}"#, shown(&missing.result.json)),
-        );
+    for ending in [Ending::NotFound, Ending::Exit(1)] {
+        let replayed = run.attempt(&suite.replay(suite.hello()).method(Method::AuthStatus).silent().ending(ending))?;
+        let message = match login(suite, &replayed) {
+            Some(_) if replayed.invocations.is_empty() => "`authStatus` gives an answer without asking the CLI",
+            Some(true) => "a CLI that fails counts as logged in",
+            _ => continue,
+        };
+        let finding =
+            replayed.finding(&WRONG_VALUE, message).compared(r#"{"known":false}"#, shown(&replayed.result.json));
+        return Some(claimed(run, capability, finding));
     }
-    for (_, capture) in [logged_in, logged_out] {
+    for wanted in [true, false].into_iter().filter(|_| is_claimed) {
+        let Some((_, capture)) = answers.iter().find(|(answer, _)| *answer == Some(wanted)) else {
+            return no_capture(run, capability, "two `auth` captures between which `loggedIn` differs");
+        };
         run.backed_by(capture.evidence(capability, &capture.saved.stdout_file));
     }
     None
+}
+
+/// `None` where the provider cannot tell.
+fn login(suite: &Suite, replayed: &ReplayResult) -> Option<bool> {
+    let mut others =
+        replayed.leaves().into_iter().filter(|(path, _)| path != "/known" && suite.manifest.has_foreign_fields());
+    let answer = replayed.result.json["loggedIn"].as_bool().or_else(|| others.find_map(|(_, value)| value.as_bool()));
+    answer.filter(|_| replayed.result.json["known"] == true)
 }
 
 pub fn text_limit(run: &mut ClauseRun<'_>, capability: &str) -> Option<Finding> {

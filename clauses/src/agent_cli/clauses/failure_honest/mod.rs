@@ -9,7 +9,7 @@ pub use self::cause::{quoted, untold_cause};
 use super::success_reported;
 use crate::agent_cli::subject::Need;
 use crate::agent_cli::{Clause, ClauseRun, Ending, Mode, PLATFORMS, ParsedCapture, Replay};
-use crate::core::text::shown;
+use crate::core::text::{clip, shown};
 use crate::core::{Code, Finding, Rule, Waivable};
 
 pub const EXIT_IGNORED: Code = Code::new(
@@ -35,6 +35,11 @@ pub const CAUSE_LOST: Code = Code::new(
     "Put the CLI's own words in the error: the message of its last error event, or else the end of its stderr. An exit \
      code does not say what went wrong.",
 );
+const PROMPT_ECHOED: Code = Code::new(
+    "failure-honest/prompt-echoed",
+    "Keep the prompt, and a command line that holds it, out of a failure. A host logs and shows a failure, and the \
+     prompt may be private.",
+);
 const AVAILABLE: Code =
     Code::new("failure-honest/available", "Return true from `isAvailable` only when the CLI ran and exited 0.");
 const CRASHED: Code = Code::new(
@@ -47,12 +52,12 @@ pub const RULE: Rule = Rule {
     summary: "A failure is never a success",
     rule: "The result is never `ok`, and there is always a result rather than a throw, for: any capture under a \
            non-zero exit, a kill, a timeout, a runner that cannot start, and every recorded failure. A recorded \
-           failure's result still holds the CLI's output, and its exit code unless that was 0. `isAvailable` \
+           failure's result still holds the CLI's output, and its exit code unless that was 0. Where the runner failed, it holds the runner's error. It adds no copy of the prompt. `isAvailable` \
            is never true for a CLI that fails, though it may throw.\n\n\
            An adapter's `error` holds some of the CLI's own words on the cause. These are notes for an adapter: a \
            success where the CLI stops a turn and exits 0, and where its last event is missing.",
     why: "A host that is told of success builds on work that was never done.",
-    codes: &[EXIT_IGNORED, RUNNER_IGNORED, FAILURE_MISSED, CAUSE_LOST, AVAILABLE, CRASHED],
+    codes: &[EXIT_IGNORED, RUNNER_IGNORED, FAILURE_MISSED, CAUSE_LOST, PROMPT_ECHOED, AVAILABLE, CRASHED],
     waivable: Waivable::None,
 };
 
@@ -62,7 +67,8 @@ pub static CLAUSE: Clause = Clause::new(RULE, judge).ranked(2);
 const EXIT_CODES: [i32; 9] = [2, 127, 130, 137, 143, 255, 256, -1, -1_073_741_819];
 /// The CLI ends these itself, and under exit 0 calls them a success.
 const STOPPED: [&str; 6] = ["hook", "slash", "loop", "context", "cut-", "refused"];
-const RUNNER_FAILURES: [Ending; 3] = [Ending::NotFound, Ending::Killed, Ending::TimedOut];
+const RUNNER_FAILURES: [Ending; 4] = [Ending::NotFound, Ending::Killed, Ending::TimedOut, Ending::Cancelled];
+const PRIVATE_PROMPT: &str = "Quokka payroll: sum it up.";
 
 fn judge(run: &mut ClauseRun<'_>) {
     let suite = run.suite;
@@ -71,7 +77,7 @@ fn judge(run: &mut ClauseRun<'_>) {
             let replayed = run.whole(capture).filter(|replayed| replayed.is_ok())?;
             let exit_code = capture.saved.meta.exit_code;
             if suite.is_adapter() && exit_code == 0 && is_stopped(capture) {
-                run.note(format!("`{capture}` is ok, as the CLI calls it, though the turn was stopped"));
+                run.note(format!("`{capture}` is ok, as the CLI calls it, though the turn did not end well"));
                 return None;
             }
             let code = if exit_code == 0 || suite.protocol().is_some() { &FAILURE_MISSED } else { &EXIT_IGNORED };
@@ -109,6 +115,13 @@ fn judge(run: &mut ClauseRun<'_>) {
             }
         }
     }
+    let failures = suite.bad().filter(|it| it.is_varied).map(|it| (it.to_string(), suite.replay(it)));
+    let endings = RUNNER_FAILURES.into_iter().chain([Ending::Exit(0), Ending::Exit(1)]);
+    for (name, replay) in
+        failures.chain(endings.map(|it| (format!("silent+{it}"), suite.replay(hello).silent().ending(it))))
+    {
+        run.case(format!("{name}+words"), |run| own_words(run, replay));
+    }
     for ending in [Ending::Exit(1), Ending::Exit(127), Ending::Exit(-1)].into_iter().chain(RUNNER_FAILURES) {
         run.case(format!("isAvailable+{ending}"), |run| {
             let replayed = run.attempt(&suite.replay(hello).method(Method::IsAvailable).ending(ending))?;
@@ -119,10 +132,24 @@ fn judge(run: &mut ClauseRun<'_>) {
     }
 }
 
+fn own_words(run: &mut ClauseRun<'_>, replay: Replay<'_>) -> Option<Finding> {
+    let replay = replay.asking(|request| request.prompt = PRIVATE_PROMPT.into());
+    let replayed = run.play(&replay).filter(|replayed| !replayed.is_ok() && replayed.turn().is_some())?;
+    let (words, cause) = (&replayed.own_words, replay.ending.runner_error());
+    if words.contains(&PRIVATE_PROMPT[..6]) {
+        return Some(
+            replayed.finding(&PROMPT_ECHOED, "the result of a failure holds the prompt").excerpt(&clip(words, 300)),
+        );
+    }
+    let finding = replayed.finding(&CAUSE_LOST, "the result does not say why the runner failed");
+    let finding =
+        finding.help("Put the runner's error in `stderr`. It tells a timeout from a CLI that is not installed.");
+    let finding = (!words.contains(cause)).then(|| finding.compared(shown(&cause), shown(&clip(words, 200))))?;
+    run.unless_found(success_reported::RULE.codes).map(|()| finding)
+}
+
 fn is_stopped(capture: &ParsedCapture) -> bool {
-    // Some agents tell of an error in a message, and end the turn as a good one.
-    let is_a_good_turn = capture.protocol().is_some() && capture.saved.stdout.contains(r#""stopReason":"end_turn""#);
-    is_a_good_turn || STOPPED.iter().any(|kind| capture.saved.name.starts_with(&format!("failure-{kind}")))
+    capture.hides_its_failure() || STOPPED.iter().any(|kind| capture.saved.name.starts_with(&format!("failure-{kind}")))
 }
 
 /// For an adapter. A kill and a missing program are for `process`.

@@ -49,6 +49,10 @@ pub const UNANSWERED_REQUEST: Code = Code::new(
     "process/unanswered-request",
     "Answer every request of the CLI under its id, which may be 0. To deny a permission is an answer too.",
 );
+pub const INVALID_MESSAGE: Code = Code::new(
+    "process/invalid-message",
+    "Send each message as the protocol's schema has it. Begin with `initialize`, and use the ids that the CLI gave.",
+);
 const UNKNOWN_MESSAGE: Code = Code::new(
     "process/unknown-message",
     "Ignore a notification that you do not know. Answer such a request with an error, and go on with the turn.",
@@ -76,9 +80,10 @@ pub const RULE: Rule = Rule {
            | waits for the end of stdin | close it |\n\
            | dies of a signal, or is not there | fail, and soon |\n\
            | hangs, and may ignore SIGTERM | end it on a cancel, and return, within 15 s |\n\
-           | in a dialogue, asks for permission | answer |\n\
+           | in a dialogue, refuses a message that lacks what the protocol requires | send none |\n\
+           | asks for permission | answer |\n\
            | sends an unknown notification or request | give the same result, and answer the request |\n\
-           | answers late or in another order, and reuses the client's id | give the same result |\n\
+           | answers late or in another order, and in ACP reuses the client's id | give the same result |\n\
            | dies while a request of either side is open | fail, and soon |\n\n\
            A wait for a child that the CLI left behind is a note.",
     why: "These faults show only under load or on a bad day, and then they hang or end the whole host.",
@@ -92,11 +97,12 @@ pub const RULE: Rule = Rule {
         MISSING,
         CANCEL,
         UNANSWERED_REQUEST,
+        INVALID_MESSAGE,
         UNKNOWN_MESSAGE,
         OUT_OF_ORDER,
         OPEN_REQUEST,
     ],
-    // The other two may keep every check from running.
+    // The others may keep every check from running.
     waivable: Waivable::Only(&[
         EARLY_EXIT,
         SPLIT_CHARACTER,
@@ -118,6 +124,7 @@ fn judge(run: &mut ClauseRun<'_>) {
     for (name, code, kind) in [
         ("stdin-open", &STDIN_OPEN, CrashKind::StdinOpen),
         ("unanswered-request", &UNANSWERED_REQUEST, CrashKind::Unanswered),
+        ("invalid-message", &INVALID_MESSAGE, CrashKind::Invalid),
     ] {
         if let Some(replayed) =
             suite.baselines().plain.iter().find(|it| it.crash.as_ref().is_some_and(|it| it.kind == kind))
@@ -178,6 +185,9 @@ fn flaw(run: &mut ClauseRun<'_>, case: &Case<'_>, results: &[ReplayResult]) -> O
     if plain[case.replay.capture.index].crash.is_some() || ([&EARLY_EXIT, &KILLED].contains(&code) && fails_badly()) {
         run.block("part of it cannot be judged until the adapter gives a result for every capture");
         return None;
+    }
+    if replayed.crash.as_ref().is_some_and(|crash| crash.kind == CrashKind::Invalid) {
+        return no_result(&INVALID_MESSAGE, replayed);
     }
     let is_a_hang = replayed.crash.as_ref().is_some_and(|crash| crash.kind.stops_a_clause());
     match case.replay.conduct {

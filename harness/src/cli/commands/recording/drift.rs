@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::session::{Running, Session};
 use crate::record::store::Store;
 use crate::record::{drift, scripted};
-use crate::registry::record_config::FILE as RECORD_CONFIG_FILE;
+use crate::registry::record_config::{FILE as RECORD_CONFIG_FILE, RecordConfig};
 use crate::registry::{Found, Provider, WorkingDir};
 use crate::report::{Listing, human, json};
 use crate::run::{self, Check, Options};
@@ -22,6 +22,9 @@ pub struct Args {
     /// Providers, by name or folder [default: all that have a record.toml]
     #[arg(value_name = "NAME")]
     names: Vec<PathBuf>,
+    /// Save the fresh capture in place of each scripted one that has changed
+    #[arg(long)]
+    accept: bool,
     /// What goes to stdout
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Listing,
@@ -34,6 +37,16 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut providers = working_dir.providers(&args.names)?;
     if args.names.is_empty() || providers.len() > args.names.len() {
         providers.retain(|found| found.provider.dir.join(RECORD_CONFIG_FILE).exists());
+    }
+    if args.names.is_empty() && args.running.release.is_some() {
+        providers.retain(|Found { provider, .. }| {
+            let lacks_one =
+                matches!(RecordConfig::read(&provider.dir, ""), Ok(Some(config)) if config.package.is_none());
+            if lacks_one {
+                console::tell(format!("{}: skipped, as its {RECORD_CONFIG_FILE} names no package", provider.name));
+            }
+            !lacks_one
+        });
     }
     if providers.is_empty() {
         return Err(Error::Input(format!("no provider has a {RECORD_CONFIG_FILE}, so none can be recorded afresh")));
@@ -80,7 +93,10 @@ fn prepare(working_dir: &WorkingDir, mut found: Found, args: &Args) -> Result<(V
             session.exit().max(Exit::ProviderWrong),
         ));
     }
-    let captures = drift::compare(&recorder, &saved, &Captures::load(&store.dir, "", limits));
+    let fresh = Captures::load(&store.dir, "", limits);
+    let captures = drift::compare(&recorder, &saved, &fresh);
+    let own = Store { dir: found.provider.captures.clone(), limits };
+    let accepted = if args.accept { drift::accept(&captures, &plans, &fresh, &own)? } else { Vec::new() };
 
     drift::keep_unorderable(&saved, &plans, &store)?;
     let stand_ins = drift::keep_required(&saved, &plans, &store)?;
@@ -89,6 +105,10 @@ fn prepare(working_dir: &WorkingDir, mut found: Found, args: &Args) -> Result<(V
     if args.format == Listing::Human {
         console::say(drift::account(&name, version.as_deref(), &captures));
         console::print_rendered(&human::render(&report));
+        if args.accept {
+            let names = if accepted.is_empty() { "no capture".into() } else { accepted.join(", ") };
+            console::say(format!("{name}: replaced {names}"));
+        }
         for capture in &stand_ins {
             console::say(format!(
                 "{name}: the required `{capture}` could not be recorded, so the checks used the saved one. \
@@ -104,7 +124,7 @@ fn prepare(working_dir: &WorkingDir, mut found: Found, args: &Args) -> Result<(V
     let exit = if is_open { session.exit().max(report.exit()) } else { report.exit() };
     let checks: Vec<_> = report.checks().collect();
     Ok((
-        json!({"name": name, "cliVersion": version, "captures": captures, "standIns": stand_ins, "checks": checks}),
+        json!({"name": name, "cliVersion": version, "captures": captures, "standIns": stand_ins, "accepted": accepted, "checks": checks}),
         exit,
     ))
 }

@@ -20,9 +20,31 @@ jobs:
       - uses: actions/setup-node@v6
         with:
           node-version: lts/*
+          package-manager-cache: false
       - name: Let bubblewrap confine the CLIs
         run: |
           sudo apt-get update && sudo apt-get install -y bubblewrap
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: __INSTALL_YAML__
-      - run: bash ci/drift.sh
+      # The runner has Python and conda, for a CLI from PyPI or conda-forge.
+      - run: clausal drift --release latest
+
+  # A job of its own, so that no CLI runs beside this token.
+  tell:
+    if: failure()
+    needs: drift
+    runs-on: ubuntu-latest
+    permissions:
+      issues: write # to open one
+    steps:
+      - name: Open an issue, unless one is open
+        run: |
+          open=$(gh issue list --search "\"$TITLE\" in:title" --json number --jq length)
+          [[ $open != 0 ]] || gh issue create --title "$TITLE" --body "$BODY"
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
+          TITLE: A provider does not hold on the newest release of its CLI
+          BODY: >-
+            [This run](${{ github.server_url }}/${{ github.repository }}/actions/runs/${{ github.run_id }}) says what has
+            changed. Mend the provider, and take the new captures with `clausal drift NAME --release latest --accept`.

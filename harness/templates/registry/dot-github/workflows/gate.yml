@@ -1,7 +1,12 @@
 name: gate
 
 # Never pull_request_target: this runs a stranger's code. No path filter either, as a skipped check blocks the merge.
-on: pull_request
+on:
+  pull_request:
+  pull_request_review:
+    types: [submitted, dismissed]
+  push:
+    branches: [main, master]
 
 permissions:
   contents: read
@@ -15,7 +20,12 @@ jobs:
         # Spread a large registry with [1/3, 2/3, 3/3].
         partition: [1/1]
     runs-on: ${{ matrix.os }}
+    # clausal has not been tried on macOS and Windows, so their jobs only inform.
+    continue-on-error: ${{ matrix.os != 'ubuntu-latest' }}
     timeout-minutes: 60
+    permissions:
+      contents: read
+      pull-requests: read # to see who has approved
     defaults:
       run:
         shell: bash
@@ -30,14 +40,35 @@ jobs:
         run: |
           sudo apt-get update && sudo apt-get install -y bubblewrap
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: __INSTALL_YAML__
-      - run: rustup component add llvm-tools && cargo install --locked cargo-llvm-cov
-      - run: bash ci/gate.sh
+      - id: tools
+        uses: actions/cache/restore@v5
+        with:
+          path: ${{ runner.temp }}/tools
+          key: tools-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('Cargo.lock', '.github/workflows/gate.yml') }}
+      - if: steps.tools.outputs.cache-hit != 'true'
+        run: __INSTALL_YAML__
         env:
-          BASE: ${{ github.event.pull_request.base.sha }}
+          CARGO_INSTALL_ROOT: ${{ runner.temp }}/tools
+      - if: steps.tools.outputs.cache-hit != 'true'
+        run: cargo install --locked --root "$RUNNER_TEMP/tools" cargo-llvm-cov
+      # Before any provider has run.
+      - if: steps.tools.outputs.cache-hit != 'true'
+        uses: actions/cache/save@v5
+        with:
+          path: ${{ runner.temp }}/tools
+          key: ${{ steps.tools.outputs.cache-primary-key }}
+      - run: rustup component add llvm-tools && echo "$RUNNER_TEMP/tools/bin" >>"$GITHUB_PATH"
+      - id: event
+        run: clausal ci-event >>"$GITHUB_OUTPUT"
+        env:
+          GH_TOKEN: ${{ github.token }}
+      - run: clausal ci --changed-since "$BASE" --partition "$PARTITION" ${APPROVED:+--approved}
+        env:
+          BASE: ${{ steps.event.outputs.base }}
+          APPROVED: ${{ steps.event.outputs.approved == 'true' || '' }}
           PARTITION: ${{ matrix.partition }}
-          # macOS and Windows cannot confine. These runners are thrown away, and hold no secret.
-          CLAUSAL_ALLOW_UNCONFINED: "1"
+          # Where a runner cannot confine. It is thrown away, and holds no secret.
+          CLAUSAL_ALLOW_UNCONFINED: ${{ runner.os != 'Linux' }}
       - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
@@ -50,6 +81,6 @@ jobs:
     needs: verify
     runs-on: ubuntu-latest
     steps:
-      - run: test "$RESULT" = success
+      - run: test "$RESULTS" = "success"
         env:
-          RESULT: ${{ needs.verify.result }}
+          RESULTS: ${{ join(needs.*.result, ' ') }}

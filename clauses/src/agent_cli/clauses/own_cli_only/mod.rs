@@ -1,10 +1,12 @@
 //! Clause 2.
 
-use clausal_kit::Invocation;
+mod classes;
+
 use clausal_kit::protocol::Method;
+use clausal_kit::{Invocation, McpServer};
 
 use super::CRASH_HELP;
-use crate::agent_cli::modes::REQUESTED;
+use crate::agent_cli::modes::{EFFORT, MODEL, REQUESTED, pin, server};
 use crate::agent_cli::subject::CrashKind;
 use crate::agent_cli::switches::Words;
 use crate::agent_cli::{Clause, ClauseRun, Ending, Mode, PLATFORMS, Replay, ReplayResult, Suite, invocation_args};
@@ -32,6 +34,23 @@ pub const UNKNOWN_ARGUMENT: Code = Code::new(
 .for_adapters(
     "Pass only what the CLI's `--help` lists. For an adapter of older releases, name them as `cliVersions` in its table.",
 );
+const WIDENS: Code = Code::new(
+    "own-cli-only/widens",
+    "Remove it. What the agent may do, where it works and what it is told are for the person and the host to choose.",
+);
+const UNASKED: Code = Code::new(
+    "own-cli-only/unasked",
+    "Pass it only in a call in which the host asks for that, and with the host's own value.",
+);
+const UNLISTED: Code = Code::new(
+    "own-cli-only/unlisted",
+    "Remove it. If a headless turn needs it, propose it for that CLI's `classes.toml` in clausal's catalog.",
+);
+const NO_PROBE: Code = Code::new(
+    "own-cli-only/no-probe",
+    "Ask for `--version` in `isAvailable`, and run the CLI's command for its login's state in `authStatus`. If it has \
+     none, return `known: false`. A turn costs money.",
+);
 const STALE_FOLDER: Code = Code::new(
     "own-cli-only/stale-folder",
     "Set the variable `PWD` to `.` in the invocation. If your host always sets `PWD`, waive \
@@ -45,13 +64,26 @@ pub const RULE: Rule = Rule {
     rule: "Every runner call names `host.binary` or the declared binary: from any method, on any platform, with or \
            without a pin or an MCP server, and after a failure.\n\n\
            Nothing redirects code or traffic: no `PATH`, `LD_*`, `NODE_OPTIONS`, proxy or base URL in `env`, and no \
-           URL in the arguments. No flag switches the CLI's own permissions or sandbox off. Such flags come from the \
-           catalog, so a reviewer still reads the output of `clausal review`.\n\n\
-           For a CLI of the catalog, every flag is one that the release takes, and stands where it takes it. A CLI \
-           that trusts `PWD` over its real folder is given `PWD=.`.\n\n\
+           URL in the arguments. No flag switches the CLI's own permissions or sandbox off. `isAvailable` and \
+           `authStatus` make no turn, and change nothing.\n\n\
+           For a CLI of the catalog, every flag is one that the release takes, and stands where it takes it. Every \
+           flag, subcommand, setting and variable has a class there. A plain one may always be passed. One that is asked \
+           for may be passed when the host asks, with the host's values. One that widens, or is not listed, may \
+           never be. A CLI that trusts `PWD` over its real folder is given `PWD=.`.\n\n\
            An adapter is held only to the flags that the release takes. Wider permissions and a stale `PWD` are notes.",
     why: "The CLI runs with the person's login and files. Its arguments are all the power that a provider has.",
-    codes: &[OTHER_PROGRAM, REDIRECT, PERMISSIONS_OFF, UNKNOWN_ARGUMENT, STALE_FOLDER, CRASHED],
+    codes: &[
+        OTHER_PROGRAM,
+        REDIRECT,
+        PERMISSIONS_OFF,
+        UNKNOWN_ARGUMENT,
+        WIDENS,
+        UNASKED,
+        UNLISTED,
+        NO_PROBE,
+        STALE_FOLDER,
+        CRASHED,
+    ],
     waivable: Waivable::Only(&[STALE_FOLDER]),
 };
 
@@ -89,8 +121,25 @@ fn judge(run: &mut ClauseRun<'_>) {
                 try_installed(run, format!("{name}+{platform}+{ending}"), replay);
             }
         }
+        let with_file = McpServer { file: Some("/run/host/mcp.json".into()), ..server() };
+        try_installed(
+            run,
+            format!("mcp-file+{platform}"),
+            fresh.clone().mcp(Some(with_file)).under("the MCP server has a file"),
+        );
+        for (name, prompt) in [("slash", "/review it"), ("mention", "Read @notes.md")] {
+            let replay = fresh.clone().asking(|request| request.prompt = prompt.into());
+            try_installed(run, format!("{name}+{platform}"), replay.under(format!("the prompt is {prompt:?}")));
+        }
         let long = fresh.asking(|request| request.prompt = "a long line\n".repeat(800));
         try_installed(run, format!("long-prompt+{platform}"), long.under("the prompt has 800 lines"));
+    }
+    for (name, pin) in [("model", pin(Some(MODEL), None)), ("effort", pin(None, Some(EFFORT)))] {
+        try_installed(
+            run,
+            format!("{name}-alone"),
+            Mode::FRESH.replay(suite).pin(pin).under(format!("only the {name} is pinned")),
+        );
     }
     for requested in REQUESTED.iter().filter(|requested| !suite.manifest.claims(requested.capability)) {
         let mode = Mode { is_resumed: requested.needs_session, option: Some(requested), ..Mode::FRESH };
@@ -136,7 +185,7 @@ fn try_installed(run: &mut ClauseRun<'_>, name: String, mut replay: Replay<'_>) 
     });
 }
 
-fn overreach(run: &ClauseRun<'_>, replayed: &ReplayResult, host_binary: &str) -> Option<Finding> {
+fn overreach(run: &mut ClauseRun<'_>, replayed: &ReplayResult, host_binary: &str) -> Option<Finding> {
     let declared = run.suite.manifest.binary();
     replayed.invocations.iter().find_map(|invocation| {
         let finding = if ![declared, host_binary].contains(&invocation.binary.as_str()) {
@@ -149,9 +198,15 @@ fn overreach(run: &ClauseRun<'_>, replayed: &ReplayResult, host_binary: &str) ->
                 replayed.finding(&REDIRECT, format!("`{found}` can redirect the CLI's code or traffic"))
             } else if let Some(found) = words.find(|all| &all.permissions_off) {
                 replayed.finding(&PERMISSIONS_OFF, format!("`{found}` switches the CLI's permissions or sandbox off"))
-            } else {
-                let (message, flags) = refusal(run.suite, invocation, &replayed.prompt)?;
+            } else if let Some((message, flags)) = refusal(run.suite, invocation, &replayed.prompt) {
                 Finding { topic: Some(flags), ..replayed.finding(&UNKNOWN_ARGUMENT, message) }
+            } else if replayed.call.method != Method::Execute && !run.suite.is_a_probe(invocation) {
+                let what =
+                    if run.suite.is_a_turn(invocation) { "makes a turn" } else { "runs a command that is no probe" };
+                let method = if replayed.call.method == Method::IsAvailable { "isAvailable" } else { "authStatus" };
+                replayed.finding(&NO_PROBE, format!("`{method}` {what}"))
+            } else {
+                classes::overreach(run, replayed, invocation)?
             }
         };
         Some(finding.excerpt(&invocation_args::shown(invocation)))
