@@ -17,7 +17,9 @@ pub fn mirror(registry: &Registry, provider: &Provider, to: &Path, copies_packag
     let is_wanted = |entry: &DirEntry| {
         let is_other_provider = entry.path().parent() == Some(&providers) && entry.path().join("captures").exists();
         let is_bulk = [".git", ".tools", "target"].iter().any(|name| entry.file_name() == *name);
-        entry.path() == provider.dir || !(is_other_provider || (is_bulk && entry.depth() == 1))
+        // The temporary folder may lie in the registry.
+        let holds_the_copy = to.starts_with(entry.path());
+        entry.path() == provider.dir || !(is_other_provider || holds_the_copy || (is_bulk && entry.depth() == 1))
     };
     let mut entries = WalkDir::new(&registry.root).min_depth(1).into_iter().filter_entry(is_wanted);
     while let Some(entry) = entries.next() {

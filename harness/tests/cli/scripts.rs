@@ -37,7 +37,7 @@ fn ci_judges_a_pull_request_and_writes_its_summary() {
     project.clausal(&["index"]).exits(0);
     let (ran, summary) = ci(&["--approved"]);
     ran.exits(0).never_says("::error");
-    assert!(summary.contains("all checks hold") && summary.contains("## Review of codex-ts"), "{summary}");
+    assert!(summary.contains("no check failed") && summary.contains("## Review of codex-ts"), "{summary}");
     assert!(["junit.xml", "report.html"].iter().all(|file| project.path("target/reports").join(file).is_file()));
 }
 

@@ -81,9 +81,11 @@ fn a_pull_request_shows_its_new_waiver_and_gets_no_new_mount() {
     let import = format!("import {:?};\nimport {{ spawn }}", outside.path("helper.mjs"));
     let more = format!("mounts = [{:?}]\nwaivers = {{ \"process/missing\" = \"rare\" }}", outside.root());
     project.edit("clausal.toml", "reports = []", &more);
-    project.clausal(&["verify", "--changed-since", "HEAD"]).exits(0).says("new waiver mine process/missing: rare");
+    let verify = |more: &[&str]| project.clausal(&[&["verify", "--changed-since", "HEAD"], more].concat());
+    verify(&[]).exits(1).says("approval/waiver").says("approval/trust");
+    verify(&["--approved"]).exits(0).says("new waiver mine process/missing: rare");
 
     project.edit("adapter.mjs", "import { spawn }", &import);
     project.clausal(&["check", "--clause", "sandbox"]).exits(0);
-    project.clausal(&["verify", "--changed-since", "HEAD", "--strict"]).exits(2).says("the glue does not start");
+    verify(&["--strict"]).exits(2).says("the glue does not start");
 }

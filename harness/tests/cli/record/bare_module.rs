@@ -31,7 +31,8 @@ fn the_module_itself_is_measured_and_a_report_without_it_is_explained() {
     parrot.project.write(TEST, "");
     let report = |file: &str| {
         let read = "for word; do case $word in *include=*) file=${word#*=};; *Directory=*) out=${word#*=};; esac; done";
-        format!(r#"{read}; printf 'SF:%s\nDA:1,1\nend_of_record\n' "{file}" > "$out/lcov.info""#)
+        let notices = "! grep -q __own providers-under-test/parrot/provider.mjs || exit 1";
+        format!(r#"{notices}; {read}; printf 'SF:%s\nDA:1,1\nend_of_record\n' "{file}" > "$out/lcov.info""#)
     };
     verify(&parrot, "coverage", &report("$file")).exits(0);
     verify(&parrot, "coverage", &report("other.js")).exits(1).says("does not measure provider.mjs");

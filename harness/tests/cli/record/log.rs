@@ -94,7 +94,7 @@ fn scrub_redacts_an_older_capture_and_renews_only_those_digests() {
     let (parrot, key) = (Parrot::new(), planted_key());
     parrot.capture("hello tool-notice reply-notice failure thread").exits(0);
     let check = || parrot.run("check parrot --clause captures");
-    parrot.project.write(&format!("{CAPTURES}/hello.stderr.txt"), format!("{key} in /Users/login8/code\n"));
+    parrot.save_unredacted("hello", &format!("{key} in /Users/login8/code\n"));
     check().exits(1).never_says(&key);
     parrot.run("scrub").exits(0).says("hello").never_says(&key);
     assert_eq!(parrot.saved("hello.stderr.txt"), "[redacted] in /Users/user/code\n");
@@ -103,6 +103,9 @@ fn scrub_redacts_an_older_capture_and_renews_only_those_digests() {
     parrot.project.edit(&format!("{CAPTURES}/hello.stdout.jsonl"), "hello", "edited");
     parrot.run("scrub parrot").exits(0).says("nothing to redact");
     check().exits(1);
+    parrot.project.write(&format!("{CAPTURES}/hello.stderr.txt"), &key);
+    parrot.run("scrub parrot").exits(0);
+    check().exits(1).says("captures/edited");
 }
 
 #[test]

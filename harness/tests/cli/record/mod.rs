@@ -93,6 +93,14 @@ impl Parrot {
         self.project.read(&format!("{CAPTURES}/{file}"))
     }
 
+    /// Gives a capture this stderr and a digest that holds, as a release that redacted less would have.
+    fn save_unredacted(&self, name: &str, stderr: &str) {
+        let (mut meta, stdout) = (self.meta(name), self.saved(&format!("{name}.stdout.jsonl")));
+        meta["sha256"] = serde_json::json!(clausal_clauses::formats::capture::Digests::of(&stdout, stderr));
+        self.project.write(&format!("{CAPTURES}/{name}.meta.json"), meta.to_string());
+        self.project.write(&format!("{CAPTURES}/{name}.stderr.txt"), stderr);
+    }
+
     fn meta(&self, name: &str) -> Value {
         serde_json::from_str(&self.saved(&format!("{name}.meta.json"))).unwrap()
     }

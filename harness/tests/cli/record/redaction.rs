@@ -31,7 +31,10 @@ fn a_password_in_a_capture_fails_until_it_is_scrubbed() {
     let check = || parrot.run("check parrot --clause captures");
     let post = |text: &str| format!("{}\r\n", json!({"text": format!("db:\n  password: {text}\n")}));
     for file in ["thread.jsonl", "failure.stderr.txt"] {
-        parrot.project.write(&format!("{CAPTURES}/{file}"), post("hunter2"));
+        match file {
+            "thread.jsonl" => parrot.project.write(&format!("{CAPTURES}/{file}"), post("hunter2")),
+            _ => parrot.save_unredacted("failure", &post("hunter2")),
+        }
         check().exits(1).says("captures/secret").says(&format!("{file}:1")).never_says("hunter2");
         parrot.run("scrub").exits(0);
         assert!(parrot.saved(file).starts_with(post("[redacted]").trim_end()));
