@@ -31,7 +31,7 @@ runs:
         echo "tools=$(cd "$GITHUB_ACTION_PATH/.." && pwd)/.tools" >>"$GITHUB_OUTPUT"
     - id: cache
       if: inputs.binary == ''
-      uses: actions/cache/restore@v5
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ steps.key.outputs.tools }}
         key: ${{ steps.key.outputs.key }}
@@ -43,7 +43,7 @@ runs:
         BINARY: ${{ inputs.binary }}
     # Before any provider has run.
     - if: inputs.binary == '' && steps.cache.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v5
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ steps.key.outputs.tools }}
         key: ${{ steps.key.outputs.key }}
@@ -72,7 +72,7 @@ runs:
         PARTITION: ${{ inputs.partition }}
         # GitHub's own runners are thrown away, and a self-hosted one is not.
         CLAUSAL_ALLOW_UNCONFINED: ${{ runner.environment == 'github-hosted' && runner.os != 'Linux' || env.CLAUSAL_ALLOW_UNCONFINED }}
-    - uses: actions/upload-artifact@v6
+    - uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
       if: ${{ !cancelled() && inputs.artifact != '' }}
       with:
         name: ${{ inputs.artifact }}

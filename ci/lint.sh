@@ -43,3 +43,4 @@ ruff check
 git ls-files -z '*.py' | xargs -0 mypy
 git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
 actionlint
+zizmor --offline --quiet .github/workflows ci/action.yml

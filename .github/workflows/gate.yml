@@ -25,11 +25,11 @@ jobs:
       contents: read
       pull-requests: read # to see who has approved
     steps:
-      - uses: actions/checkout@v7
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           fetch-depth: 0
           persist-credentials: false
-      - uses: ./ci
+      - uses: ./ci # zizmor: ignore[self-repository] actionlint knows no other form
         with:
           artifact: reports-${{ matrix.os }}
 
@@ -37,12 +37,14 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v7
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           fetch-depth: 0
           persist-credentials: false
       - name: Let bubblewrap confine the providers and the CLIs
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      # A newer Clippy brings new warnings.
+      - run: rustup toolchain install 1.95.0 --component clippy,rustfmt && rustup default 1.95.0
       - run: .ci/run
 
   # The one job to require. It always runs, because GitHub counts a skipped job as a success.

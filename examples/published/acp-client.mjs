@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { Readable, Writable } from "node:stream";
 import { PROTOCOL_VERSION, client, methods, ndJsonStream } from "@agentclientprotocol/sdk";
-import { serve } from "./serve.mjs";
+import { serve } from "clausal";
 
 serve(async ({ prompt, cwd, binary, sessionId }, signal) => {
   const child = spawn(binary, process.argv.slice(2), { cwd });

@@ -1,6 +1,6 @@
 import { generateText } from "ai";
 import { createCodexAppServer } from "ai-sdk-provider-codex-cli";
-import { serve } from "./serve.mjs";
+import { serve } from "clausal";
 
 serve(async ({ prompt, cwd, binary, model = "gpt-5.5", sessionId }, abortSignal) => {
   const provider = createCodexAppServer({ defaultSettings: { codexPath: binary, cwd } });

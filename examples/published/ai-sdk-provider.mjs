@@ -1,6 +1,6 @@
 import { generateText } from "ai";
 import { codexExec } from "ai-sdk-provider-codex-cli";
-import { serve } from "./serve.mjs";
+import { serve } from "clausal";
 
 serve(async ({ prompt, cwd, binary, model = "gpt-5.5" }, abortSignal) => {
   const settings = { codexPath: binary, cwd };

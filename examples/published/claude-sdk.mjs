@@ -1,5 +1,5 @@
 import { query } from "@anthropic-ai/claude-agent-sdk";
-import { serve } from "./serve.mjs";
+import { serve } from "clausal";
 
 const callbacks = {
   hooks: { PreToolUse: [{ matcher: "Bash", hooks: [async () => ({ continue: true })] }] },

@@ -1,8 +1,7 @@
-import asyncio
 from typing import Any
 
 from claude_agent_sdk import ClaudeAgentOptions, ResultMessage, query
-from serve import serve
+from clausal import serve
 
 
 async def run(call: dict[str, str]) -> dict[str, Any]:
@@ -17,4 +16,4 @@ async def run(call: dict[str, str]) -> dict[str, Any]:
     return turn
 
 
-asyncio.run(serve(run))
+serve(run)

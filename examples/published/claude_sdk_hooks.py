@@ -1,8 +1,7 @@
-import asyncio
 from typing import Any
 
 from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient, HookMatcher, PermissionResultAllow, ResultMessage
-from serve import serve
+from clausal import serve
 
 
 async def hook(*_: object) -> dict[str, Any]:
@@ -26,4 +25,4 @@ async def run(call: dict[str, str]) -> dict[str, Any]:
     return turn
 
 
-asyncio.run(serve(run))
+serve(run)

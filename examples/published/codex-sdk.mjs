@@ -1,5 +1,5 @@
 import { Codex } from "@openai/codex-sdk";
-import { serve } from "./serve.mjs";
+import { serve } from "clausal";
 
 serve(async ({ prompt, cwd, binary, model, sessionId }, signal) => {
   const [codex, options] = [new Codex({ codexPathOverride: binary }), { workingDirectory: cwd, model }];

@@ -1,8 +1,7 @@
-import asyncio
 from typing import Any
 
+from clausal import serve
 from openai_codex import AsyncCodex, CodexConfig
-from serve import serve
 
 
 async def run(call: dict[str, str]) -> dict[str, Any]:
@@ -15,4 +14,4 @@ async def run(call: dict[str, str]) -> dict[str, Any]:
         return {"ok": turn.status.value == "completed", "reply": turn.final_response, "sessionId": thread.id}
 
 
-asyncio.run(serve(run))
+serve(run)

@@ -1,6 +1,6 @@
 //! A contract test harness for the adapters that drive agent CLIs.
 //!
-//! Most people use the `clausal` command. A registry also calls [`test_main`] from a test target with
+//! Most people use the `clausal` command. A package may also call [`test_main`] from a test target with
 //! `harness = false`, and so gets one generated test for each provider and check.
 // What only a command of an absent feature calls would warn in every registry that takes clausal by path.
 #![cfg_attr(not(feature = "record"), allow(dead_code, unused_imports))]

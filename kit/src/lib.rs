@@ -1,4 +1,6 @@
-//! All that a clausal provider imports.
+//! The library with which a clausal provider is written, tested and run.
+//!
+//! # Write a provider
 //!
 //! A provider turns a [`Request`] into the arguments of one agent CLI, and that CLI's output into a
 //! [`Turn`]. It is a `no_std` library that exports a value named `PROVIDER`:
@@ -33,10 +35,44 @@
 //! }
 //! ```
 //!
-//! Build the structs of this crate with `..Default::default()` or a constructor: later releases may
-//! add fields. [`json`] reads a CLI's events, [`reset`] reads the time at which a limit ends, and
-//! the `testing` feature adds a host for the provider's own tests. A provider of the `service`
-//! contract takes the `service` feature alone.
+//! # Test it
+//!
+//! With the feature `testing`, a `TestHost` answers the provider with a capture, which is a recording of the real CLI:
+//!
+//! ```
+//! # use clausal_kit::{Provider, Request, testing::TestHost};
+//! # fn test(provider: &dyn Provider) {
+//! let host = TestHost::replaying("hello"); // captures/hello.*
+//! let turn = host.execute(provider, &Request::new("Say hello"));
+//! assert!(turn.ok && turn.session_id.is_some());
+//! # }
+//! ```
+//!
+//! `clausal check` then holds the provider to the contract, and each finding says how to mend it.
+//!
+//! # Use it
+//!
+//! With the feature `run`, a host drives the installed CLI through the provider:
+//!
+//! ```
+//! # use clausal_kit::{Provider, Request, run::{Error, Run}};
+//! # fn host(provider: &dyn Provider) -> Result<(), Error> {
+//! let turn = Run::new(provider).turn(&Request::new("Explain this folder"))?;
+//! # Ok(()) }
+//! ```
+//!
+//! # Where to look
+//!
+//! | to | see |
+//! |---|---|
+//! | say what the provider can do | [`Capabilities`] |
+//! | build the CLI's arguments, and start it | [`Host`] and [`Invocation`] |
+//! | read the CLI's JSON events | [`json`] |
+//! | read when a usage limit ends | [`reset`] |
+//! | run a turn with live events, a timeout and a cancel | the module `run` |
+//! | write a provider of the `service` contract | the module `service`, with only the feature of that name |
+//!
+//! Build the structs of this crate with `..Default::default()` or a constructor, as later releases may add fields.
 #![no_std]
 #![warn(missing_docs)]
 
@@ -61,6 +97,8 @@ mod provider;
 mod request;
 #[cfg(feature = "agent-cli")]
 pub mod reset;
+#[cfg(feature = "run")]
+pub mod run;
 #[cfg(feature = "serve")]
 #[doc(hidden)]
 pub mod serve;

@@ -1,5 +1,6 @@
 //! The generated tests: one for each provider and check.
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 
@@ -12,6 +13,9 @@ use crate::run::{Check, Job, Options, Outcome, Status, why_unchecked};
 use crate::sys::threads::lock;
 use crate::sys::{Error, Result, console};
 
+/// The first argument with which a registry's `cargo test` starts the command.
+pub const ARGUMENT: &str = "--generated-tests";
+
 static OUTCOMES: Mutex<Vec<Outcome>> = Mutex::new(Vec::new());
 
 /// Runs one test for each provider and check, named `<provider>::<check id>`.
@@ -19,16 +23,19 @@ static OUTCOMES: Mutex<Vec<Outcome>> = Mutex::new(Vec::new());
 /// Call it from the `main` of a test target with `harness = false`. It finds the registry at or above the
 /// package's folder, and takes the arguments of any Rust test.
 pub fn test_main() -> ExitCode {
-    cli::enter(|| {
-        let arguments = Arguments::from_args();
-        let conclusion = libtest_mimic::run(&arguments, trials(&arguments)?);
-        let outcomes = lock(&OUTCOMES);
-        // Nextest starts this program for each test, and one skip says nothing of the others.
-        match why_unchecked(outcomes.iter()).filter(|_| !arguments.exact) {
-            Some(why) => Err(Error::Unable(format!("nothing was checked: {why}"))),
-            None => Ok(conclusion.exit_code()),
-        }
-    })
+    cli::enter(|| run(std::env::args_os()))
+}
+
+/// The first of `words` is the program's name.
+pub fn run(words: impl Iterator<Item = OsString>) -> Result<ExitCode> {
+    let arguments = Arguments::from_iter(words);
+    let conclusion = libtest_mimic::run(&arguments, trials(&arguments)?);
+    let outcomes = lock(&OUTCOMES);
+    // Nextest starts this program for each test, and one skip says nothing of the others.
+    match why_unchecked(outcomes.iter()).filter(|_| !arguments.exact) {
+        Some(why) => Err(Error::Unable(format!("nothing was checked: {why}"))),
+        None => Ok(conclusion.exit_code()),
+    }
 }
 
 fn trials(arguments: &Arguments) -> Result<Vec<Trial>> {

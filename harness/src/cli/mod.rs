@@ -56,6 +56,9 @@ enum Command {
 
 pub fn main() -> ExitCode {
     enter(|| {
+        if std::env::args_os().nth(1).is_some_and(|first| first == generated_tests::ARGUMENT) {
+            return generated_tests::run(std::env::args_os().skip(1));
+        }
         let Cli { command, consent } = Cli::parse();
         consent.give();
         let exit = match command {
@@ -78,7 +81,7 @@ pub fn main() -> ExitCode {
             Command::Add(args) => commands::add::run(args),
             Command::Completions(args) => commands::completions::run(args),
             #[cfg(feature = "record")]
-            Command::Recording(command) => commands::recording::run(command),
+            Command::Recording(command) => return commands::recording::run(command),
         };
         exit.map(|exit| ExitCode::from(exit as u8))
     })
@@ -86,7 +89,8 @@ pub fn main() -> ExitCode {
 
 /// What the command and the generated tests both do around their work.
 pub fn enter(work: impl FnOnce() -> Result<ExitCode>) -> ExitCode {
-    match std::env::args_os().nth(1).unwrap_or_default().to_str() {
+    let first = stand_in::own_arguments().next().unwrap_or_default();
+    match first.to_str() {
         Some(WORKER_ARGUMENT) => return js::worker(),
         Some(launch::probe::ARGUMENT) => return launch::probe::main(),
         Some(stand_in::ARGUMENT) => return stand_in::main(),
@@ -97,7 +101,7 @@ pub fn enter(work: impl FnOnce() -> Result<ExitCode>) -> ExitCode {
     exit_3_on_a_breakdown();
     process::end_children_on_interrupt();
     #[cfg(feature = "record")]
-    let work = || match std::env::args_os().nth(1).is_some_and(|first| first == crate::record::real::mock::ARGUMENT) {
+    let work = || match first == crate::record::real::mock::ARGUMENT {
         true => Ok(crate::record::real::mock::main()),
         false => work(),
     };

@@ -43,7 +43,7 @@ impl Access {
     }
 
     pub fn has_own_network(&self) -> bool {
-        self.confinement.is_some() && !self.needs.network
+        self.confinement.as_ref().is_some_and(Confinement::has_namespaces) && !self.needs.network
     }
 
     pub fn has_grants(&self) -> bool {

@@ -2,6 +2,8 @@
 
 use std::sync::OnceLock;
 
+use super::confinement::Tool;
+use super::confinement::seatbelt::sandbox_exec;
 use super::{Confinement, probe};
 use crate::sys::{Error, Result};
 
@@ -84,17 +86,28 @@ fn available() -> Result<Option<Confinement>> {
 }
 
 fn find() -> Result<Confinement> {
-    if !cfg!(target_os = "linux") {
-        let why = format!("there is no confinement for {}", std::env::consts::OS);
-        return Err(refusal(&why, "Use Linux with bubblewrap"));
-    }
-    let install = "Install it, such as with `apt-get install bubblewrap`";
-    let bubblewrap = which::which("bwrap").map_err(|_| refusal("bubblewrap (`bwrap`) is not on PATH", install))?;
-    let confinement = Confinement::new(bubblewrap);
-    let allow = "Allow user namespaces: on Ubuntu with `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`, \
-                 and in Docker with `--privileged`";
+    let bubblewrap = which::which("bwrap").ok().filter(|_| cfg!(target_os = "linux"));
+    let (tool, name, remedy) = match (bubblewrap, sandbox_exec()) {
+        (Some(bubblewrap), _) => {
+            let allow = "Allow user namespaces: on Ubuntu with \
+                `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`, and in Docker with `--privileged`";
+            (Tool::Bubblewrap(bubblewrap), "bubblewrap", allow)
+        }
+        (_, Some(tool)) => (Tool::Seatbelt(tool), "sandbox-exec", "Run clausal outside any other sandbox"),
+        _ if cfg!(target_os = "linux") => {
+            let install = "Install it, such as with `apt-get install bubblewrap`";
+            return Err(refusal("bubblewrap (`bwrap`) is not on PATH", install));
+        }
+        _ => {
+            return Err(refusal(
+                &format!("there is no confinement for {}", std::env::consts::OS),
+                "Use Linux or macOS",
+            ));
+        }
+    };
+    let confinement = Confinement::new(tool);
     match probe::gap_in(&confinement)? {
-        Some(gap) => Err(refusal(&format!("bubblewrap does not work here: {gap}"), allow)),
+        Some(gap) => Err(refusal(&format!("{name} does not work here: {gap}"), remedy)),
         None => Ok(confinement),
     }
 }

@@ -4,6 +4,7 @@
 
 mod access;
 pub mod adapter;
+#[cfg_attr(windows, allow(dead_code, reason = "nothing confines there"))]
 mod confinement;
 mod consent;
 mod install;
@@ -38,7 +39,7 @@ pub struct Launch {
     pub umask: Option<u16>,
     pub memory_bytes: Option<u64>,
     pub confinement: Option<Confinement>,
-    /// Where clausal listens on the confinement's own loopback.
+    /// Where clausal listens for it: inside, if it has a loopback of its own.
     pub ports: Vec<u16>,
     /// How many process ids to pass over. In confinement, every run would otherwise have the same one.
     pub skipped_ids: u8,
@@ -59,6 +60,15 @@ impl Launch {
 
     pub fn program(&self) -> &Path {
         Path::new(self.command.get_program())
+    }
+
+    pub fn has_namespaces(&self) -> bool {
+        self.confinement.as_ref().is_some_and(Confinement::has_namespaces)
+    }
+
+    #[cfg(unix)]
+    fn has_own_loopback(&self) -> bool {
+        self.confinement.as_ref().is_some_and(|it| it.has_namespaces() && !it.shares_network)
     }
 
     /// With no confinement, every path is as it is on this machine.
@@ -105,13 +115,17 @@ pub fn search_path<'a>(folders: impl IntoIterator<Item = &'a Path>) -> std::ffi:
 /// A `PATH` on which `program` is found only in `except`. A folder that has it too is replaced by one in `scratch`,
 /// with links to its other programs.
 pub fn path_without(program: &str, path: &OsStr, except: Option<&Path>, scratch: &Path) -> std::ffi::OsString {
+    let names = ["", "exe", "cmd", "bat", "ps1"].map(|ending| Path::new(program).with_added_extension(ending));
+    let names = &names[..if cfg!(windows) { names.len() } else { 1 }];
     let folders = std::env::split_paths(path).enumerate().map(|(number, folder)| {
-        if Some(&*folder) == except || folder.join(program).symlink_metadata().is_err() {
+        if Some(&*folder) == except || names.iter().all(|name| folder.join(name).symlink_metadata().is_err()) {
             return folder;
         }
         let links = scratch.join(number.to_string());
         let _made_before = std::fs::create_dir(&links);
-        for entry in folder.read_dir().into_iter().flatten().flatten().filter(|entry| entry.file_name() != program) {
+        for entry in
+            folder.read_dir().into_iter().flatten().flatten().filter(|it| !names.contains(&it.file_name().into()))
+        {
             let _made_before = crate::sys::os::link(&entry.path(), &links.join(entry.file_name()));
         }
         links

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -29,7 +29,8 @@ pub fn main() -> ExitCode {
         ("empty a file", os::truncate_through_reading(file)),
         ("change a file's mode", chmod().is_ok()),
         ("reach a server", port.is_some_and(|port| TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_ok())),
-        ("see a variable", std::env::vars_os().next().is_some()),
+        // macOS sets that one in every process.
+        ("see a variable", std::env::vars_os().any(|(name, _)| name != "__CF_USER_TEXT_ENCODING")),
     ];
     acts.iter().filter(|(_, worked)| *worked).for_each(|(act, _)| println!("{act}"));
     println!("{END}");
@@ -51,11 +52,10 @@ pub fn gap_in(confinement: &Confinement) -> Result<Option<String>> {
 pub fn gap_in_the_seal() -> Result<Option<String>> {
     static GAP: OnceLock<Result<Option<String>>> = OnceLock::new();
     let probe = |targets: &[&std::ffi::OsStr]| {
-        let mut command = Command::new(std::env::current_exe()?);
-        os::seal(process::empty_environment(&mut command).args(targets), Limits::default().memory_bytes());
-        process::run(&mut command, PATIENCE)
+        process::run(super::sealed::command(&std::env::current_exe()?, Limits::default()).args(targets), PATIENCE)
     };
     let find = || match gap(|targets| probe(targets).map_err(|error| error.to_string()))? {
+        Some(gap) if cfg!(target_os = "macos") => Ok(Some(format!("sandbox-exec does not work here: {gap}"))),
         Some(_) if !cfg!(target_os = "linux") => Ok(Some(format!("there is no sandbox for {}", std::env::consts::OS))),
         gap => {
             Ok(gap.map(|gap| format!("the sandbox needs Landlock and seccomp (Linux 5.13 or later), and here {gap}")))

@@ -1,8 +1,9 @@
 //! The supervisor: clausal again, which starts one program, reports how it ended, and leaves none of its descendants.
 //!
 //! It holds one end of a socket. That closes however clausal ends, SIGKILL included, and then the program is killed.
+//! A byte on it sends the program SIGTERM.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, BufReader, IoSlice, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, TcpListener};
@@ -36,25 +37,26 @@ struct Order {
     memory_bytes: Option<u64>,
     ports: Vec<u16>,
     skipped_ids: u8,
-    is_confined: bool,
+    has_namespaces: bool,
 }
 
 impl Order {
     fn of(launch: &Launch) -> Self {
-        let (command, is_confined) = (&launch.command, launch.confinement.is_some());
+        let (command, has_namespaces) = (&launch.command, launch.has_namespaces());
+        let inside = |path: &OsStr| launch.confinement.as_ref().map_or(path.into(), |it| it.name_of(path));
         // A link to the program may lie in a folder that is not shown.
-        let target = launch.program().canonicalize().ok().filter(|_| is_confined);
+        let target = launch.program().canonicalize().ok().filter(|_| launch.confinement.is_some());
         Self {
             program: target.as_deref().unwrap_or(launch.program()).into(),
             name: launch.name.as_deref().unwrap_or(launch.program()).into(),
             args: command.get_args().map(Into::into).collect(),
-            variables: command.get_envs().filter_map(|(name, value)| Some((name.into(), value?.into()))).collect(),
-            dir: command.get_current_dir().map(Into::into),
+            variables: command.get_envs().filter_map(|(name, value)| Some((name.into(), inside(value?)))).collect(),
+            dir: command.get_current_dir().map(|dir| inside(dir.as_os_str())),
             umask: launch.umask,
             memory_bytes: launch.memory_bytes,
-            ports: launch.ports.clone(),
-            skipped_ids: if is_confined { launch.skipped_ids } else { 0 },
-            is_confined,
+            ports: if launch.has_own_loopback() { launch.ports.clone() } else { Vec::new() },
+            skipped_ids: if has_namespaces { launch.skipped_ids } else { 0 },
+            has_namespaces,
         }
     }
 }
@@ -62,7 +64,7 @@ impl Order {
 /// Clausal's side.
 pub fn start(launch: &Launch, [stdin, stdout, stderr]: [Stdio; 3]) -> io::Result<Started> {
     let mut command = match &launch.confinement {
-        Some(confinement) => confinement.command(launch.command.get_current_dir())?,
+        Some(confinement) => confinement.command(launch.command.get_current_dir(), &launch.ports)?,
         None => Command::new(std::env::current_exe()?),
     };
     let (ours, theirs) = UnixStream::pair().inspect_err(process::note_shortage)?;
@@ -115,7 +117,7 @@ pub fn main() -> ExitCode {
 
 fn supervise(socket: UnixStream) -> io::Result<()> {
     let order: Order = jsonl::read(BufReader::new(&socket)).map_err(io::Error::other)?;
-    os::become_supervisor(order.is_confined);
+    os::become_supervisor(order.has_namespaces);
     let started = listen(&order.ports).and_then(|listeners| Ok((listeners, spawn(&order)?)));
     let code = started.as_ref().err().map_or(0, |error| error.raw_os_error().unwrap_or(libc::EINVAL));
     let (listeners, leader) = started.map_or((Vec::new(), None), |(listeners, leader)| (listeners, Some(leader)));
@@ -124,7 +126,9 @@ fn supervise(socket: UnixStream) -> io::Result<()> {
 
     let watch = socket.try_clone().and_then(|mut socket| {
         std::thread::Builder::new().spawn(move || {
-            let _closed = socket.read_to_end(&mut Vec::new());
+            while socket.read_exact(&mut [0]).is_ok() {
+                os::terminate_group(leader);
+            }
             os::kill_with_group(leader);
         })
     });
@@ -134,7 +138,7 @@ fn supervise(socket: UnixStream) -> io::Result<()> {
     let status = os::reap_until(leader);
     os::kill_with_group(leader);
     // The first process of a namespace takes all others with it.
-    if !order.is_confined {
+    if !order.has_namespaces {
         os::kill_descendants();
     }
     (&socket).write_all(&status.to_ne_bytes())

@@ -33,7 +33,7 @@ pub struct Account<'a> {
 }
 
 pub fn local_zone() -> String {
-    jiff::tz::TimeZone::system().iana_name().unwrap_or("UTC").into()
+    clausal_kit::run::this_machine("").time_zone
 }
 
 /// Why an account cannot give this capture.

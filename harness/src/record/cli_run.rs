@@ -2,11 +2,12 @@
 
 use std::hash::{BuildHasher, RandomState};
 
-use clausal_clauses::agent_cli::subject::{self, CallResult};
+use clausal_clauses::agent_cli::subject::{self, CallResult, Cli};
 use clausal_clauses::core::text;
 use clausal_clauses::formats::capture::{Asked, Built, Digests, Expect, Meta, Origin};
 use clausal_kit::protocol::{Call, Method};
-use clausal_kit::{Context, Invocation};
+use clausal_kit::run::this_machine;
+use clausal_kit::{Context, Invocation, Request};
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -57,15 +58,6 @@ impl From<Error> for NotRecorded {
 /// Recordings that belong together, and are saved together.
 pub type Recorded = Result<Vec<Recording>, NotRecorded>;
 
-/// Node's name for this system.
-pub fn platform() -> &'static str {
-    match std::env::consts::OS {
-        "macos" => "darwin",
-        "windows" => "win32",
-        other => other,
-    }
-}
-
 /// Where calls take place.
 pub struct RunContext<'a> {
     pub recorder: &'a Recorder,
@@ -91,17 +83,9 @@ pub struct CliRun {
 impl RunContext<'_> {
     pub fn call(&self, method: Method, asked: Asked) -> Result<CliRun, NotRecorded> {
         let binary = &self.recorder.binary;
-        let host = Context {
-            binary: binary.clone(),
-            pin: asked.pin.clone(),
-            mcp: asked.mcp.clone(),
-            platform: platform().into(),
-            now: Timestamp::now().as_millisecond(),
-            time_zone: self.zone.into(),
-        };
-        // A real CLI refuses an id that it has seen before.
-        let seed = RandomState::new().hash_one(()) >> 11;
-        let call = Call::new(method, seed, host, asked.request.clone());
+        let here = this_machine(binary);
+        let host = Context { pin: asked.pin.clone(), mcp: asked.mcp.clone(), time_zone: self.zone.into(), ..here };
+        let call = real_call(method, host, asked.request.clone());
         let (invocation, ended, result, dialogue) = match self.recorder.two_way().zip(self.client) {
             Some(((caller, protocol), (way, workspace))) => {
                 let (invocation, request) = (caller.opening(&call, protocol), &call.request);
@@ -133,7 +117,7 @@ impl RunContext<'_> {
             exit_code: *ended.exit.as_ref().unwrap_or(&1),
             session_id: asked.request.session_id.clone(),
             cli_version: self.version.map(String::from),
-            platform: Some(platform().into()),
+            platform: Some(call.host.platform),
             // The end, since a wait that the CLI reports counts from about then.
             captured_at: now(),
             origin: Some(self.origin),
@@ -164,7 +148,9 @@ impl RunContext<'_> {
     pub fn ask(&self, args: impl IntoIterator<Item = impl Into<String>>) -> CliOutput {
         let binary = &self.recorder.binary;
         let invocation = Invocation { binary: binary.clone(), ..Invocation::default() }.args(args);
-        self.redacted(Runner::new(binary, self.launcher, self.recorder.bounds()).start(&invocation, &mut |_| {}))
+        let runner = Runner::new(binary, self.launcher, self.recorder.bounds());
+        let _kept_by_the_runner = runner.run(invocation, None);
+        self.redacted(runner.into_runs().remove(0).1)
     }
 
     fn redacted(&self, ended: CliOutput) -> CliOutput {
@@ -175,6 +161,11 @@ impl RunContext<'_> {
         };
         CliOutput { stdout: redacted(&ended.stdout), stderr: redacted(&ended.stderr), ..ended }
     }
+}
+
+/// With a fresh seed, as a real CLI refuses an id that it has seen before.
+pub fn real_call(method: Method, host: Context, request: Request) -> Call {
+    Call::new(method, RandomState::new().hash_one(()) >> 11, host, request)
 }
 
 /// To the millisecond, as JavaScript reads times.

@@ -18,6 +18,7 @@ pub struct Confined<'a> {
     pub confinement: &'a Confinement,
     pub install: &'a Install,
     pub model: &'a Model,
+    pub port: u16,
     pub folder: &'a Path,
     pub workspace: &'a Path,
     pub env: &'a [(String, String)],
@@ -31,7 +32,7 @@ impl Launcher for Confined<'_> {
         launch.mount(self.install.needs().into_iter().chain(["/opt".into()]).map(Mount::read));
         launch.command.args(&invocation.args).current_dir(self.workspace);
         launch.command.envs(self.env.iter().cloned()).envs(&invocation.env);
-        Launch { name: Some(self.install.binary.as_str().into()), ports: vec![PORT], ..launch }
+        Launch { name: Some(self.install.binary.as_str().into()), ports: vec![self.port], ..launch }
     }
 
     fn serve(&self, listener: TcpListener) {

@@ -9,6 +9,7 @@ mod client;
 mod comparison;
 pub mod confine;
 pub mod drift;
+pub mod live;
 pub mod log;
 mod model;
 mod plans;

@@ -30,7 +30,7 @@ pub struct Recorder {
     pub(super) timeout: Duration,
     /// The catalog's, for a provider whose CLI it has.
     pub(super) catalog_config: Option<RecordConfig>,
-    manifest: Manifest,
+    pub(super) manifest: Manifest,
     calls: Calls,
     limits: Limits,
 }
@@ -45,7 +45,7 @@ enum Calls {
 fn vet(found: &Found) -> Result<std::result::Result<(Program, Manifest), Outcome>> {
     if found.provider.adapter.is_some() {
         let name = &found.provider.name;
-        return Err(Error::Input(format!("{name} is an adapter, and only a provider can be recorded through")));
+        return Err(Error::Input(format!("{name} is an adapter, and only a provider can be run or recorded through")));
     }
     let job = Job::new(found.clone(), &Options::default());
     if let Some(other) = job.contract().filter(|contract| contract.id != CONTRACT.id) {

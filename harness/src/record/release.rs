@@ -75,6 +75,11 @@ fn prefix(package: &str, version: Option<&str>) -> Result<PathBuf> {
 /// The package's own scripts, which often put its program in place, run confined and after the download.
 fn from_npm(name: &str, wanted: &str, prefix: &Path) -> Result<()> {
     let npm = Install::of_tool("npm")?;
+    // From npm 12 on, no flag runs the scripts of a package that is not named here.
+    files::write_atomically(
+        &prefix.join("package.json"),
+        serde_json::json!({"allowScripts": {name: true}}).to_string(),
+    )?;
     let download = ["install", "--ignore-scripts", "--no-audit", "--no-fund", wanted, "--prefix"];
     run(Command::new(&npm.program).args(download).arg(prefix), wanted)?;
     let mut launch = Launch::new(&npm.program, launch::confinement()?);

@@ -69,6 +69,7 @@ pub struct ScriptedEnv<'a> {
     /// The paths as the CLI sees them.
     pub seen: Paths,
     record_config: &'a RecordConfig,
+    port: u16,
     zone: String,
     way: Way,
     env: Vec<(String, String)>,
@@ -105,7 +106,11 @@ impl<'a> ScriptedEnv<'a> {
             model.expect_no_tools();
         }
         let usual = [launch::HOME, confine::EXCHANGE, "/tmp"];
-        let (port, [home, exchange, temporary], clausal) = if scripted.confinement.is_some() {
+        let (port, [home, exchange, temporary], clausal) = if scripted
+            .confinement
+            .as_ref()
+            .is_some_and(|it| it.has_namespaces())
+        {
             (confine::PORT, usual.map(PathBuf::from), launch::CLAUSAL.into())
         } else {
             let real = ["home", "run", "tmp"].map(|folder| root.join(folder));
@@ -126,6 +131,7 @@ impl<'a> ScriptedEnv<'a> {
             redactor,
             seen,
             record_config,
+            port,
             zone,
             way: options.way.clone(),
             env: Vec::new(),
@@ -146,9 +152,15 @@ impl<'a> ScriptedEnv<'a> {
         let Scripted { recorder, install, confinement, version, .. } = self.scripted;
         let (workspace, env) = (&self.seen.workspace, &self.env);
         let launcher: &dyn Launcher = match confinement {
-            Some(confinement) => {
-                &Confined { confinement, install, model: &self.model, folder: &self.root, workspace, env }
-            }
+            Some(confinement) => &Confined {
+                confinement,
+                install,
+                model: &self.model,
+                port: self.port,
+                folder: &self.root,
+                workspace,
+                env,
+            },
             None => &Direct { program: &install.program, workspace, env: Some(env) },
         };
         let (redactor, zone, version) = (&self.redactor, self.zone.as_str(), version.as_deref());
@@ -164,7 +176,7 @@ impl<'a> ScriptedEnv<'a> {
             program: install.target.clone(),
             env: self.env.iter().filter(|(name, _)| name != "PWD").cloned().collect(),
             mounts: install.needs().into_iter().map(Mount::read).chain([home]).collect(),
-            ports: self.scripted.confinement.iter().map(|_| confine::PORT).collect(),
+            ports: vec![self.port],
             serve: Box::new(self.model.server()),
             call_time,
         }

@@ -25,9 +25,13 @@ pub fn render(report: &Report) -> String {
 
 /// JSON with no secret, and nothing that a terminal or a GitHub Actions log would act on.
 pub fn printable(value: &impl Serialize) -> String {
-    let json = serde_json::to_string_pretty(value).expect("reports have only string keys");
+    escaped(&secrets::redact(&serde_json::to_string_pretty(value).expect("reports have only string keys")))
+}
+
+/// The same JSON and a line's end, with nothing that a terminal or a log would act on.
+pub fn escaped(json: &str) -> String {
     let mut printable = String::with_capacity(json.len());
-    for character in secrets::redact(&json).chars().chain(['\n']) {
+    for character in json.chars().chain(['\n']) {
         match console::is_unprintable(character) {
             true => printable += &format!("\\u{:04x}", u32::from(character)),
             false => printable.push(character),

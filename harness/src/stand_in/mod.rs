@@ -11,11 +11,13 @@ pub mod mock;
 mod output;
 mod purpose;
 
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use clausal_clauses::agent_cli::adapter::Conduct;
+use clausal_clauses::core::text;
 use clausal_clauses::formats::catalog::arguments::{Arguments, Reading};
 use clausal_clauses::formats::catalog::{self, Cli, Mode};
 use serde::Serialize;
@@ -23,7 +25,7 @@ use serde::de::DeserializeOwned;
 
 use self::messages::{Begin, Input, Orders, Origin, Purpose, Remote, Source, Start};
 pub use self::output::CHILD_TIME;
-use crate::sys::{Result, files, os};
+use crate::sys::{IoContext, Result, files, os};
 
 /// The first argument that makes this executable a stand-in. The second is its script.
 pub const ARGUMENT: &str = "--stand-in";
@@ -42,18 +44,51 @@ pub fn install(script: &Path, clausal: &Path, argument: &str, orders: &impl Seri
         false => format!("#!/bin/sh\nexec {} {argument} \"$0\" \"$@\"", shlex::try_quote(&clausal).unwrap_or_default()),
     };
     let orders = serde_json::to_string(orders).expect("its keys are strings");
-    files::write_executable(script, format!("{opening}\n{orders}\n"))
+    files::write_executable(script, format!("{opening}\n{orders}\n"))?;
+    if let [_, exe, cmd] = &self::files(script)[..] {
+        let _absent_at_first = std::fs::remove_file(exe);
+        std::fs::hard_link(&*clausal, exe).or_else(|_| std::fs::copy(&*clausal, exe).map(drop)).cannot("write", exe)?;
+        files::write_atomically(cmd, "@\"%~dpn0.exe\" %*\r\n")?;
+    }
+    Ok(())
+}
+
+/// All that [`install`] writes. Windows runs no script, so there a copy of clausal lies beside it under the CLI's name.
+pub fn files(script: &Path) -> Vec<PathBuf> {
+    let endings: &[&str] = if cfg!(windows) { &["", "exe", "cmd"] } else { &[""] };
+    endings.iter().map(|ending| script.with_added_extension(ending)).collect()
+}
+
+/// The one of these that a host should start.
+pub fn program(script: &Path) -> PathBuf {
+    script.with_added_extension(std::env::consts::EXE_EXTENSION)
+}
+
+/// The arguments of this process. For `CLI.exe` beside a script, they begin as if the script had been started.
+pub fn own_arguments() -> impl Iterator<Item = OsString> {
+    let as_the_script = || {
+        let exe = std::env::current_exe()
+            .ok()
+            .filter(|exe| exe.extension().is_some_and(|it| it.eq_ignore_ascii_case("exe")))?;
+        let script = exe.with_extension("");
+        Some([argument_in(&script)?.into(), script.into()])
+    };
+    as_the_script().into_iter().flatten().chain(std::env::args_os().skip(1))
+}
+
+fn argument_in(script: &Path) -> Option<String> {
+    let source = text::read(script, "", text::SETTINGS_LIMIT).ok().filter(|source| source.starts_with("#!"))?;
+    source.lines().take(2).flat_map(str::split_whitespace).find(|word| word.starts_with(ARGUMENT)).map(String::from)
 }
 
 /// Whether this file is one that [`install`] wrote.
 pub fn is_one(script: &Path) -> bool {
-    let source = clausal_clauses::core::text::read(script, "", clausal_clauses::core::text::SETTINGS_LIMIT);
-    source.is_ok_and(|source| source.starts_with("#!") && source.lines().take(2).any(|line| line.contains(ARGUMENT)))
+    argument_in(script).is_some() || cfg!(windows) && argument_in(&script.with_extension("")).is_some()
 }
 
 /// The folder of the script that this process was started by, its orders, and its own arguments.
 pub fn started<T: DeserializeOwned>() -> io::Result<(PathBuf, T, Start)> {
-    let mut args = std::env::args_os().skip(2);
+    let mut args = own_arguments().skip(1);
     let script = std::fs::canonicalize(args.next().unwrap_or_default())?;
     let orders = serde_json::from_str(std::fs::read_to_string(&script)?.lines().last().unwrap_or_default())?;
     let start = Start::now(args.map(|arg| arg.to_string_lossy().into_owned()).collect());

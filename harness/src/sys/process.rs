@@ -7,6 +7,8 @@ use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
+use clausal_kit::run::watch::{Cancel, Process};
+
 use super::os;
 use super::threads::lock;
 
@@ -18,6 +20,8 @@ const TOOL_OUTPUT: usize = 16 << 20;
 const RUNTIME_ADDRESS_SPACE: u64 = 4 << 30;
 
 static LIVE_GROUPS: Mutex<BTreeMap<u32, Stopper>> = Mutex::new(BTreeMap::new());
+/// Set where an interrupt should end only the turn, whose result is still wanted.
+pub static INTERRUPT_CANCELS: OnceLock<Cancel> = OnceLock::new();
 static SHORTAGE: OnceLock<String> = OnceLock::new();
 
 /// Remembers an error that shows this machine to be short of memory, processes or descriptors.
@@ -47,6 +51,9 @@ pub fn shortage() -> Option<&'static str> {
 /// Children in their own groups miss a terminal's Ctrl-C, so this passes it on.
 pub fn end_children_on_interrupt() {
     let _already_set = ctrlc::set_handler(|| {
+        if let Some(turn) = INTERRUPT_CANCELS.get().filter(|turn| !turn.is_cancelled()) {
+            return turn.cancel();
+        }
         // Held to the end, so that nothing new starts.
         let groups = lock(&LIVE_GROUPS);
         groups.values().for_each(Stopper::stop);
@@ -145,6 +152,23 @@ impl Group {
                 return Ok(status);
             }
             std::thread::sleep((started.elapsed() / 20).clamp(Duration::from_micros(200), Duration::from_millis(10)));
+        }
+    }
+}
+
+impl Process for Group {
+    fn child(&mut self) -> &mut Child {
+        &mut self.child
+    }
+
+    fn status(&mut self) -> io::Result<Option<ExitStatus>> {
+        self.try_wait()
+    }
+
+    fn ask_to_end(&mut self) {
+        match &self.stopper.supervisor {
+            Some(supervisor) => supervisor.ask_to_end(),
+            None => self.stopper.stop(),
         }
     }
 }

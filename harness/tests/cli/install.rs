@@ -69,9 +69,7 @@ impl Machine {
         self.clausal(&["capture", "parrot", "--scripted"]).exits(0).says("recorded hello-pinned");
         self.clausal(&["check"]).exits(0);
 
-        // The versions and features that are compiled already.
-        self.project.write("registry/Cargo.lock", fs::read(repository().join("Cargo.lock")).unwrap());
-        let tested = self.cargo(&["test", "--features", "clausal/default"], &self.project.path("registry"));
+        let tested = self.cargo(&["test"], &self.project.path("registry"));
         for test in ["parrot::gate", "parrot::no-false-limit", "parrot::tests"] {
             let has_passed = |line: &str| line.contains(test) && line.ends_with("ok");
             assert!(tested.stdout.lines().any(has_passed), "{test} did not pass:\n{}", tested.output());
@@ -80,7 +78,10 @@ impl Machine {
         self.clausal(&["build"]).exits(0);
         self.clausal(&["index"]).exits(0);
         let passed = self.clausal(&["verify", "--strict", "--format", "json"]).exits(0).with_status("pass");
-        assert!(passed.ends_with(&["tests", "coverage", "rebuild", "index"].map(String::from)), "{passed:?}");
+        assert!(
+            passed.ends_with(&["tests", "coverage", "rebuild", "index", "reproduced"].map(String::from)),
+            "{passed:?}"
+        );
         self.project.read(&format!("{PROVIDER}/provider.lock"))
     }
 }
@@ -105,6 +106,9 @@ fn snapshot() -> PathBuf {
 fn from_git() -> String {
     let (machine, url) = (Machine::new(Table::new()), format!("file://{}", snapshot().display()));
     machine.install(&["--git", &url, "clausal"]);
+    let usual = std::env::var_os("PATH").unwrap();
+    let path = [machine.project.path("bin")].into_iter().chain(std::env::split_paths(&usual));
+    crate::tutorial::follow(&std::env::join_paths(path).unwrap());
     machine.write_a_provider(&["init", "--harness", &url])
 }
 
@@ -127,7 +131,7 @@ fn from_packages() -> String {
 }
 
 #[test]
-#[ignore = "slow: it builds clausal four times"]
+#[ignore = "slow: it builds clausal twice"]
 fn slow_both_kinds_of_install_take_a_new_provider_through_the_gate_to_the_same_bytes() {
     let (lock, other) = std::thread::scope(|scope| {
         let other = scope.spawn(from_packages);

@@ -26,19 +26,29 @@ mod limits;
 #[cfg(unix)]
 mod mock;
 mod odd_providers;
+#[cfg(target_os = "linux")]
+mod packages;
 mod rebuild;
 #[cfg(all(unix, feature = "record", feature = "javascript"))]
 mod record;
 mod reports;
 mod review;
+#[cfg(all(unix, feature = "record", feature = "javascript"))]
+mod run;
 mod sandbox;
 #[cfg(feature = "javascript")]
 mod saved_files;
 mod scaffold;
 #[cfg(unix)]
 mod scripts;
+#[cfg(all(target_os = "linux", feature = "record", feature = "javascript"))]
+mod seatbelt;
 mod service;
 #[cfg(feature = "javascript")]
 mod snapshots;
 mod support;
+#[cfg(unix)]
+mod tutorial;
 mod waivers;
+#[cfg(target_os = "linux")]
+mod workflow;

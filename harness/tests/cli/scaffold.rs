@@ -4,6 +4,8 @@ use std::fs;
 
 use crate::support::{Project, repository};
 
+const WORKFLOWS: [&str; 2] = [".github/workflows/gate.yml", ".github/workflows/drift.yml"];
+
 fn bare_folder() -> Project {
     let project = Project::empty();
     fs::remove_dir(project.path("providers-under-test")).unwrap();
@@ -16,12 +18,8 @@ pub fn registry(args: &[&str]) -> Project {
     project
 }
 
-fn harness_of(project: &Project) -> toml::Value {
-    project.read("Cargo.toml").parse::<toml::Table>().unwrap()["dev-dependencies"]["clausal"].clone()
-}
-
 #[test]
-fn init_makes_a_registry_whose_tests_do_not_record() {
+fn init_makes_a_registry_that_fetches_no_clausal_by_name() {
     let project = registry(&[]);
     for file in [".gitattributes", ".github/pull_request_template.md", "kit/src/lib.rs", "tests/contract.rs"] {
         assert!(project.path(file).is_file(), "{file}");
@@ -31,26 +29,42 @@ fn init_makes_a_registry_whose_tests_do_not_record() {
             .read(".github/CODEOWNERS")
             .contains("* @acme/team\n/providers-under-test/\n")
     );
-    let harness = harness_of(&project);
-    assert_eq!(harness["version"].as_str(), Some(concat!("=", env!("CARGO_PKG_VERSION"))));
-    assert_eq!(harness["default-features"].as_bool(), Some(false));
-    assert!(!harness["features"].to_string().contains("record"));
+    assert!(!project.read("Cargo.toml").contains("dependencies"));
+    for workflow in WORKFLOWS.map(|file| project.read(file)) {
+        assert!(workflow.contains("--harness URL, and commit'; exit 1") && !workflow.contains("--locked clausal"));
+    }
+    assert!(project.read("README.md").contains(&format!("--path {} clausal", env!("CARGO_MANIFEST_DIR"))));
     project.clausal(&["index", "--check"]).exits(0);
     project.clausal(&["init"]).exits(0).says("already");
 }
 
 #[test]
-fn the_manifest_and_the_workflows_take_the_harness_from_one_place() {
-    let project = registry(&["--harness", "git@example.com:team/clausal.git#abc123"]);
-    assert_eq!(harness_of(&project)["git"].as_str(), Some("ssh://git@example.com/team/clausal.git"));
-    assert_eq!(harness_of(&project)["rev"].as_str(), Some("abc123"));
-    for workflow in [".github/workflows/gate.yml", ".github/workflows/drift.yml"] {
-        assert!(project.read(workflow).contains("--git ssh://git@example.com/team/clausal.git --rev abc123"));
+fn a_source_that_is_chosen_later_reaches_the_tests_and_the_workflows() {
+    let project = registry(&[]);
+    project.edit(WORKFLOWS[0], "timeout-minutes: 60", "timeout-minutes: 9");
+    project.clausal(&["init", "--harness", "git@example.com:team/clausal.git#abc123"]).exits(0);
+    assert!(
+        project.read("tests/contract.rs").contains(r#""ssh://git@example.com/team/clausal.git", "--rev", "abc123""#)
+    );
+    for file in WORKFLOWS.into_iter().chain(["README.md"]) {
+        assert!(project.read(file).contains("--git ssh://git@example.com/team/clausal.git --rev abc123"), "{file}");
     }
+    assert!(project.read(WORKFLOWS[0]).contains("timeout-minutes: 9"));
 
     let project = registry(&["--harness", repository().to_str().unwrap()]);
-    assert_eq!(std::path::Path::new(harness_of(&project)["path"].as_str().unwrap()), repository().join("harness"));
+    assert!(project.read(WORKFLOWS[0]).contains(&format!("--path {} clausal", env!("CARGO_MANIFEST_DIR"))));
     bare_folder().clausal(&["init", "--harness", "nowhere"]).exits(2).says("neither a checkout");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_registrys_own_tests_compile_nothing_but_themselves() {
+    let project = registry(&[]);
+    project.copy("providers-under-test/codex-ts", "providers-under-test/codex-ts");
+    let mut cargo = std::process::Command::new(env!("CARGO"));
+    cargo.args(["test", "failure-honest"]).current_dir(project.root()).env_remove("CARGO_TARGET_DIR");
+    let ran = crate::support::Ran::of(&mut cargo).exits(0).says("codex-ts::failure-honest ... ok");
+    assert_eq!(ran.output().matches("Compiling").count(), 1);
 }
 
 #[test]

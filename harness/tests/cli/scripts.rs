@@ -84,7 +84,7 @@ fn only_a_maintainers_own_branch_or_approval_of_this_very_commit_counts() {
 }
 
 #[test]
-#[ignore = "needs actionlint and shellcheck"]
+#[ignore = "needs actionlint, shellcheck and zizmor"]
 fn the_linters_accept_every_workflow() {
     let registries = [
         registry(&[]),
@@ -96,7 +96,8 @@ fn the_linters_accept_every_workflow() {
             let paths = fs::read_dir(root.join(folder)).unwrap().map(|entry| entry.unwrap().path());
             paths.filter(|path| path.extension().is_some_and(|found| found == extension)).collect::<Vec<_>>()
         };
-        assert_eq!(files(".github/workflows", "yml").len(), 2);
+        assert!(files(".github/workflows", "yml").len() >= 2);
+        Ran::of(Command::new("zizmor").arg("--offline").args(files(".github/workflows", "yml"))).exits(0);
         Ran::of(Command::new("actionlint").args(files(".github/workflows", "yml")).current_dir(root)).exits(0);
     }
 }

@@ -1,6 +1,6 @@
 //! Cargo in confinement, since `include_str!` and `env!` read what they like.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use clausal_clauses::core::text;
@@ -43,7 +43,15 @@ pub fn confined(confinement: Confinement, toolchain: &Toolchain, stage: &Path, s
         Mount::Write { from: scratch.into(), at: "/tmp".into() },
         Mount::write(stage),
     ]);
+    if !launch.has_namespaces() {
+        // Nothing can be put in their place, and Cargo stops at settings that it cannot read.
+        launch.mount(stage.ancestors().map(|above| above.join(".cargo")).chain([home]).flat_map(settings_in));
+    }
     let path = launch::search_path([&*tools].into_iter().chain(others.iter().flat_map(Install::path_folders)));
-    launch.command.env("PATH", path).env("HOME", launch::HOME);
+    launch.command.env("PATH", path).env("HOME", launch::HOME).env("TMPDIR", "/tmp");
     Ok(launch)
+}
+
+fn settings_in(folder: PathBuf) -> [Mount; 2] {
+    ["config", "config.toml"].map(|name| Mount::read(folder.join(name)))
 }

@@ -117,7 +117,12 @@ impl Stage {
         let mirrors = fs::read_dir(cargo_home.join("registry/src")).into_iter().flatten().flatten();
         let remapped = remapped.map(|(from, to)| (from.to_owned(), to)).into_iter();
         let remapped = remapped.chain(mirrors.map(|mirror| (mirror.path(), "/crates".into())));
-        let flags: Vec<_> = remapped.map(|(from, to)| format!("--remap-path-prefix={}={to}", from.display())).collect();
+        let mut flags: Vec<_> =
+            remapped.map(|(from, to)| format!("--remap-path-prefix={}={to}", from.display())).collect();
+        if self.toolchain.field("host").ends_with("-msvc") {
+            // That linker would write the time, and the id of a file of debug symbols.
+            flags.extend(["-Clink-arg=/Brepro", "-Clink-arg=/DEBUG:NONE"].map(String::from));
+        }
         launch.command.args(args).current_dir(&self.root).envs::<_, _, OsString>([
             ("CARGO_BUILD_BUILD_DIR", self.root.join("target").into()),
             ("CARGO_BUILD_TARGET", self.toolchain.field("host").into()),

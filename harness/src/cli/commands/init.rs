@@ -9,8 +9,11 @@ use super::init_adapter;
 use crate::checks::index;
 use crate::registry::Registry;
 use crate::scaffold::{self, Values};
-use crate::sys::{Error, Exit, IoContext, Result, console, files, git};
+use crate::sys::{Error, Exit, IoContext, Result, console, files, git, os};
 
+/// The Git URL of this program's source, if its builder gave one.
+const BUILT_URL: Option<&str> = option_env!("CLAUSAL_SOURCE_URL");
+const NO_SOURCE: &str = "echo '::error::Say where to get clausal: run clausal init --harness URL, and commit'; exit 1";
 const CODEOWNERS: &str = ".github/CODEOWNERS";
 const NO_OWNER: &str = "@OWNER";
 /// What a repository often has already. These stay as they are.
@@ -23,7 +26,7 @@ const TESTS: &str = "tests/contract.rs";
 /// Set up the check of an adapter that you have, or make the current folder a registry of providers
 #[derive(clap::Args)]
 pub struct Args {
-    /// Where its tests and workflows take clausal from; URL#REV pins a commit [default: this version on crates.io]
+    /// Where its tests and workflows take clausal from; URL#REV pins a commit [default: where this clausal came from]
     #[arg(long, value_name = "PATH or GIT-URL")]
     harness: Option<String>,
     /// The GitHub user or team for CODEOWNERS, such as @acme/maintainers [default: the owner of the remote `origin`]
@@ -34,13 +37,14 @@ pub struct Args {
 }
 
 enum Source {
-    CratesIo,
     Git {
         url: String,
         rev: Option<String>,
     },
     /// The folder of the `clausal` package.
     Path(String),
+    /// The same, where nobody chose it. A hosted runner will not have it.
+    BuiltFrom(String),
 }
 
 pub fn run(args: Args) -> Result<Exit> {
@@ -48,16 +52,29 @@ pub fn run(args: Args) -> Result<Exit> {
     if let Some(cli) = &args.adapter.adapter {
         return init_adapter::run(&args.adapter, cli, &root);
     }
-    let source = args.harness.as_deref().map_or(Ok(Source::CratesIo), Source::parse)?;
+    let usual = BUILT_URL.map_or_else(|| Ok(Source::BuiltFrom(env!("CARGO_MANIFEST_DIR").into())), Source::parse)?;
+    let source = args.harness.as_deref().map(Source::parse).transpose()?;
     let registry = Registry::open(&root)?;
     let providers = text::label(&registry.providers_dir(), &root);
 
     let owner =
         args.owner.or_else(|| git::github_owner(&root)).map(|name| format!("@{}", name.trim().trim_start_matches('@')));
+    let (unchosen, source) = (usual.values(&providers, &root), source.as_ref().unwrap_or(&usual));
     let mut values = source.values(&providers, &root);
+    // What a plain `init` wrote gives way to a source that is chosen later.
+    let renewed = |text: &str| {
+        let pairs = unchosen.0.iter().zip(&values.0).filter(|((name, _), _)| *name != "__EXCLUDE__");
+        pairs.fold(text.to_owned(), |text, ((_, old), (_, new))| text.replace(old, new))
+    };
+    let mut renewals = Vec::new();
+    for (path, _) in scaffold::files(scaffold::REGISTRY).into_iter().map(|file| values.file(file)) {
+        let present = std::fs::read_to_string(root.join(&path)).unwrap_or_default();
+        renewals.extend(Some((path, renewed(&present))).filter(|(_, renewed)| *renewed != present));
+    }
     values.0.extend([("__OWNER__", owner.clone().unwrap_or(NO_OWNER.into())), ("__PROVIDERS__", providers.clone())]);
     let wanted = scaffold::files(scaffold::REGISTRY).into_iter().map(|file| values.file(file)).chain(scaffold::kit());
-    let mut writes = plan(&root, wanted)?;
+    let mut writes = plan(&root, wanted.filter(|(path, _)| renewals.iter().all(|(renewed, _)| renewed != path)))?;
+    writes.extend(renewals);
     if !root.join(index::FILE).exists() {
         writes.push((index::FILE.into(), index::render(&[])));
     }
@@ -73,7 +90,11 @@ pub fn run(args: Args) -> Result<Exit> {
         0 => "This folder is a registry already.".into(),
         count => format!("Made this folder a registry: wrote {count} files."),
     });
-    if let Source::Path(path) = &source
+    link_this_program(&root);
+    if let Source::BuiltFrom(_) = source {
+        console::say("The workflows stop until you say where they get clausal: clausal init --harness GIT-URL");
+    }
+    if let Source::Path(path) = source
         && !lies_inside(path, &root)
     {
         console::say(format!("The workflows install clausal from {path}, which a hosted runner will not have."));
@@ -85,11 +106,20 @@ pub fn run(args: Args) -> Result<Exit> {
     Ok(Exit::Passed)
 }
 
+/// So that `cargo test` finds a clausal that is not on `PATH`.
+fn link_this_program(root: &Path) {
+    let link = root.join("target/clausal/bin/clausal").with_extension(std::env::consts::EXE_EXTENSION);
+    if let (Err(_), Ok(program)) = (which::which("clausal"), std::env::current_exe()) {
+        let _built_otherwise =
+            std::fs::create_dir_all(link.with_file_name("")).and_then(|()| os::link(&program, &link));
+    }
+}
+
 /// The files to write. Nothing of the person's is ever replaced.
 fn plan(root: &Path, wanted: impl Iterator<Item = (String, String)>) -> Result<Vec<(String, String)>> {
     let (mut writes, mut in_the_way) = (Vec::new(), Vec::new());
     let mut kept = Vec::new();
-    let is_registry = std::fs::read_to_string(root.join(TESTS)).is_ok_and(|tests| tests.contains("clausal::test_main"));
+    let is_registry = std::fs::read_to_string(root.join(TESTS)).is_ok_and(|tests| tests.contains("clausal"));
     for (path, contents) in wanted {
         let target = root.join(&path);
         if let Some(file) = target.ancestors().skip(1).find(|folder| folder.is_file()) {
@@ -147,17 +177,16 @@ impl Source {
     }
 
     fn values(&self, providers: &str, root: &Path) -> Values {
-        let version = format!("={}", env!("CARGO_PKG_VERSION"));
         let keys: Vec<(&str, &str)> = match self {
-            Self::CratesIo => vec![("version", &version)],
             Self::Git { url, rev: None } => vec![("git", url)],
             Self::Git { url, rev: Some(rev) } => vec![("git", url), ("rev", rev)],
-            Self::Path(path) => vec![("path", path)],
+            Self::Path(path) | Self::BuiltFrom(path) => vec![("path", path)],
         };
         let quote = |value: &str| shlex::try_quote(value).unwrap_or_default().into_owned();
         let flags: String = keys.iter().map(|(key, value)| format!(" --{key} {}", quote(value))).collect();
         let install = format!("cargo install --locked{flags} clausal");
-        let dependency: Vec<String> = keys.iter().map(|(key, value)| format!("{key} = {}", json!(value))).collect();
+        let words: Vec<String> = keys.iter().flat_map(|(key, value)| [format!("--{key}"), (*value).into()]).collect();
+        let step = if let Self::BuiltFrom(_) = self { NO_SOURCE } else { &install };
 
         let mut excluded = vec![json!(scaffold::KIT_FOLDER).to_string(), json!(providers).to_string()];
         if let Self::Path(path) = self
@@ -168,9 +197,9 @@ impl Source {
             excluded.push(json!(text::label(Path::new(checkout), root)).to_string());
         }
         Values(vec![
-            ("__SOURCE__", dependency.join(", ")),
+            ("__SOURCE__", format!("{words:?}")),
             ("__EXCLUDE__", excluded.join(", ")),
-            ("__INSTALL_YAML__", json!(install).to_string()),
+            ("__INSTALL_YAML__", json!(step).to_string()),
             ("__INSTALL__", install),
         ])
     }

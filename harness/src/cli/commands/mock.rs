@@ -78,8 +78,9 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     let dir = args.dir.clone().unwrap_or_else(|| scratch.path().join("mock"));
     let dir = std::path::absolute(&dir).cannot("find", &dir)?;
     let (script, clausal) = (dir.join(name), std::env::current_exe().cannot("find", Path::new("this program"))?);
-    if script.symlink_metadata().is_ok() && !stand_in::is_one(&script) {
-        return Err(Error::Input(format!("{} exists and is no mock: give another --dir", script.display())));
+    let files = stand_in::files(&script);
+    if let Some(other) = files.iter().find(|file| file.symlink_metadata().is_ok() && !stand_in::is_one(&script)) {
+        return Err(Error::Input(format!("{} exists and is no mock: give another --dir", other.display())));
     }
     match cli.filter(|_| args.real) {
         Some(cli) => install_real(&args, cli, &script, &clausal)?,
@@ -87,10 +88,10 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     }
     calls::reset(&dir, name).cannot("write", &dir.join(calls::FILE))?;
     if args.fault == Some(Fault::Missing) {
-        std::fs::remove_file(&script).cannot("remove", &script)?;
+        files.iter().try_for_each(|file| std::fs::remove_file(file).cannot("remove", file))?;
     }
     let Some((program, rest)) = args.command.split_first() else {
-        console::say(script.to_string_lossy());
+        console::say(stand_in::program(&script).to_string_lossy());
         return Ok(ExitCode::SUCCESS);
     };
     // A test must never reach the real CLI, and the person's account with it.

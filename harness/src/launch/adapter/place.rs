@@ -70,7 +70,7 @@ impl Place {
         let (own, work) = (scratch.path().join(BIN), scratch.path().join(WORK));
         std::fs::create_dir(&work).cannot("make", &work)?;
         git::init(&work)?;
-        let (seen, clausal) = match adapter.access.confinement {
+        let (seen, clausal) = match adapter.access.confinement.as_ref().filter(|it| it.has_namespaces()) {
             Some(_) => (Path::new(CONFINED), launch::CLAUSAL.into()),
             None => (scratch.path(), std::env::current_exe().cannot("find", Path::new("this program"))?),
         };
@@ -82,7 +82,7 @@ impl Place {
         let orders =
             Orders { cli: cli.clone(), release: adapter.release.clone(), probes: adapter.table.probes.clone(), origin };
         stand_in::install(&own.join(cli), &clausal, stand_in::ARGUMENT, &orders)?;
-        let (binary, cwd) = (seen.join(BIN).join(cli), seen.join(WORK));
+        let (binary, cwd) = (stand_in::program(&seen.join(BIN).join(cli)), seen.join(WORK));
         Ok(Self { binary, cwd, socket: own.join(SOCKET), script: own.join(cli), scratch })
     }
 
@@ -116,8 +116,10 @@ impl Place {
 
     /// Takes the stand-in away, or puts it back.
     pub fn set_missing(&self, is_missing: bool) {
-        let aside = self.scratch.path().join("aside");
-        let (from, to) = if is_missing { (&self.script, &aside) } else { (&aside, &self.script) };
-        let _there_already = std::fs::rename(from, to);
+        for file in stand_in::files(&self.script) {
+            let aside = self.scratch.path().join(format!("aside-{}", file.file_name().unwrap_or_default().display()));
+            let (from, to) = if is_missing { (&file, &aside) } else { (&aside, &file) };
+            let _there_already = std::fs::rename(from, to);
+        }
     }
 }

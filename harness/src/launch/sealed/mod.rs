@@ -13,6 +13,7 @@ use clausal_kit::{Invocation, Output};
 use serde_json::{Value, json};
 
 pub use self::pipes::Pipes;
+use super::confinement::seatbelt;
 use crate::registry::{Limits, Program};
 use crate::sys::process::{self, Group};
 use crate::sys::{Error, Result, os};
@@ -58,12 +59,19 @@ impl SealedProvider {
     }
 }
 
+/// Starts `program` with no variable, and in this system's sandbox. Only a probe shows whether that holds.
+pub(super) fn command(program: &Path, limits: Limits) -> Command {
+    let tool = cfg!(target_os = "macos").then(seatbelt::sandbox_exec).flatten();
+    let mut command = tool.map_or_else(|| Command::new(program), |tool| seatbelt::sealed(&tool, program));
+    os::seal(process::empty_environment(&mut command), limits.memory_bytes());
+    command
+}
+
 /// Starts an executable in the sandbox, or else the JavaScript worker.
 pub fn start(executable: Option<&Path>, limits: Limits) -> Result<Pipes> {
     let start = || {
-        let mut command = Command::new(executable.map_or_else(std::env::current_exe, |path| Ok(path.into()))?);
+        let mut command = command(&executable.map_or_else(std::env::current_exe, |path| Ok(path.into()))?, limits);
         command.args(executable.is_none().then_some(WORKER_ARGUMENT));
-        os::seal(process::empty_environment(&mut command), limits.memory_bytes());
         let [stdin, stdout, stderr] = Pipes::streams();
         Group::spawn(command.stdin(stdin).stdout(stdout).stderr(stderr))
     };

@@ -68,7 +68,7 @@ pub fn recording(
         exit_code,
         session_id: given.session_id,
         cli_version: given.cli_version,
-        platform: Some(cli_run::platform().into()),
+        platform: Some(clausal_kit::run::this_machine("").platform),
         captured_at: at.or(given.written).unwrap_or_else(cli_run::now),
         source: Some("Taken from a saved log.".into()),
         origin: Some(Origin::Log),

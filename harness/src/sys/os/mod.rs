@@ -1,4 +1,4 @@
-//! All that is particular to an operating system. Only Linux has been tested.
+//! All that is particular to an operating system.
 
 #[cfg(target_os = "linux")]
 mod linux;

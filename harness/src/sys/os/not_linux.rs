@@ -1,4 +1,4 @@
-//! Systems for which there is no sandbox.
+//! Systems without the facilities of Linux.
 
 pub fn seal(_command: &mut std::process::Command, _memory_bytes: u64) {}
 

@@ -1,6 +1,6 @@
 //! Processes and their limits on Unix.
 
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::os::fd::{FromRawFd, RawFd};
 use std::os::unix::fs::OpenOptionsExt;
 pub use std::os::unix::net::{UnixListener, UnixStream};
@@ -24,6 +24,10 @@ impl Supervisor {
         let _gone_already = self.0.shutdown(std::net::Shutdown::Write);
     }
 
+    pub fn ask_to_end(&self) {
+        let _gone_already = (&self.0).write(&[0]);
+    }
+
     /// Waits until the program and its descendants have ended. It is told once.
     pub fn status(&self) -> Option<ExitStatus> {
         let mut status = [0; 4];
@@ -39,6 +43,11 @@ pub fn own_group(command: &mut Command) {
 pub fn kill_group(leader: u32) {
     // SAFETY: a system call with no pointers.
     unsafe { libc::killpg(leader as libc::pid_t, libc::SIGKILL) };
+}
+
+pub fn terminate_group(leader: u32) {
+    // SAFETY: a system call with no pointers.
+    unsafe { libc::killpg(leader as libc::pid_t, libc::SIGTERM) };
 }
 
 /// A leader may have left its group.

@@ -27,6 +27,8 @@ pub enum Supervisor {}
 impl Supervisor {
     pub fn stop(&self) {}
 
+    pub fn ask_to_end(&self) {}
+
     pub fn status(&self) -> Option<std::process::ExitStatus> {
         None
     }

@@ -71,6 +71,7 @@ fn completes_a_turn_with_a_mock(project: &Project, table: &toml::Value) {
 fn slow_published_adapters_get_one_finding_for_each_known_fault() {
     let project = Project::bare();
     project.copy("examples/published", "");
+    project.edit("install.sh", "=../../packages", &format!("={:?}", repository().join("packages")));
     Ran::of(&mut Command::new(project.path("install.sh"))).exits(0);
     let expected: [(_, &[&str]); 10] = [
         ("codex-sdk", &["output-tolerant/noise", "process/cancel", "process/early-exit"]),

@@ -179,3 +179,15 @@ fn a_mock_replaces_only_a_mock() {
     mock.project.clausal(&["mock", "claude", "--dir", "bin"]).exits(2).says("is no mock");
     assert_eq!(mock.project.read("bin/claude"), "mine");
 }
+
+#[test]
+fn a_copy_of_clausal_named_as_on_windows_plays_the_script_beside_it() {
+    let mock = Mock::new(&["codex", "limit"]);
+    let exe = mock.project.path("bin/codex.EXE");
+    crate::support::Ran::of(std::process::Command::new("cp").arg(env!("CARGO_BIN_EXE_clausal")).arg(&exe)).exits(0);
+    let mut command = std::process::Command::new(exe);
+    crate::support::Ran::of(command.args(["exec", "--json", "hi"]).current_dir(mock.project.root()))
+        .exits(1)
+        .says("usage limit");
+    assert_eq!(mock.calls()[0]["args"], serde_json::json!(["exec", "--json", "hi"]));
+}

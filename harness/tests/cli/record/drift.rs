@@ -69,10 +69,10 @@ fn a_saved_capture_stands_in_for_a_required_one_but_never_for_a_claim() {
 #[test]
 fn accept_replaces_only_what_has_changed() {
     let parrot = recorded();
-    let untouched = parrot.saved("bad-session.meta.json");
+    let untouched = parrot.saved("auth-in.meta.json");
     parrot.set("PARROT_FAULT", "adds");
     drift(&parrot, "--accept").exits(0).says("/mood added (string)\n").says("parrot: replaced hello, resume");
-    assert!(parrot.saved("hello.stdout.jsonl").contains("mood") && parrot.saved("bad-session.meta.json") == untouched);
+    assert!(parrot.saved("hello.stdout.jsonl").contains("mood") && parrot.saved("auth-in.meta.json") == untouched);
     drift(&parrot, "--accept").exits(0).says("replaced no capture");
 }
 

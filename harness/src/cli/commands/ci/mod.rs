@@ -29,7 +29,7 @@ pub struct Args {
 pub fn run(Args { mut scope, reports }: Args) -> Result<Exit> {
     // A workflow passes an empty text where there is no base.
     scope.changed_since.take_if(|reference| reference.is_empty());
-    // Only Linux can confine, so only there is a skip a failure, and only there does a fetched CLI run.
+    // Only the confinement of Linux has been tried, so only there is a skip a failure, or a CLI fetched.
     scope.selection.strict |= cfg!(target_os = "linux");
     fetch_packages(&WorkingDir::open()?)?;
     let report = verify::report(&scope, cfg!(target_os = "linux"), |_| true)?;

@@ -1,14 +1,16 @@
-//! The commands that record a real CLI.
+//! The commands that start a real CLI.
 
 mod capture;
 mod capture_release;
 mod drift;
+mod run;
 mod scrub;
 mod session;
 mod turn;
 mod warnings;
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use crate::record::thread;
 use crate::sys::{Exit, IoContext, Result};
@@ -20,6 +22,7 @@ pub enum Command {
     Scrub(scrub::Args),
     Turn(turn::Args),
     Drift(drift::Args),
+    Run(run::Args),
     /// What a recorded CLI starts as its MCP server
     #[command(hide = true, name = thread::COMMAND)]
     ThreadServer {
@@ -28,15 +31,17 @@ pub enum Command {
     },
 }
 
-pub fn run(command: Command) -> Result<Exit> {
-    match command {
+pub fn run(command: Command) -> Result<ExitCode> {
+    let exit = match command {
         Command::Capture(args) => capture::run(args),
         Command::CaptureRelease(args) => capture_release::run(args),
         Command::Scrub(args) => scrub::run(args),
         Command::Turn(args) => turn::run(args),
         Command::Drift(args) => drift::run(args),
+        Command::Run(args) => return run::run(args),
         Command::ThreadServer { file, author } => {
             thread::serve(&file, &author).map(|()| Exit::Passed).cannot("serve", &file)
         }
-    }
+    };
+    exit.map(|exit| ExitCode::from(exit as u8))
 }

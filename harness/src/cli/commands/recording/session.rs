@@ -70,7 +70,7 @@ impl Running {
             let failures = human::failures(&ProviderOutcome { name, contract, path, checks: vec![outcome.clone()] });
             console::tell(anstream::adapter::strip_str(failures.trim_end()).to_string());
         };
-        Ok(opened.inspect_err(report).inspect_err(|_| console::tell(format!("error: {name} cannot be recorded"))).ok())
+        Ok(opened.inspect_err(report).inspect_err(|_| console::tell(format!("error: {name} cannot be started"))).ok())
     }
 }
 

@@ -30,7 +30,7 @@ jobs:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v7
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           fetch-depth: 0
           persist-credentials: false
@@ -41,10 +41,10 @@ jobs:
           sudo apt-get update && sudo apt-get install -y bubblewrap
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - id: tools
-        uses: actions/cache/restore@v5
+        uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
         with:
           path: ${{ runner.temp }}/tools
-          key: tools-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('Cargo.lock', '.github/workflows/gate.yml') }}
+          key: tools-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('.github/workflows/gate.yml') }}
       - if: steps.tools.outputs.cache-hit != 'true'
         run: __INSTALL_YAML__
         env:
@@ -53,23 +53,27 @@ jobs:
         run: cargo install --locked --root "$RUNNER_TEMP/tools" cargo-llvm-cov
       # Before any provider has run.
       - if: steps.tools.outputs.cache-hit != 'true'
-        uses: actions/cache/save@v5
+        uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
         with:
           path: ${{ runner.temp }}/tools
           key: ${{ steps.tools.outputs.cache-primary-key }}
-      - run: rustup component add llvm-tools && echo "$RUNNER_TEMP/tools/bin" >>"$GITHUB_PATH"
+      # Away from any rust-toolchain.toml, as clausal builds with the default toolchain.
+      - run: rustup component add llvm-tools
+        working-directory: ${{ runner.temp }}
       - id: event
-        run: clausal ci-event >>"$GITHUB_OUTPUT"
+        run: PATH="$RUNNER_TEMP/tools/bin:$PATH" clausal ci-event >>"$GITHUB_OUTPUT"
         env:
           GH_TOKEN: ${{ github.token }}
-      - run: clausal ci --changed-since "$BASE" --partition "$PARTITION" ${APPROVED:+--approved}
+      - run: |
+          PATH="$RUNNER_TEMP/tools/bin:$PATH"
+          clausal ci --changed-since "$BASE" --partition "$PARTITION" ${APPROVED:+--approved}
         env:
           BASE: ${{ steps.event.outputs.base }}
           APPROVED: ${{ steps.event.outputs.approved == 'true' || '' }}
           PARTITION: ${{ matrix.partition }}
           # Where a runner cannot confine. It is thrown away, and holds no secret.
           CLAUSAL_ALLOW_UNCONFINED: ${{ runner.os != 'Linux' }}
-      - uses: actions/upload-artifact@v6
+      - uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
         if: ${{ !cancelled() }}
         with:
           name: reports-${{ strategy.job-index }}-${{ matrix.os }}

@@ -42,7 +42,7 @@ fn field(json: &str, key: &str) -> Option<String> {
 
 fn emit(kind: &str, text: &str) {
     let key = if has_fault("renames") && kind == "end" { "content" } else { "text" };
-    let extra = if has_fault("adds") { r#","mood":"good""# } else { "" };
+    let extra = if has_fault("adds") && kind == "end" { r#","mood":"good""# } else { "" };
     println!(r#"{{"type":"{kind}","{key}":{}{extra}}}"#, quoted(text));
 }
 

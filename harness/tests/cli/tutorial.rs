@@ -1,0 +1,1 @@
+pub fn follow(_: &std::ffi::OsStr) {}

@@ -1,0 +1,2 @@
+export { serve } from "./serve.js";
+export { standIn } from "./stand-in.js";
