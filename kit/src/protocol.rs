@@ -1,4 +1,4 @@
-//! The messages between the harness and a provider. `docs/protocol.md` is the reference.
+//! The messages between the harness and a provider. `docs/reference/protocols.md` is the reference.
 
 use alloc::boxed::Box;
 use alloc::format;

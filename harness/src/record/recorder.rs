@@ -158,7 +158,7 @@ impl Recorder {
             let (name, binary) = (&self.name, text::shown(&self.binary));
             let remedy = match self.catalog_config {
                 Some(_) => format!("write one that holds `extends = {binary}`"),
-                None => "see docs/record-toml.md".into(),
+                None => "see docs/reference/record-toml.md".into(),
             };
             Error::Input(format!(
                 "{name} has no {}, which says how to point {binary} at the scripted model: {remedy}",

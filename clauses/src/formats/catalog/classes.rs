@@ -15,7 +15,7 @@ pub const POSITIONAL: &str = "WORD";
 /// No pattern has more than two wildcards in a name, so this bounds the search.
 const LONGEST_NAME: usize = 300;
 
-/// Each text holds patterns with white space between them. `docs/catalog.md` has their syntax.
+/// Each text holds patterns with white space between them. `docs/internals/extend-the-catalog.md` has their syntax.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Classes {

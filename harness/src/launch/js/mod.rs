@@ -49,7 +49,7 @@ mod absent {
 
     use clausal_clauses::core::Finding;
 
-    use crate::sys::error::{Error, Result};
+    use crate::sys::{Error, Result};
 
     pub fn gate(_source: &str, label: &str) -> Result<Vec<Finding>> {
         Err(Error::Unable(format!("cannot check {label}: this build of clausal lacks the `javascript` feature")))

@@ -21,7 +21,7 @@ fn cell(provider: &Value, capability: &str) -> Option<String> {
     let file = place.split(':').next()?;
     let capture = file.rsplit('/').next()?.split('.').next()?;
     let folder = if file.starts_with("catalog/") { String::new() } else { format!("{}/", provider["path"].as_str()?) };
-    Some(format!("[{capture}](../{folder}{file})"))
+    Some(format!("[{capture}](../../{folder}{file})"))
 }
 
 fn version(provider: &Value) -> String {
@@ -51,5 +51,5 @@ fn page(providers: &[Value]) -> String {
 fn the_table_of_capabilities_is_current() {
     let mut check = Project::empty().command(&["check", "--clause", "claims-backed", "--format", "json"]);
     let report = Ran::of(check.args(PROVIDERS).current_dir(repository())).exits(0).json();
-    assert_current("docs/capabilities.md", &page(report["providers"].as_array().unwrap()));
+    assert_current("docs/reference/capabilities.md", &page(report["providers"].as_array().unwrap()));
 }
