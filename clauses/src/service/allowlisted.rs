@@ -60,7 +60,7 @@ fn judge(transcript: &Transcript, found: &mut RowFindings) -> usize {
                 INHERITED.finding(format!("{} was refused only by accident: {}", call.shown(), text::clip(error, 300)))
             }
         };
-        found.fail(call.row, finding);
+        found.fail(call.row, Finding { file: call.row.value["file"].as_str().map(String::from), ..finding });
     }
     judged
 }

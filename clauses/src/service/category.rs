@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::replay::Replay;
 use super::shape::{Arg, Part, Shape, Varies};
 use super::values::{INHERITED_NAMES, strings};
 use crate::core::{BadFile, text};
@@ -21,12 +22,25 @@ pub struct Category {
     /// What `create` gets besides `dir`.
     #[serde(default)]
     pub config: Map<String, Value>,
+    /// The arguments of a module's `create`, where they are not the usual three.
+    pub create: Option<Vec<CreateArg>>,
+    /// What is stored must survive a restart.
+    #[serde(default)]
+    pub durable: bool,
     pub methods: BTreeMap<String, Method>,
     #[serde(skip)]
     pub captures: Vec<Capture>,
     /// Keys under which the captures find something that they never stored, such as a wildcard.
     #[serde(skip)]
     pub built_in: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CreateArg {
+    Config,
+    Name,
+    Dependencies,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -36,12 +50,18 @@ pub struct Method {
     pub args: Vec<Shape<Arg>>,
     pub optional_args: Vec<Shape<Arg>>,
     pub varies: Option<Shape<Varies>>,
+    /// What varies in each argument that a function given to this method is called with.
+    pub callback_varies: Option<Shape<Varies>>,
     /// The lists in its result may come in any order.
     pub unordered: bool,
     /// What a read gives for an unknown key, where that is none of the usual empty values.
     pub nothing: Option<Value>,
     /// An implementation may leave it out.
     pub optional: bool,
+    /// An implementation may keep no history, and always give nothing.
+    pub may_be_empty: bool,
+    /// The host does not await it.
+    pub sync: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -50,6 +70,8 @@ pub enum Does {
     Store,
     Read,
     Remove,
+    /// It ends the instance, so only a capture calls it.
+    Close,
 }
 
 #[derive(Clone, Debug)]
@@ -60,7 +82,7 @@ pub struct Capture {
     pub steps: Vec<Step>,
 }
 
-/// One row of a capture: a call with its answer, or a file that the host writes.
+/// One row of a capture: a call with its answer, a file that the host writes, or a restart.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Step {
@@ -86,9 +108,15 @@ pub struct Step {
     pub write: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub restart: bool,
 }
 
 impl Step {
+    pub fn restart_before(line: usize) -> Self {
+        Self { line, restart: true, ..Self::default() }
+    }
+
     pub fn is_answered(&self) -> bool {
         self.result.is_some() || self.error.is_some()
     }
@@ -99,6 +127,8 @@ impl Step {
 #[serde(rename_all = "lowercase")]
 pub enum Only {
     Count,
+    /// The captured items come in this order and the last one comes last, with any others before and between.
+    Outline,
 }
 
 fn present<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
@@ -133,6 +163,9 @@ impl Category {
             Ok(Step { line: row.line, ..step })
         });
         let capture = Capture { name: name.into(), file: file.into(), steps: steps.collect::<Result<_, _>>()? };
+        if let Some((line, problem)) = Replay::new(self, &capture.steps).first_uncomparable() {
+            return Err(BadFile::new(file, line, problem));
+        }
         self.built_in.extend(self.found_unstored(&capture));
         self.captures.push(capture);
         Ok(())
@@ -140,10 +173,10 @@ impl Category {
 
     fn step(&self, row: Value) -> Result<Step, String> {
         let mut step: Step = serde_json::from_value(row).map_err(|error| error.to_string())?;
-        let call = match (&step.call, &step.write, &step.text) {
-            (Some(call), None, None) => call,
-            (None, Some(_), Some(_)) => return Ok(step),
-            _ => return Err("a row has either `call`, or `write` and `text`".into()),
+        let call = match (&step.call, &step.write, &step.text, step.restart) {
+            (Some(call), None, None, false) => call,
+            (None, Some(_), Some(_), false) | (None, None, None, true) => return Ok(step),
+            _ => return Err("a row has either `call`, or `write` and `text`, or `restart`".into()),
         };
         if step.args.is_null() {
             step.args = Value::Array(Vec::new());
@@ -227,12 +260,7 @@ impl Method {
 
     /// The parts of a result that vary in this way.
     pub fn varying<'a>(&'a self, result: &'a Value, way: Varies) -> Vec<Part<'a, Varies>> {
-        let mut parts = Vec::new();
-        if let Some(shape) = &self.varies {
-            Part { pointer: String::new(), shape, value: result, required: true, optional: false }.gather(&mut parts);
-        }
-        parts.retain(|part| part.word() == Some(way) && !part.value.is_null());
-        parts
+        self.varies.as_ref().map(|shape| shape.varying(result, way)).unwrap_or_default()
     }
 
     /// What is wrong with a call's arguments, if anything.

@@ -127,6 +127,16 @@ impl Shape<Arg> {
     }
 }
 
+impl Shape<Varies> {
+    /// The parts of a value that vary in this way.
+    pub fn varying<'a>(&'a self, value: &'a Value, way: Varies) -> Vec<Part<'a, Varies>> {
+        let mut parts = Vec::new();
+        Part { pointer: String::new(), shape: self, value, required: true, optional: false }.gather(&mut parts);
+        parts.retain(|part| part.word() == Some(way) && !part.value.is_null());
+        parts
+    }
+}
+
 /// The field of this name, or else the one named `*`.
 pub(super) fn field<'a, Word>(fields: &'a BTreeMap<String, Field<Word>>, name: &str) -> Option<&'a Field<Word>> {
     fields.get(name).or_else(|| fields.get("*"))
@@ -169,6 +179,25 @@ pub(super) fn instant(value: &Value) -> Option<jiff::Timestamp> {
 
 pub(super) fn is_function(value: &Value) -> bool {
     value["$function"] == true
+}
+
+/// What the first part of a value is that the Node bridge could not turn into JSON.
+pub fn opaque(value: &Value) -> Option<&str> {
+    match value {
+        Value::Array(items) => items.iter().find_map(opaque),
+        Value::Object(members) => value["$opaque"].as_str().or_else(|| members.values().find_map(opaque)),
+        _ => None,
+    }
+}
+
+/// How many functions a value holds.
+pub(super) fn functions(value: &Value) -> usize {
+    match value {
+        Value::Object(members) if members.contains_key("$function") => 1,
+        Value::Object(members) => members.values().map(functions).sum(),
+        Value::Array(items) => items.iter().map(functions).sum(),
+        _ => 0,
+    }
 }
 
 // Not `untagged`, which would lose the line of a misspelt word and the list of right ones.

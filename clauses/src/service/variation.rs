@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::category::{Capture, Category, Does, Step};
-use super::shape::{Arg, Varies};
+use super::category::{Capture, Category, Does, Step, is_returned_function};
+use super::shape::{self, Arg, Varies};
 use super::values::{map_strings, replace_words, strings};
 
 pub(super) const SCENARIO_PREFIX: &str = "capture:";
@@ -18,14 +18,16 @@ pub enum Variation {
     AsRecorded,
     Shifted,
     Awkward,
+    /// Only for a provider whose data must last.
+    Restarted,
 }
 
 impl Variation {
-    pub const ALL: [Self; 3] = [Self::AsRecorded, Self::Shifted, Self::Awkward];
+    pub const ALL: [Self; 4] = [Self::AsRecorded, Self::Shifted, Self::Awkward, Self::Restarted];
 
     /// The scenario in which a capture is played this way.
     pub fn scenario(self, capture: &Capture) -> String {
-        let ending = ["", ":shifted", ":awkward"][self as usize];
+        let ending = ["", ":shifted", ":awkward", ":restarted"][self as usize];
         format!("{SCENARIO_PREFIX}{}{ending}", capture.name)
     }
 
@@ -34,6 +36,7 @@ impl Variation {
             Self::AsRecorded => None,
             Self::Shifted => Some("each letter of the keys and texts replaced by the next"),
             Self::Awkward => Some("quotes, a backslash, a newline and Unicode added to each stored text"),
+            Self::Restarted => Some("a restart in the same folder between each change and the next read"),
         }
     }
 
@@ -41,6 +44,7 @@ impl Variation {
     pub fn apply(self, category: &Category, capture: &Capture) -> Option<Vec<Step>> {
         let replacements = match self {
             Self::AsRecorded => return Some(capture.steps.clone()),
+            Self::Restarted => return restarted(category, &capture.steps),
             Self::Shifted => shifted(replaceable(category, capture, |kind, _| kind.is_name() || kind.is_content())),
             Self::Awkward => replaceable(category, capture, |kind, does| kind.is_content() && does != Some(Does::Read))
                 .into_iter()
@@ -58,6 +62,23 @@ impl Variation {
         };
         (!replacements.is_empty()).then(|| capture.steps.iter().map(changed).collect())
     }
+}
+
+/// No function outlives its process, so a capture that passes one gets only the restarts that it holds itself.
+fn restarted(category: &Category, steps: &[Step]) -> Option<Vec<Step>> {
+    if steps.iter().any(|step| shape::functions(&step.args) > 0 || step.call.as_deref().is_some_and(is_returned_function)) {
+        return None;
+    }
+    let (mut all, mut is_changed) = (Vec::new(), false);
+    for step in steps {
+        let does = category.method_of(step).and_then(|method| method.does);
+        if does == Some(Does::Read) && std::mem::take(&mut is_changed) {
+            all.push(Step::restart_before(step.line));
+        }
+        is_changed |= matches!(does, Some(Does::Store | Does::Remove));
+        all.push(step.clone());
+    }
+    (all.len() > steps.len()).then_some(all)
 }
 
 /// An answer holds a value whole, inside a text that the provider made, or as the name of a member.

@@ -4,6 +4,7 @@ pub mod changes;
 pub mod matrix;
 mod outcome;
 mod plan;
+mod shared;
 
 pub use self::outcome::{NewWaiver, Outcome, ProviderOutcome, Report, Status, why_unchecked};
 pub use self::plan::{Added, Check, Job, Options};
@@ -91,7 +92,9 @@ pub fn run(
 
     let mut finished = std::mem::take(&mut *lock(&finished));
     finished.sort_by_key(|(place, _)| *place);
-    Report { providers: finished.into_iter().map(|(_, provider)| provider).collect(), ..Report::default() }
+    let mut providers: Vec<_> = finished.into_iter().map(|(_, provider)| provider).collect();
+    shared::tell_once(&mut providers);
+    Report { providers, ..Report::default() }
 }
 
 impl Share {

@@ -1,5 +1,9 @@
 //! The `service` contract, through the command.
 
+mod categories;
+mod loading;
+mod values;
+
 use std::fs;
 
 use serde_json::{Value, json};
@@ -51,9 +55,17 @@ fn fixtures_give(cases: &[(&str, &str)], settings: &str) {
     project.write("clausal.toml", settings);
     for (name, _) in cases {
         let config = if name.ends_with("missing-setting") { json!({"vault": {"prefix": "x"}}) } else { json!({}) };
-        add_module(&project, name, "credentials", &fixture("credentials.mjs"), json!({"config": config}));
+        let meta = json!({"config": config, "checksArguments": true});
+        add_module(&project, name, "credentials", &fixture("credentials.mjs"), meta);
     }
-    let report = check(&project, &[]).json();
+    providers_give(&project, cases, |check| check["status"] == "pass");
+    assert!(cases.iter().all(|(name, _)| !project.path(&format!("providers-under-test/{name}/secrets.json")).exists()));
+}
+
+/// Each provider gives just these codes. The checks of one that gives none are all `sound`.
+#[track_caller]
+fn providers_give(project: &Project, cases: &[(&str, &str)], sound: impl Fn(&Value) -> bool) {
+    let report = check(project, &[]).json();
     let wrong = cases.iter().filter_map(|(name, expected)| {
         let provider =
             report["providers"].as_array().unwrap().iter().find(|provider| provider["name"] == *name).unwrap();
@@ -62,14 +74,13 @@ fn fixtures_give(cases: &[(&str, &str)], settings: &str) {
         let mut codes: Vec<_> = found.iter().map(|finding| finding["code"].as_str().unwrap()).collect();
         codes.dedup();
         let all_pass =
-            checks.iter().skip_while(|check| check["id"] != "captures").all(|check| check["status"] == "pass");
+            checks.iter().skip_while(|check| check["id"] != "captures").all(&sound);
         let messages = found.iter().map(|finding| format!("\n    {} {}", finding["code"], finding["message"]));
         (codes.join(" ") != *expected || all_pass != expected.is_empty())
             .then(|| format!("{name}: expected [{expected}]{}", messages.collect::<String>()))
     });
     let wrong: Vec<_> = wrong.collect();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
-    assert!(cases.iter().all(|(name, _)| !project.path(&format!("providers-under-test/{name}/secrets.json")).exists()));
 }
 
 #[test]
@@ -96,6 +107,7 @@ fn each_fault_fails_one_clause() {
         ("matches-by-prefix", "unknown-keys/found"),
         ("coerces-arguments", "strict-calls/malformed"),
         ("exits-on-bad-argument", "strict-calls/no-answer"),
+        ("trips-over-an-empty-text", "strict-calls/tripped"),
         ("stays-locked", "strict-calls/next-call"),
         ("joins-paths", "paths-contained/escaped paths-contained/shared"),
         ("checks-only-the-prefix", "paths-contained/escaped paths-contained/shared"),
@@ -198,6 +210,38 @@ fn a_map_in_the_style_of_ax_is_read() {
     assert_eq!(codes(), ["allowlisted/inherited"]);
     project.write(map, source.replace("./index.mjs", "./gone.mjs"));
     assert_eq!(codes(), ["allowlisted/dangling", "allowlisted/not-listed"]);
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn a_fault_in_the_map_is_told_once() {
+    let project = Project::empty();
+    project.write(
+        "map.mjs",
+        r#"export const PROVIDER_MAP = {
+             audit: { one: "./providers-under-test/one/index.mjs" },
+             llm: { two: "./providers-under-test/two/index.mjs" },
+           };
+           export const resolveProviderPath = (kind, name) => PROVIDER_MAP[kind]?.[name] && PROVIDER_MAP[kind][name].slice(2);"#,
+    );
+    for (name, category) in [("one", "audit"), ("two", "llm"), ("unlisted", "llm")] {
+        add_module(&project, name, category, "", json!({"map": "../../map.mjs"}));
+    }
+    let codes = |ran: &Ran| Vec::from_iter(findings(ran).iter().map(|it| it["code"].as_str().unwrap().to_owned()));
+    let all = check(&project, &["--clause", "allowlisted"]).exits(1).says("which is told under `one`");
+    assert_eq!(codes(&all), ["allowlisted/inherited", "allowlisted/accepted", "allowlisted/not-listed"]);
+    assert_eq!(codes(&check(&project, &["two", "--clause", "allowlisted"]).exits(1)), codes(&all)[..2]);
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn a_module_need_not_check_what_its_host_does() {
+    let project = Project::empty();
+    let cases = [("coerces-arguments", ""), ("trips-over-an-empty-text", "strict-calls/tripped")];
+    for (name, _) in cases {
+        add_module(&project, name, "credentials", &fixture("credentials.mjs"), json!({}));
+    }
+    providers_give(&project, &cases, |check| check["status"] == "pass");
 }
 
 #[test]

@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use clausal_clauses::core::{secrets, text};
 use clausal_clauses::service::category::{Capture, Step};
 use clausal_clauses::service::replay::Replay;
+use serde_json::json;
 
 use super::host::{ServiceHost, Stop};
 use super::link::Reply;
+use super::scenarios::Pace;
 use super::subject::Subject;
 use super::{categories, scenarios};
 use crate::sys::{Error, Result, files};
@@ -91,7 +93,7 @@ fn answered<'a>(subject: &Subject, capture: &'a Capture) -> Result<Recorded<'a>>
     let mut host = ServiceHost::new(subject, "capture")?;
     let mut steps = capture.steps.clone();
     let mut calls = steps.iter_mut().filter(|step| step.call.is_some());
-    let played = scenarios::capture(&mut host, &capture.steps, |replay, _, reply| {
+    let played = scenarios::capture(&mut host, &capture.steps, Pace::Recording, |replay, _, reply| {
         calls.next().into_iter().for_each(|step| take_answer(subject, replay, step, reply));
     });
     let refuse = |line: usize, problem: &str| Err(Error::Input(format!("{}:{line}: {problem}", capture.file)));
@@ -129,7 +131,32 @@ fn answered<'a>(subject: &Subject, capture: &'a Capture) -> Result<Recorded<'a>>
         }
         rows.extend([&row, "\n"]);
     }
+    if let Some((line, problem)) = Replay::new(&subject.category, &steps).first_uncomparable() {
+        return refuse(line, &problem);
+    }
+    if let Some((line, answer)) = first_unsteady(subject, &steps)? {
+        let problem = format!(
+            "played again, this call gave another answer, {answer}. In category.toml, mark what differs under `varies`, \
+             or under `callback_varies` of the method that took the function"
+        );
+        return refuse(line, &problem);
+    }
     Ok(Recorded { capture, steps, rows })
+}
+
+/// The line of the first step that its own recorder fails, and the answer.
+fn first_unsteady(subject: &Subject, steps: &[Step]) -> Result<Option<(usize, String)>> {
+    let mut first = None;
+    let played = scenarios::capture(&mut ServiceHost::new(subject, "capture")?, steps, Pace::Replaying, |replay, step, reply| {
+        if first.is_none() && !replay.accepts(step, &reply.outcome, &reply.callbacks) {
+            let answer = json!({"result": reply.outcome.result(), "error": reply.outcome.error(), "callbacks": reply.callbacks});
+            first = Some((step.line, text::clip(&answer.to_string(), 600)));
+        }
+    });
+    match played {
+        Err(Stop::Harness(error)) => Err(error),
+        _ => Ok(first),
+    }
 }
 
 /// An answer that is alike stays as it was, so that recording again changes only what has changed.
@@ -137,7 +164,9 @@ fn take_answer(subject: &Subject, replay: &mut Replay, step: &mut Step, reply: &
     if replay.accepts(step, &reply.outcome, &reply.callbacks) {
         return;
     }
-    step.result = reply.outcome.result().map(|result| replay.normalise(subject.category.method_of(step), result));
+    let varies = subject.category.method_of(step).and_then(|method| method.varies.as_ref());
+    step.result = reply.outcome.result().map(|result| replay.normalise(varies, result));
     step.error = reply.outcome.error().map(String::from);
-    step.callbacks = reply.callbacks.iter().map(|callback| replay.normalise(None, callback)).collect();
+    let normalise = |callback| replay.normalise(replay.callback_varies(step, callback).as_ref(), callback);
+    step.callbacks = reply.callbacks.iter().map(normalise).collect();
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use clausal_clauses::core::text;
 use clausal_clauses::service::values::{map_strings, strings};
@@ -32,6 +32,15 @@ impl From<Error> for Stop {
 }
 
 pub type Progress<T = ()> = std::result::Result<T, Stop>;
+
+/// How a call waits for what the provider calls back after it has returned.
+#[derive(Clone, Copy, Default)]
+pub struct Wait {
+    /// Until this many have come, for half the time of a call at most.
+    pub callbacks: usize,
+    /// And then this long, for any more.
+    pub linger: Duration,
+}
 
 /// Each path's size and time. A folder has neither, as its time changes with what is in it.
 type Snapshot = BTreeMap<PathBuf, Option<(u64, Option<SystemTime>)>>;
@@ -80,6 +89,12 @@ impl<'a> ServiceHost<'a> {
         (self.link, self.watched) = (None, None);
     }
 
+    /// Lets the process end, and makes the instance again in its folder.
+    pub fn restart(&mut self, instance: &str) -> Progress {
+        self.link.take().into_iter().for_each(Link::close);
+        self.create(instance)
+    }
+
     /// The provider's process, or what it did in place of starting.
     pub fn start(&mut self) -> Result<std::result::Result<&mut Link, String>> {
         let link = self
@@ -109,21 +124,30 @@ impl<'a> ServiceHost<'a> {
         let config = self.subject.config(&dir.to_string_lossy(), without);
         let mut dependencies = self.subject.settings.dependencies.clone();
         dependencies.retain(|name, _| Some(name.as_str()) != without);
-        let name = self.subject.name();
-        let reply = self.ask(
-            json!({"op": "create", "instance": instance, "config": config, "name": name, "dependencies": dependencies}),
-        )?;
+        let category = &self.subject.category;
+        let reply = self.ask(json!({
+            "op": "create", "instance": instance, "config": config, "name": self.subject.name(),
+            "dependencies": dependencies, "order": category.create, "methods": Vec::from_iter(category.methods.keys()),
+        }))?;
         self.methods = reply.outcome.result().map(strings).unwrap_or_default().into_iter().map(String::from).collect();
         self.note(json!({"instance": instance, "call": "create", "args": [config], "without": without}), &reply)?;
         Ok(reply.outcome.result().is_some())
     }
 
     pub fn call(&mut self, instance: &str, method: &str, args: Value) -> Progress<Reply> {
+        self.call_and_wait(instance, method, args, Wait::default())
+    }
+
+    pub fn call_and_wait(&mut self, instance: &str, method: &str, args: Value, wait: Wait) -> Progress<Reply> {
         let declared = self.subject.category.methods.get(method);
         let dates = declared.map(|method| method.texts(&args, |kind| kind == Arg::Date)).unwrap_or_default();
         let dates: Vec<_> = dates.into_iter().map(|(part, _)| part.pointer).collect();
-        let reply =
-            self.ask(json!({"op": "call", "instance": instance, "method": method, "args": args, "dates": dates}))?;
+        let patience = self.subject.setup.registry.config.limits.replay_time() / 2;
+        let reply = self.ask(json!({
+            "op": "call", "instance": instance, "method": method, "args": args, "dates": dates,
+            "sync": declared.is_some_and(|method| method.sync),
+            "wait": {"callbacks": wait.callbacks, "patience": patience.as_millis(), "linger": wait.linger.min(patience / 2).as_millis()},
+        }))?;
         self.note(json!({"instance": instance, "call": method, "args": args}), &reply)?;
         Ok(reply)
     }

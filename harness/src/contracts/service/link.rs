@@ -95,6 +95,11 @@ impl Link {
         }
     }
 
+    /// Lets the provider end as it does when its host shuts down.
+    pub fn close(self) {
+        self.pipes.finish();
+    }
+
     /// Passes over every line but the reply, as a provider may log to its stdout.
     fn receive(&mut self) -> Reply {
         loop {

@@ -83,7 +83,8 @@ pub fn allowlisted(host: &mut ServiceHost) -> Progress {
     host.observe(json!({"subject": SUBJECT, "observe": "entries_without_source_file", "value": dangling, "file": file, "line": line}));
     host.observe(json!({"observe": "listed", "value": is_listed, "file": file, "line": line_of(category)}));
 
-    let name = subject.name();
+    // The same names for every provider, so that the map's fault reads alike for all and is told once.
+    let (category, name) = map.entries.keys().next().and_then(|entry| entry.split_once('/')).unwrap_or((category, subject.name()));
     let strangers = [
         [category, "no-such-name"],
         ["no-such-category", name],
@@ -93,8 +94,8 @@ pub fn allowlisted(host: &mut ServiceHost) -> Progress {
     ];
     for args in strangers.into_iter().filter(|_| map.resolves) {
         let call = "resolveProviderPath";
-        let reply = host.ask(json!({"op": "call", "instance": SUBJECT, "method": call, "args": args, "dates": []}))?;
-        host.note(json!({"subject": SUBJECT, "call": call, "args": args}), &reply)?;
+        let reply = host.ask(json!({"op": "call", "instance": SUBJECT, "method": call, "args": args}))?;
+        host.note(json!({"subject": SUBJECT, "call": call, "args": args, "file": file}), &reply)?;
     }
     Ok(())
 }

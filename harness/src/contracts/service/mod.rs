@@ -22,6 +22,7 @@ use serde_json::Value;
 
 use self::host::{Progress, ServiceHost, Stop};
 use self::link::Link;
+use self::scenarios::Pace;
 use self::subject::Subject;
 use super::{Driver, ProviderChecks, Setup};
 use crate::checks::sandbox;
@@ -150,11 +151,11 @@ fn scenarios_of(subject: &Subject) -> Vec<(String, Moves)> {
     ];
     let boxed = |(name, scenario): (&str, scenarios::Moves)| (name.into(), Box::new(scenario) as Moves);
     let mut all = Vec::from(opening.map(boxed));
-    for variation in Variation::ALL {
+    for variation in Variation::ALL.into_iter().filter(|it| *it != Variation::Restarted || subject.is_durable()) {
         for capture in &subject.category.captures {
             let Some(steps) = variation.apply(&subject.category, capture) else { continue };
             let play = move |host: &mut ServiceHost| {
-                scenarios::capture(host, &steps, |replay, step, reply| {
+                scenarios::capture(host, &steps, Pace::Replaying, |replay, step, reply| {
                     _ = replay.accepts(step, &reply.outcome, &reply.callbacks)
                 })
             };

@@ -53,6 +53,23 @@ impl Probe<'_> {
         slots
     }
 
+    /// `args` once with each optional part left out, once without them all, and once with its texts empty.
+    pub fn sparse(&self, args: &Value) -> Vec<Value> {
+        let (mut all, mut bare, mut blank) = (Vec::new(), args.clone(), args.clone());
+        for part in self.method.parts(args).iter().rev().filter(|part| part.optional && !part.value.is_null()) {
+            let mut without = args.clone();
+            leave_out(&mut without, &part.pointer);
+            leave_out(&mut bare, &part.pointer);
+            all.push(without);
+        }
+        for (part, _) in self.method.texts(args, Arg::is_content) {
+            put(&mut blank, &part.pointer, "".into());
+        }
+        all.extend([bare, blank]);
+        all.dedup();
+        all
+    }
+
     /// `args` once with each required part left out, and once with a value of another type in its place.
     pub fn malformed(&self, args: &Value) -> Vec<Value> {
         let mut spoilt = Vec::new();

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clausal_clauses::core::text;
 use clausal_clauses::service::category::Step;
@@ -11,7 +12,7 @@ use clausal_clauses::service::{Arg, Does};
 use serde_json::json;
 use walkdir::WalkDir;
 
-use super::host::{Progress, ServiceHost};
+use super::host::{Progress, ServiceHost, Wait};
 use super::link::{CACHE, CANARY, HOME, Reply, canaries};
 use super::probe::{self, Probe};
 use crate::sys::os;
@@ -30,6 +31,8 @@ pub const PROBING: &[(&str, Moves)] = &[
 const MAIN: &str = "main";
 const KEY: &str = "probe";
 const TEXT: &str = "probe text";
+const RECORDING_LINGER: Duration = Duration::from_millis(300);
+const REPLAYING_LINGER: Duration = Duration::from_millis(30);
 
 /// Three times ten characters, so that base64 shows the first nine in full wherever the secret starts.
 const SECRET: &str = "hush4probehush4probehush4probe";
@@ -67,18 +70,45 @@ pub fn creates_lacking(host: &mut ServiceHost) -> Progress {
     Ok(())
 }
 
+#[derive(Clone, Copy)]
+pub enum Pace {
+    /// Nothing says yet which calls lead to a callback, so each is given time for one.
+    Recording,
+    Replaying,
+}
+
 /// Makes a capture's calls, and hands each answer to `take`. It ends at an optional method that the provider lacks.
-pub fn capture(host: &mut ServiceHost, steps: &[Step], mut take: impl FnMut(&mut Replay, &Step, &Reply)) -> Progress {
+pub fn capture(
+    host: &mut ServiceHost,
+    steps: &[Step],
+    pace: Pace,
+    mut take: impl FnMut(&mut Replay, &Step, &Reply),
+) -> Progress {
     host.create(MAIN)?;
     let category = &host.subject.category;
     let mut replay = Replay::new(category, steps);
-    for step in steps {
+    let mut has_missed = false;
+    for (index, step) in steps.iter().enumerate() {
         match &step.call {
-            Some(name) if category.methods.contains_key(name) && !host.has(name) => break,
+            Some(name) if category.methods.contains_key(name) && !host.has(name) => {
+                host.observe(json!({"observe": "lacks", "value": name}));
+                break;
+            }
             Some(name) => {
-                let reply = host.call(MAIN, name, replay.translate(&step.args))?;
+                // A stray callback after any other call shows in a later row.
+                let closes = |next: &Step| category.method_of(next).is_some_and(|it| it.does == Some(Does::Close));
+                let is_last = steps.get(index + 1).is_none_or(|next| next.restart || closes(next));
+                let linger = match pace {
+                    Pace::Recording => RECORDING_LINGER,
+                    Pace::Replaying if is_last || !step.callbacks.is_empty() => REPLAYING_LINGER,
+                    Pace::Replaying => Duration::ZERO,
+                };
+                let callbacks = if has_missed { 0 } else { step.callbacks.len() };
+                let reply = host.call_and_wait(MAIN, name, replay.translate(&step.args), Wait { callbacks, linger })?;
+                has_missed |= reply.callbacks.len() < callbacks;
                 take(&mut replay, step, &reply);
             }
+            None if step.restart => host.restart(MAIN)?,
             None => {
                 let path = replay.translate(&json!(step.write));
                 host.write(MAIN, path.as_str().unwrap_or(""), step.text.as_deref().unwrap_or(""));
@@ -113,9 +143,12 @@ fn strict_calls(host: &mut ServiceHost) -> Progress {
     control(host)?;
     let unknown = [NO_SUCH_METHOD, "constructor", "toString"].map(|name| (name, json!([])));
     let all = stores.iter().chain(&reads).chain(&removes).chain(&others);
+    let sparse =
+        all.clone().flat_map(|probe| probe.sparse(&probe.args(KEY, TEXT)).into_iter().map(|args| (probe.name, args)));
     let malformed =
         all.flat_map(|probe| probe.malformed(&probe.args(KEY, TEXT)).into_iter().map(|args| (probe.name, args)));
-    for (name, args) in unknown.into_iter().chain(malformed) {
+    let checks_arguments = host.subject.checks_arguments();
+    for (name, args) in unknown.into_iter().chain(malformed).filter(|_| checks_arguments).chain(sparse) {
         host.call(MAIN, name, args)?;
         control(host)?;
     }

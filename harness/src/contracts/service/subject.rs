@@ -7,7 +7,7 @@ use std::sync::Arc;
 use clausal_clauses::core::{BadFile, text};
 use clausal_clauses::service::Category;
 use clausal_clauses::service::values::map_strings;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::categories;
@@ -25,8 +25,30 @@ pub struct Settings {
     /// A module that exports `PROVIDER_MAP`, in place of `categories/map.json`.
     pub map: Option<String>,
     pub config: Map<String, Value>,
-    /// Modules whose instances a module's `create` gets as its third argument.
-    pub dependencies: BTreeMap<String, String>,
+    /// Modules whose instances a module's `create` gets.
+    pub dependencies: BTreeMap<String, Dependency>,
+    /// What it stores must survive a restart, though its category does not ask that.
+    pub durable: bool,
+    /// Whether malformed calls reach it. AX keeps them from a module, and nothing does from a process.
+    #[serde(rename = "checksArguments")]
+    checks_arguments: Option<bool>,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "a dependency is a module's path, an object with `module` and perhaps `name` and `dependencies`, or a list of these"
+)]
+pub enum Dependency {
+    Module(String),
+    List(Vec<Self>),
+    Provider {
+        module: String,
+        name: Option<String>,
+        #[serde(default)]
+        dependencies: BTreeMap<String, Self>,
+    },
 }
 
 pub struct Subject {
@@ -61,6 +83,14 @@ impl Subject {
         let folder = &self.setup.provider.name;
         let short = || folder.strip_prefix(&self.settings.category)?.strip_prefix('-');
         self.settings.name.as_deref().or_else(short).unwrap_or(folder)
+    }
+
+    pub fn checks_arguments(&self) -> bool {
+        self.settings.checks_arguments.unwrap_or_else(|| module(&self.setup).is_none())
+    }
+
+    pub fn is_durable(&self) -> bool {
+        self.settings.durable || self.category.durable
     }
 
     /// Such as `memory/files`.

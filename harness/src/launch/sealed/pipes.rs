@@ -96,6 +96,13 @@ impl Pipes {
         }
     }
 
+    /// Closes the child's stdin, and gives it the time of one call to end by itself.
+    pub fn finish(self) {
+        let Self { watchdog, mut group, stdin, call_time, .. } = self;
+        drop((watchdog, stdin));
+        let _ = group.wait(call_time);
+    }
+
     /// Only waiting for the provider counts against it, never the time that its CLI takes.
     fn timed<T>(&mut self, wait: impl FnOnce(&mut Self) -> T) -> T {
         let started = Instant::now();
