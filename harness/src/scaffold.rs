@@ -76,7 +76,7 @@ impl Template {
         self.folders
             .iter()
             .flat_map(|folder| files(folder))
-            .chain((self.language == Language::TypeScript).then_some(types))
+            .chain(self.folders.contains(&"typescript").then_some(types))
     }
 }
 

@@ -31,6 +31,11 @@ impl<'a> Script<'a> {
         Self::new(registry.config.javascript.build.as_deref(), BUILD, provider, registry)
     }
 
+    /// The `build` of its `meta.json`.
+    pub fn own_build(provider: &'a Provider, registry: &'a Registry) -> Self {
+        Self::new(provider.meta.as_ref().ok().and_then(|meta| meta.build.as_deref()), "", provider, registry)
+    }
+
     pub fn test(provider: &'a Provider, registry: &'a Registry) -> Self {
         // With no `src/`, the module is its own source.
         let is_bare = !provider.dir.join("src").is_dir() && provider.dir.join(MODULE_FILE).is_file();
@@ -38,6 +43,11 @@ impl<'a> Script<'a> {
             _ if is_bare => TEST.replace("src/**", MODULE_FILE),
             true => TEST.replace("src/**", &format!("**/*.{{{}}}", EXTENSIONS.join(","))),
             false => TEST.into(),
+        };
+        // Tests may also lie in `tests/`, or beside the code, from where a compiler copies them.
+        let usual = match provider.dir.join("test").is_dir() {
+            true => usual,
+            false => usual.replace("--dir={dir}/test", "--dir={dir} --exclude=**/dist/**"),
         };
         Self::new(registry.config.javascript.test.as_deref(), &usual, provider, registry)
     }
@@ -71,9 +81,8 @@ impl<'a> Script<'a> {
         let (mut launch, scratch) = (Access::of(self.provider, self.registry)?.installed(&install), Scratch::new()?);
         let folders: Vec<_> = bins.iter().map(|bin| &**bin).chain(install.path_folders()).collect();
         Access::equip(&mut launch, scratch.path(), &folders)?;
-        launch.mount(
-            (root != self.registry.root).then(|| Mount::read(root)).into_iter().chain([Mount::write(out.path())]),
-        );
+        let is_shown = root == self.registry.root || root.starts_with(out.path());
+        launch.mount((!is_shown).then(|| Mount::read(root)).into_iter().chain([Mount::write(out.path())]));
         let caches = packages
             .iter()
             .take(1)

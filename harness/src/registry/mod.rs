@@ -12,5 +12,5 @@ pub mod waiver;
 pub use self::adapter::Adapter;
 pub use self::config::{Limits, Registry};
 pub use self::discover::{Found, WorkingDir};
-pub use self::provider::{MANIFEST_FILE, META_FILE, MODULE_FILE, Meta, Program, Provider};
+pub use self::provider::{DIST_FOLDER, MANIFEST_FILE, META_FILE, MODULE_FILE, Meta, Program, Provider};
 pub use self::sources::Sources;

@@ -11,10 +11,12 @@ use serde_json::Value;
 
 use super::{Adapter, config};
 
+pub const DIST_FOLDER: &str = "dist";
 pub const MANIFEST_FILE: &str = "Cargo.toml";
 pub const META_FILE: &str = "meta.json";
 pub const MODULE_FILE: &str = "provider.mjs";
-const META_KEYS: [&str; 7] = ["description", "author", "homepage", "contract", "waivers", "command", "cliVersions"];
+const META_KEYS: [&str; 8] =
+    ["description", "author", "homepage", "contract", "waivers", "command", "build", "cliVersions"];
 
 #[derive(Clone, Debug)]
 pub struct Provider {
@@ -45,6 +47,8 @@ pub struct Meta {
     pub waivers: BTreeMap<String, String>,
     /// What starts a provider that is no crate, in its folder and with no shell.
     pub command: Option<Vec<String>>,
+    /// What makes the `dist/` that `command` runs, in its folder and with no shell.
+    pub build: Option<Vec<String>>,
     /// The releases of the catalog that it is held to. By default, the newest.
     #[serde(rename = "cliVersions")]
     pub cli_versions: Option<VersionRange>,
@@ -81,6 +85,18 @@ impl Provider {
         self.file.is_none() && self.adapter.is_none() && self.dir.join(MANIFEST_FILE).exists()
     }
 
+    /// Whether its `meta.json` says how to build its `dist/`.
+    pub fn builds_dist(&self) -> bool {
+        self.file.is_none() && self.meta.as_ref().is_ok_and(|meta| meta.command.is_some() && meta.build.is_some())
+    }
+
+    /// Whether its `command` names a file in `dist/`, and there is a `src/` beside that.
+    pub fn runs_dist(&self) -> bool {
+        let mut words = self.meta.iter().flat_map(|meta| meta.command.iter().flatten());
+        words.any(|word| Path::new(word.trim_start_matches("./")).starts_with(DIST_FOLDER))
+            && self.dir.join("src").is_dir()
+    }
+
     /// Whether its `provider.mjs` is built from other files.
     pub fn has_module_sources(&self) -> bool {
         let has_command = self.meta.as_ref().is_ok_and(|meta| meta.command.is_some());
@@ -95,11 +111,18 @@ impl Meta {
             return Ok(Self::default());
         }
         let source = text::read(&path, META_FILE, text::SETTINGS_LIMIT)?;
-        if let Some(words) = unsplit_command(&source, dir) {
-            let message = format!("`command` runs with no shell, so split it into words: {}", text::shown(&words));
-            return Err(BadFile::new(META_FILE, text::line_of(&source, "\"command\""), message));
+        for key in ["command", "build"] {
+            if let Some(words) = unsplit_command(&source, key, dir) {
+                let message = format!("`{key}` runs with no shell, so split it into words: {}", text::shown(&words));
+                return Err(BadFile::new(META_FILE, text::line_of(&source, &format!("\"{key}\"")), message));
+            }
         }
         let meta = Self { source: source.clone(), ..text::parse_json(&source, META_FILE)? };
+        if meta.build.as_ref().is_some_and(|words| words.is_empty() || meta.command.is_none()) {
+            let message =
+                "`build` needs the words of a command that writes dist/, and a `command` that runs the result";
+            return Err(BadFile::new(META_FILE, meta.line_of("build"), message));
+        }
         match meta.others.keys().find_map(|key| Some((key, text::closest(key, META_KEYS)?))) {
             Some((key, meant)) => {
                 Err(BadFile::new(META_FILE, meta.line_of(key), format!("unknown key `{key}`: did you mean `{meant}`?")))
@@ -118,9 +141,9 @@ impl Meta {
 }
 
 /// The words of a `command` that is written as for a shell. The path of a program may hold a space all the same.
-fn unsplit_command(source: &str, dir: &Path) -> Option<Vec<String>> {
+fn unsplit_command(source: &str, key: &str, dir: &Path) -> Option<Vec<String>> {
     let meta: Value = serde_json::from_str(source).ok()?;
-    let command = &meta["command"];
+    let command = &meta[key];
     let line = command.as_str().or(command[0].as_str())?;
     let words: Vec<_> = line.split_whitespace().collect();
     let is_program = |word: &str| !word.contains(['/', '\\']) || dir.join(word).is_file();

@@ -37,6 +37,11 @@ impl Sources {
         Self::read(dir, file_limit, |name| name != "captures")
     }
 
+    /// What a build left in a folder, which may be missing.
+    pub fn built(dir: &Path, file_limit: u64) -> Result<Self, BadFile> {
+        if dir.is_dir() { Self::read(dir, file_limit, |_| true) } else { Ok(Self::default()) }
+    }
+
     fn read(dir: &Path, file_limit: u64, wanted: impl Fn(&str) -> bool) -> Result<Self, BadFile> {
         let is_taken = |entry: &DirEntry| {
             let name = entry.file_name().to_string_lossy();

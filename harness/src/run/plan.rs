@@ -254,7 +254,8 @@ impl Job {
     /// The skip of `rebuild`, where a `provider.mjs` was judged that may be older than its sources.
     pub fn unknown_freshness(&self) -> Option<Outcome> {
         let Ok(Current::Unknown(why)) = self.current.get()? else { return None };
-        let skip = Verdict::lacking(format!("{MODULE_FILE} was judged, and may be older than src/: {why}"));
+        let built = if self.provider.builds_dist() { "dist/" } else { MODULE_FILE };
+        let skip = Verdict::lacking(format!("{built} was judged, and may be older than src/: {why}"));
         Some(Outcome::of(rebuild::RULE.id, Ok(skip), self.options.strict))
     }
 

@@ -111,3 +111,37 @@ fn each_leak_of_a_build_command_is_named() {
         }
     });
 }
+
+/// A provider whose `build` copies its source to `dist/`, and then runs `more`.
+#[cfg(unix)]
+fn dist_built_with(more: &str) -> Project {
+    let project = Project::empty();
+    project.write(&inside("src/main.sh"), "exit 0\n");
+    project.write(&inside("build.sh"), format!("mkdir dist; cp src/main.sh dist\n{more}\n"));
+    let meta = r#"{"contract": "agent", "command": ["sh", "dist/main.sh"], "build": ["sh", "build.sh"]}"#;
+    project.write(&inside("meta.json"), meta);
+    project
+}
+
+#[test]
+#[cfg(unix)]
+fn a_dist_must_be_the_build_of_its_sources() {
+    let project = dist_built_with("");
+    project.clausal(&["check"]).exits(1).says("dist/main.sh has not been built").says("clausal build");
+    project.clausal(&["build"]).exits(0).says("wrote dist/");
+    rebuild(&project).exits(0).says("two builds agree with dist/");
+
+    project.write(&inside("src/main.sh"), "exit 0\n# more\n");
+    project.clausal(&["check"]).exits(1).says("dist/main.sh:2");
+    project.write(&inside("dist/stray.sh"), "");
+    project.clausal(&["build"]).exits(0);
+    assert!(!project.path(&inside("dist/stray.sh")).exists());
+    project.write(&inside("dist/stray.sh"), "");
+    assert_eq!(rebuild(&project).exits(1).says("does not make dist/stray.sh").codes(), ["rebuild/edited"]);
+
+    project.edit(&inside("meta.json"), r#"["sh", "build.sh"]"#, r#""sh build.sh""#);
+    rebuild(&project).exits(2).says("meta.json:1").says("split it into words");
+    project.edit(&inside("meta.json"), r#", "build": "sh build.sh""#, "");
+    rebuild(&project).exits(3).says("does not say how dist/ is built");
+    rebuild(&dist_built_with("pwd >dist/where")).exits(1).says("depends on the path");
+}

@@ -9,7 +9,7 @@ use super::lcov::Lines;
 use super::words::{self, Stretches};
 use crate::checks::mirror::{PACKAGES, mirror};
 use crate::checks::script::{self, Script};
-use crate::registry::{MODULE_FILE, Program, Provider, Registry, Sources, config};
+use crate::registry::{DIST_FOLDER, MODULE_FILE, Program, Provider, Registry, Sources, config};
 use crate::sys::{Error, Result, Scratch, files};
 
 /// With only LCOV, a line that holds more is too long to count as reached.
@@ -42,6 +42,9 @@ pub(super) fn measure(
     // Outside `src/` lie settings too, which count only if they are built or measured.
     let is_own = |path: &str| match is_built {
         true => path.starts_with("src/") || (inputs.is_empty() && path != MODULE_FILE && !path.contains(".config.")),
+        false if provider.builds_dist() || provider.runs_dist() => {
+            path.starts_with("src/") || (lines.0.contains_key(path) && !Path::new(path).starts_with(DIST_FOLDER))
+        }
         false => path.starts_with("src/") || path == MODULE_FILE || lines.0.contains_key(path),
     };
     sources.0.retain(|path, _| script::is_source(path) && is_own(path));

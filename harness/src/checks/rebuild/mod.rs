@@ -1,6 +1,7 @@
 //! `rebuild`: the same sources give the same bytes, and those are the bytes on record.
 
 mod crates;
+pub mod dist;
 mod modules;
 mod variation;
 
@@ -27,6 +28,9 @@ const UNSTABLE: Code =
     Code::new("rebuild/unstable", "Keep paths, times, random values and variables out of what the build writes.");
 const FAILED: Code = Code::new("rebuild/failed", "Mend what the build command names.");
 
+pub const NO_BUILD: &str =
+    r#"meta.json does not say how dist/ is built: add a `build`, such as ["npm", "run", "build"]"#;
+
 pub const RULE: Rule = Rule {
     id: "rebuild",
     summary: "The sources build to the same bytes every time, and to those on record",
@@ -36,7 +40,8 @@ pub const RULE: Rule = Rule {
            For a crate, the digest of its sources must be the one in `provider.lock`. So must that of the built file, \
            where the lock has an entry for this toolchain; a missing entry never fails. The report names each entry of another toolchain as not checked, and a new one needs approval.\n\n\
            A `provider.mjs` must be what the registry's build command makes of `src/`. One with no `src/` is its own \
-           source, and the check is skipped.",
+           source, and the check is skipped.\n\n\
+           The `dist/` of a provider with a `command` must be what the `build` of its `meta.json` makes.",
     why: "A reviewer reads the sources, and users run the built file.",
     codes: &[NO_LOCK, STALE_LOCK, OTHER_BYTES, EDITED, UNSTABLE, FAILED],
     waivable: Waivable::None,
@@ -50,7 +55,20 @@ pub fn check(provider: &Provider, admitted: &Admitted, registry: &Registry) -> R
             modules::check(provider, source, registry)
         }
         _ if provider.file.is_some() => Ok(Verdict::skip("a built file has no sources: name its folder")),
+        _ if provider.builds_dist() => dist::check(provider, registry),
+        _ if provider.runs_dist() => Ok(Verdict::skip(NO_BUILD)),
         _ => Ok(Verdict::skip("it runs from its sources, so nothing is built")),
+    }
+}
+
+/// A build may stamp the time to the second.
+fn a_second_apart<T>(mut build: impl FnMut(&[Variation]) -> T) -> impl FnMut(&[Variation]) -> T {
+    let mut is_first = true;
+    move |variations| {
+        if !std::mem::take(&mut is_first) {
+            std::thread::sleep(std::time::Duration::from_secs(1));
+        }
+        build(variations)
     }
 }
 

@@ -1,12 +1,11 @@
 //! Rebuilding a `provider.mjs` with the registry's command.
 
 use std::path::Path;
-use std::time::Duration;
 
 use clausal_clauses::core::{Verdict, text};
 
 use super::variation::{self, Variation};
-use super::{EDITED, FAILED, agreed, first_difference};
+use super::{EDITED, FAILED, a_second_apart, agreed, first_difference};
 use crate::checks::gate::Gated;
 use crate::checks::mirror::{PACKAGES, mirror};
 use crate::checks::script::Script;
@@ -14,12 +13,7 @@ use crate::registry::{MODULE_FILE, Provider, Registry};
 use crate::sys::{Result, Scratch};
 
 pub fn check(provider: &Provider, committed: &str, registry: &Registry) -> Result<Verdict> {
-    let mut is_first = true;
-    let built = agreed(|variations| {
-        // A build may stamp the time to the second.
-        if !std::mem::take(&mut is_first) {
-            std::thread::sleep(Duration::from_secs(1));
-        }
+    let built = agreed(a_second_apart(|variations| {
         if !variations.contains(&Variation::Path) {
             return build_in(&registry.root, provider, registry, Some(variations));
         }
@@ -27,7 +21,7 @@ pub fn check(provider: &Provider, committed: &str, registry: &Registry) -> Resul
         // A bundler names a linked package by its real path, so packages that end up in the module are copied.
         mirror(registry, provider, copy.path(), committed.contains(PACKAGES))?;
         build_in(copy.path(), provider, registry, Some(variations))
-    })?;
+    }))?;
     Ok(match built {
         Ok(built) if built == committed.as_bytes() => {
             Verdict::default().note(format!("two builds agree with {MODULE_FILE}"))

@@ -14,7 +14,7 @@ use crate::sys::{Error, Exit, IoContext, Result, files};
 
 const ID: &str = "build";
 
-/// Build providers, and update their provider.lock or provider.mjs
+/// Build providers, and update their provider.lock, provider.mjs or dist/
 #[derive(clap::Args)]
 pub struct Args {
     /// A provider's name or folder, or a folder of providers [default: all]
@@ -35,6 +35,8 @@ fn build(job: &Job) -> Outcome {
     let verdict = match job.provider.has_module_sources() && job.contract().is_some() {
         true => write_module(job),
         false => match job.admitted() {
+            Ok(Ok(_)) if job.provider.builds_dist() => write_dist(job),
+            Ok(Ok(_)) if job.provider.runs_dist() => Ok(Verdict::skip(rebuild::NO_BUILD)),
             Ok(Ok(admitted)) => write_lock(job, admitted),
             _ => return job.run(Check::Gate),
         },
@@ -65,6 +67,18 @@ fn write_module(job: &Job) -> Result<Verdict> {
         files::write_atomically(&path, &built)?;
     }
     Ok(Verdict { findings: gate::module(&String::from_utf8_lossy(&built), MODULE_FILE)?, ..told(MODULE_FILE, is_new) })
+}
+
+fn write_dist(job: &Job) -> Result<Verdict> {
+    let built = match rebuild::dist::build(&job.provider, &job.registry)? {
+        Ok(built) => built,
+        Err(findings) => return Ok(Verdict::of(findings)),
+    };
+    let is_new = rebuild::dist::difference(&built, &job.provider, &job.registry)?.is_some();
+    if is_new {
+        rebuild::dist::write(&built, &job.provider)?;
+    }
+    Ok(told("dist/", is_new))
 }
 
 fn told(file: &str, is_new: bool) -> Verdict {
