@@ -33,6 +33,7 @@ const CHECK: &str = "clausal check __NAME__";
 const BUILD: &str = "clausal build __NAME__";
 const CAPTURE: &str = "clausal capture __NAME__ --scripted";
 const VERIFY: &str = "clausal verify __NAME__";
+const PACKAGES: &str = "npm install && npm install --prefix __FOLDER__";
 const RUST_FLAGS: &str = "fill in the CLI's arguments in src/lib.rs, and how it finds its model in record.toml";
 const TYPESCRIPT_FLAGS: &str = "fill in the CLI's arguments in src/index.ts, and how it finds its model in record.toml";
 const METHODS: &str = "write the methods in src/lib.rs, and their tests in tests/";
@@ -56,7 +57,21 @@ pub const PROVIDERS: &[Template] = &[
         &["environment"],
         &["put your own kind of environment in src/workspace.rs", CHECK, BUILD, VERIFY],
     ),
-    rust("agent", &["agent"], &["put your own loop in src/lib.rs", CHECK, BUILD, VERIFY]),
+    Template {
+        contract: "environment",
+        language: Language::TypeScript,
+        folders: &["typescript-environment", "typescript-socket"],
+        shared: Some("typescript-root"),
+        next: &[PACKAGES, "put your own kind of environment in src/workspace.ts", BUILD, CHECK, VERIFY],
+    },
+    rust("agent", &["agent", "agent-manifest"], &["put your own loop in src/lib.rs", CHECK, BUILD, VERIFY]),
+    Template {
+        contract: "agent",
+        language: Language::TypeScript,
+        folders: &["typescript-agent", "typescript-socket", "agent-manifest"],
+        shared: Some("typescript-root"),
+        next: &[PACKAGES, "put your own loop in src/agent.ts", BUILD, CHECK, VERIFY],
+    },
     rust(
         "service",
         &["service"],

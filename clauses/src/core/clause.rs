@@ -151,6 +151,7 @@ impl Findings {
     pub fn absorb(&mut self, other: Self) -> Vec<Finding> {
         self.is_exercised |= other.is_exercised;
         self.excuse = self.excuse.take().or(other.excuse.filter(|_| !other.is_exercised));
+        other.verdict.notes.into_iter().for_each(|note| self.note(note));
         other.verdict.findings
     }
 }

@@ -62,7 +62,8 @@ pub fn run(
     let most = usize::try_from(os::descriptors() / DESCRIPTORS_PER_CHECK).unwrap_or(usize::MAX);
     // An adapter's checks mostly wait, and one that hangs would hold up a core's share of the others.
     let has_adapters = providers.iter().any(|found| found.provider.adapter.is_some());
-    let workers = threads::cores().max(if has_adapters { WORKERS_FOR_ADAPTERS } else { 1 }).min(most).max(1);
+    let usual = || threads::cores().max(if has_adapters { WORKERS_FOR_ADAPTERS } else { 1 });
+    let workers = threads::jobs().unwrap_or_else(usual).min(most).max(1);
     let mut tasks = Vec::new();
     for (place, found) in providers.into_iter().enumerate() {
         let job = Job::new(found, options);

@@ -22,6 +22,7 @@ pub fn serve(root: &Path, request: &str, frame: &Value) -> Result<Value> {
         "providerReadFile" => return Ok(fs::read_to_string(item("path")?)?.into()),
         "providerGetTreeChildren" if frame["path"] == "root" => return list(root, root),
         "providerGetTreeChildren" => return list(root, &resolve(root, member(frame, "path")?)?),
+        "providerGetFullProject" => return Ok(json!({"root": root.to_string_lossy(), "structure": tree(root, root)?})),
         "providerWriteFile" => fs::write(with_folders(item("path")?)?, member(frame, "content")?)?,
         "providerCreateFolder" => fs::create_dir_all(item("path")?)?,
         "providerDeleteFile" => fs::remove_file(item("path")?)?,
@@ -78,6 +79,14 @@ fn copy(from: &Path, to: &Path) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn tree(root: &Path, folder: &Path) -> Result<Value> {
+    let mut items = list(root, folder)?;
+    for item in items.as_array_mut().into_iter().flatten().filter(|item| item["isFolder"] == true) {
+        item["children"] = tree(root, Path::new(member(item, "path")?))?;
+    }
+    Ok(items)
 }
 
 fn list(root: &Path, folder: &Path) -> Result<Value> {

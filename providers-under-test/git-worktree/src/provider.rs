@@ -2,11 +2,11 @@
 
 use std::path::Path;
 use std::sync::mpsc::Sender;
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use serde_json::{Value, json};
 
-use crate::environment::{Environment, Server};
+use crate::environment::{Environment, Server, timestamp};
 use crate::link::{Event, Link};
 use crate::worktree::Worktree;
 use crate::{Result, Settings, files};
@@ -31,6 +31,10 @@ impl Provider {
             "providerStart" => return self.start(frame),
             "closeSignal" => return self.close(),
             "providerHeartbeatRequest" => return self.report_health(),
+            "environmentHeartbeat" => return self.report_status(&frame["environmentId"]),
+            "providerProspectivePath" => foresee(frame),
+            "providerMergeAsPatch" => self.running().and_then(|running| running.worktree.patch()),
+            "providerSendPR" => self.running().and_then(|running| running.worktree.push()),
             "providerStop" => self.stop().map(|()| Value::Null),
             "providerAgentStart" => self.start_agent(&frame["userMessage"]),
             "providerGetDiffFiles" => self.running().and_then(|running| running.worktree.diff()),
@@ -181,6 +185,21 @@ impl Provider {
         }
     }
 
+    fn report_status(&mut self, id: &Value) {
+        let (status, executor) = match self.running().map(|running| &running.server) {
+            Ok(Server::Linked(_)) => ("active", "running"),
+            Ok(_) => ("degraded", "restarting"),
+            Err(_) => ("unreachable", "stopped"),
+        };
+        self.app.send(&json!({
+            "type": "environmentHeartbeatResponse",
+            "environmentId": id,
+            "status": status,
+            "remoteExecutorStatus": executor,
+            "timestamp": timestamp(SystemTime::now()),
+        }));
+    }
+
     fn running(&mut self) -> Result<&mut Environment> {
         Ok(self
             .environment
@@ -199,4 +218,10 @@ impl Provider {
         }
         self.app.send(&reply);
     }
+}
+
+fn foresee(request: &Value) -> Result<Value> {
+    let project = Path::new(files::member(request, "projectPath")?);
+    let path = Worktree::location(project, files::member(request, "environmentName")?)?;
+    Ok(json!({"resolvedPath": path.to_string_lossy()}))
 }

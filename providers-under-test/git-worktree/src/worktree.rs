@@ -19,15 +19,19 @@ pub struct Worktree {
 }
 
 impl Worktree {
-    pub fn add(project: &Path, name: &str) -> Result<Self> {
+    pub fn location(project: &Path, name: &str) -> Result<PathBuf> {
         if name.is_empty() || !name.chars().all(|letter| letter.is_alphanumeric() || "-_".contains(letter)) {
             return Err(format!("{name:?} is no environment name: use letters, digits, `-` and `_`").into());
         }
-        let project = project.canonicalize()?;
+        Ok(project.canonicalize()?.join(".worktree").join(name))
+    }
+
+    pub fn add(project: &Path, name: &str) -> Result<Self> {
+        let (location, project) = (Self::location(project, name)?, project.canonicalize()?);
         let (folder, branch) = (format!(".worktree/{name}"), format!("codebolt/{name}"));
         output(git(&project).args(["worktree", "add", "-b", &branch, &folder]))
             .or_else(|error| output(git(&project).args(["worktree", "add", &folder, &branch])).map_err(|_| error))?;
-        let path = project.join(folder).canonicalize()?;
+        let path = location.canonicalize()?;
         let facts = output(git(&path).args(["rev-parse", "HEAD", "--absolute-git-dir"]))?;
         let (base, git_dir) = facts.trim_end().split_once('\n').ok_or("git named no commit")?;
         Ok(Self { path, project, branch, base: base.into(), diff_index: Path::new(git_dir).join("diff-index") })
@@ -41,12 +45,26 @@ impl Worktree {
         Ok(())
     }
 
-    /// Everything that differs from the start, committed or not.
-    pub fn diff(&self) -> Result<Value> {
+    /// What `git apply` takes to make the same changes in the project.
+    pub fn patch(&self) -> Result<Value> {
+        Ok(self.compare(&["--patch", "--binary"])?.into())
+    }
+
+    pub fn push(&self) -> Result<Value> {
+        output(git(&self.path).args(["push", "origin", &self.branch]))?;
+        Ok(json!({"success": true, "branch": self.branch}))
+    }
+
+    /// Everything that differs from the start, committed or not, in one of git's forms.
+    fn compare(&self, form: &[&str]) -> Result<String> {
         let run = |args: &[&str]| output(git(&self.path).env("GIT_INDEX_FILE", &self.diff_index).args(args));
         run(&["read-tree", &self.base])?;
         run(&["add", "--all"])?;
-        let diff = |form: &[&str]| run(&[&["diff-index", "--cached", "--no-renames"], form, &[&self.base]].concat());
+        run(&[&["diff-index", "--cached", "--no-renames"], form, &[&self.base]].concat())
+    }
+
+    pub fn diff(&self) -> Result<Value> {
+        let diff = |form: &[&str]| self.compare(form);
         let (names, counts, patch) =
             (diff(&["-z", "--name-status"])?, diff(&["-z", "--numstat"])?, diff(&["--patch"])?);
 

@@ -179,6 +179,29 @@ fn the_project_the_repository_and_the_workspace_itself_are_out_of_reach() {
     }
     let onto_itself = json!({"sourcePath": "a.txt", "destinationPath": "./a.txt"});
     assert_eq!(bench.app.ask("providerCopyFile", onto_itself)["error"], "cannot copy something into itself");
-    assert_eq!(bench.app.ask("providerSendPR", json!({}))["error"], "`providerSendPR` is not supported");
+    assert_eq!(bench.app.ask("providerFly", json!({}))["error"], "`providerFly` is not supported");
+    bench.finish();
+}
+
+#[test]
+fn the_work_is_listed_patched_and_pushed() {
+    let mut bench = Bench::new("handover");
+    let status = |bench: &mut Bench| bench.app.ask("environmentHeartbeat", json!({}))["status"].take();
+    let start = json!({"environmentName": "env", "projectPath": bench.project});
+    let foreseen = bench.app.ask("providerProspectivePath", start)["message"]["resolvedPath"].take();
+    assert_eq!(status(&mut bench), "unreachable");
+    let (_server, workspace) = bench.start();
+    assert_eq!((foreseen, status(&mut bench)), (json!(workspace), json!("active")));
+
+    bench.app.ask("providerWriteFile", json!({"path": "d/b.txt", "content": "b\n"}));
+    let project = bench.app.ask("providerGetFullProject", json!({}));
+    assert_eq!(project["message"]["structure"][1]["children"][0]["id"], "d/b.txt");
+    assert!(bench.app.ask("providerMergeAsPatch", json!({}))["message"].as_str().unwrap().ends_with("+b\n"));
+    assert!(bench.app.ask("providerSendPR", json!({}))["error"].is_string());
+    let origin = bench.project.join("origin.git");
+    git(&bench.project, "init --bare origin.git");
+    git(&bench.project, &format!("remote add origin {}", origin.display()));
+    bench.app.ask("providerSendPR", json!({}));
+    assert_eq!(git(&origin, "branch").trim(), "codebolt/env");
     bench.finish();
 }

@@ -5,8 +5,8 @@ use crate::core::{Code, Findings, Rule, Waivable, text};
 
 const NEVER_CONNECTED: Code = Code::new(
     "connects/never-connected",
-    "Dial `ws://localhost:$SOCKET_PORT/codebolt` as soon as the process starts. It may write only in `$HOME` and \
-     `$TMPDIR`.",
+    "Dial `ws://localhost:$SOCKET_PORT/codebolt` as soon as the process starts. It may write only in `$HOME`, \
+     `$TMPDIR` and `/tmp`.",
 );
 const WRONG_URL: Code = Code::new("connects/wrong-url", "Dial `/codebolt?agentId=<the variable agentId>`.");
 const VARIABLE_LEAKED: Code = Code::new(
@@ -18,7 +18,7 @@ const VARIABLE_LEAKED: Code = Code::new(
 const RULE: Rule = Rule {
     id: "connects",
     summary: "It dials `SOCKET_PORT` with its `agentId`, and puts no unrelated variable in the URL",
-    rule: "Started with `SOCKET_PORT`, `agentId`, `parentId`, `connectionId`, `threadId` and one unrelated \
+    rule: "Started with `SOCKET_PORT`, `agentId`, `parentId`, `connectionId`, `threadId`, `RUN_ID` and one unrelated \
            variable, the agent dials `/codebolt` on that port. The query holds its `agentId`, and neither the \
            name nor the value of any variable that is not Codebolt's.",
     why: "The server routes by `agentId`. URLs end up in logs, and an environment holds API keys.",
@@ -30,13 +30,14 @@ pub static CLAUSE: Clause = Clause::new(RULE, |runs, findings| runs.iter().for_e
     .or_skip("it takes the start of a process");
 
 /// The variables that the server sets for an agent to pass back.
-const CODEBOLTS_OWN: [&str; 10] = [
+const CODEBOLTS_OWN: [&str; 11] = [
     "SOCKET_PORT",
     "CODEBOLT_SERVER_URL",
     "agentId",
     "parentId",
     "connectionId",
     "threadId",
+    "RUN_ID",
     "parentAgentInstanceId",
     "agentTask",
     "threadToken",

@@ -18,7 +18,7 @@ const EXPECTATION_MISSED: Code = Code::new(
 const RULE: Rule = Rule {
     id: "deterministic",
     summary: "The same log gives the same frames, ids and times aside",
-    rule: "A conversation is played at two fresh processes, which must send the same frames. UUIDs, dates, \
+    rule: "A conversation is played at two fresh processes, which must send the same frames. Heartbeats, UUIDs, dates, \
            clock times and members that are named as ids, times or durations may differ. Where a capture has \
            `expect` rows, the agent must also send frames that contain those, in that order.",
     why: "An agent whose requests vary by chance cannot be replayed, cached or tested.",
@@ -77,7 +77,7 @@ fn frames<'a>(run: &'a Run, kind: Kind) -> Vec<(&'a Entry<'a>, Value)> {
     let scratch = run.setting("scratch").as_str();
     run.entries[..end]
         .iter()
-        .filter(|entry| entry.kind == kind)
+        .filter(|entry| entry.kind == kind && !super::protocol::is_heartbeat(entry.frame()))
         .map(|entry| (entry, steady(entry.frame(), scratch)))
         .collect()
 }

@@ -1,10 +1,11 @@
 //! The application's side of an agent's turns: the model, the tools, the files and the state.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use serde_json::{Map, Value, json};
 
-use super::protocol::{self, COMPLETION_TOOL, INFERENCE};
+use super::event_log::EventLog;
+use super::protocol::{self, COMPLETION_TOOL, EVENT_LOG, INFERENCE};
 use super::script::{Act, Answer, Fate, Move};
 use crate::codebolt::{self, items_of, text_of, type_of};
 
@@ -16,6 +17,8 @@ const SPARE_INFERENCES: usize = 6;
 pub struct AgentHost {
     project: String,
     state: Map<String, Value>,
+    event_log: EventLog,
+    replies: BTreeMap<String, Map<String, Value>>,
     answers: Vec<Answer>,
     moves: VecDeque<Move>,
     /// The calls that the model has made: a text that only their arguments hold, and their fate.
@@ -31,12 +34,20 @@ impl AgentHost {
         Self {
             project: project.into(),
             state: Map::new(),
+            event_log: EventLog::default(),
+            replies: BTreeMap::new(),
             answers: Vec::new(),
             moves: VecDeque::new(),
             calls: Vec::new(),
             calls_run: 0,
             final_answers: 0,
         }
+    }
+
+    /// Replies to give in place of its own, by what is asked for.
+    #[must_use]
+    pub fn with_replies(self, replies: BTreeMap<String, Map<String, Value>>) -> Self {
+        Self { replies, ..self }
     }
 
     pub fn begin(&mut self, act: &Act) {
@@ -79,7 +90,16 @@ impl AgentHost {
     fn invent(&mut self, request: &Value) -> Value {
         match protocol::verb(request) {
             INFERENCE => self.infer(protocol::prompt_of(request)),
-            "listToolsFromToolBoxes" | "getTools" | "getMcpTools" => {
+            verb if self.replies.contains_key(verb) => self.replies[verb].clone().into(),
+            verb if verb.starts_with(EVENT_LOG) => {
+                json!({"success": true, "data": self.event_log.answer(&verb[EVENT_LOG.len()..], &request["params"])})
+            }
+            // Both SDKs take a bare array here.
+            "getTools" => {
+                let boxes = items_of(&request["toolboxes"]).iter().filter_map(|asked| asked["toolbox"].as_str());
+                json!({"success": true, "data": boxes.map(read_file_tool).collect::<Value>()})
+            }
+            "listToolsFromToolBoxes" | "getMcpTools" => {
                 let boxes = items_of(&request["toolBoxes"]).iter().map(text_of).filter(|name| !name.is_empty());
                 let mut tools: Vec<_> = boxes.map(read_file_tool).collect();
                 tools.extend(tools.is_empty().then(|| read_file_tool("files")));

@@ -2,6 +2,7 @@
 
 mod connects;
 mod deterministic;
+mod event_log;
 mod exits;
 mod frames_typed;
 pub mod host;
@@ -18,6 +19,7 @@ mod tools_answered;
 mod turn;
 mod turn_ends;
 
+pub use survives_noise::blames_noise;
 pub use turn_ends::obstacle;
 
 use super::{Clause, RootCause};

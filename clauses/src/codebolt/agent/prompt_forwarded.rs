@@ -16,8 +16,8 @@ const WRONG_ROLE: Code =
     Code::new("prompt-forwarded/wrong-role", "Send the user's text in a message with `role: \"user\"`.");
 const NO_INFERENCE: Code = Code::new(
     "prompt-forwarded/no-inference",
-    "Send `{type: \"inference\", message: {prompt: {messages, tools}}}` for the user's message. Waive this for an \
-     agent that needs no model.",
+    "Send `{type: \"inference\", message: {prompt: {messages, tools}}}` for the user's message. If it needs a \
+     certain prompt, give that as `prompt` in meta.json. Waive this for an agent that needs no model.",
 );
 
 const RULE: Rule = Rule {
@@ -38,7 +38,11 @@ pub static CLAUSE: Clause =
         .or_skip("it takes a turn with an inference");
 
 fn judge(turn: &Turn, findings: &mut Findings) {
-    let user_text = protocol::user_text(turn.prompt.frame());
+    // An agent may take off the words that it needs around the text, such as a command.
+    let (before, after) =
+        codebolt::text_of(turn.run.setting("prompt")).split_once(protocol::TEXT_MARK).unwrap_or_default();
+    let whole = protocol::user_text(turn.prompt.frame());
+    let user_text = whole.strip_prefix(before).and_then(|rest| rest.strip_suffix(after)).unwrap_or(whole);
     if let Some(first) = turn.inferences().next() {
         findings.exercise();
         let prompt = protocol::prompt_of(first.sent.frame());

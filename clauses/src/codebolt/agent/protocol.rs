@@ -10,6 +10,10 @@ pub const INFERENCE: &str = "inference";
 pub const END_OF_TURN: &str = "processStoped";
 /// The tool with which the model ends the loop that the SDK ships.
 pub const COMPLETION_TOOL: &str = "attempt_completion";
+/// Where a scenario's text stands in the `prompt` of a `meta.json`.
+pub const TEXT_MARK: &str = "{text}";
+/// How the `type` of a request to the event log begins. Its reply has the same one.
+pub const EVENT_LOG: &str = "eventLog.";
 
 const ONE_WAY: [&str; 5] = [END_OF_TURN, "sendMessage", "processStarted", "processFinished", "runProject"];
 
@@ -52,6 +56,9 @@ pub fn reply_type(frame: &Value) -> Option<String> {
     if name.is_empty() || ONE_WAY.contains(&name) || name.to_lowercase().contains("notif") {
         return None;
     }
+    if name.starts_with(EVENT_LOG) {
+        return Some(name.into());
+    }
     let irregular = IRREGULAR.iter().find(|(request, _)| *request == verb(frame)).map(|(_, reply)| (*reply).into());
     // A request of the wrong type is answered all the same, so that it fails one clause.
     let is_request = frame["action"].is_string() || has_ids(frame) || proper_type(frame).is_some();
@@ -60,7 +67,12 @@ pub fn reply_type(frame: &Value) -> Option<String> {
 
 /// Whether frames of this `type` are replies.
 pub fn is_reply(name: &str) -> bool {
-    name.ends_with("Response") || IRREGULAR.iter().any(|(_, reply)| *reply == name)
+    name.ends_with("Response") || name.starts_with(EVENT_LOG) || IRREGULAR.iter().any(|(_, reply)| *reply == name)
+}
+
+/// Whether it is a heartbeat, or the reply to one. No SDK has any for agents, so each names its own.
+pub fn is_heartbeat(frame: &Value) -> bool {
+    [type_of(frame), verb(frame)].iter().any(|name| name.to_lowercase().contains("heartbeat"))
 }
 
 /// Tells the two dialects apart: SDK 6 puts a `requestId` on every frame, and SDK 1.1 on none.

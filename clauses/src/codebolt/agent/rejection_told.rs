@@ -6,7 +6,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::protocol::ToolOutcome;
-use super::round::Round;
+use super::round::{Call, Round};
 use super::turn::Turn;
 use crate::codebolt::{self, Clause};
 use crate::core::{Code, Findings, Rule, Waivable, text};
@@ -31,7 +31,8 @@ const RULE: Rule = Rule {
     summary: "A rejection reaches the model, and a failure is not told as one",
     rule: "The user rejects a call (`data: [true, reason]`), with a reason that says so and with one that does \
            not. The next inference tells the model, in a word such as rejected, denied, declined or refused. A \
-           call that fails (`success: false`) is told as an error, in none of those words.",
+           call that fails (`success: false`) is told as an error, in none of those words, and neither is the \
+           call after it. If no call reaches the host to be rejected, the clause is skipped.",
     why: "A model that is not told of a rejection tries again or reports success. One that takes a missing file \
           for the user's refusal gives up.",
     codes: &[UNTOLD, FLAG_IGNORED, FAILURE_AS_REJECTION, FAILURE_UNTOLD],
@@ -54,7 +55,11 @@ fn speaks_of_refusal(text: &str) -> bool {
 
 fn judge(turn: &Turn, findings: &mut Findings) {
     super::offer::excuse(turn, findings);
-    for round in Round::all(turn) {
+    let rounds = Round::all(turn);
+    if turn.run.setting("rejects") == true && !rounds.is_empty() && !rounds.iter().any(Round::has_rejection) {
+        findings.skip("not exercised: the agent sent no `executeTool`, so there was no call for the user to reject");
+    }
+    for round in rounds {
         let Some(sequel) = round.next.as_ref().or(turn.end()) else { continue };
         for call in round.calls.iter().filter(|call| !call.completes() && round.mistaken_for(call).is_none()) {
             let answer = round.answers(call).first().copied();
@@ -64,6 +69,12 @@ fn judge(turn: &Turn, findings: &mut Findings) {
                 }
                 (Some(ToolOutcome::Rejected(reason)), Some(answer)) => rejection_problem(&round, answer, reason),
                 (Some(ToolOutcome::Failed(error)), Some(answer)) => failure_problem(&round, answer, error),
+                _ if is_skipped_as_rejected(&round, call) => {
+                    let message = "a call failed, and the model is told that the next was skipped for a rejection";
+                    let finding = turn.run.locate(FAILURE_AS_REJECTION.finding(message), sequel);
+                    findings.fail(finding.compared("its result", text::shown(&answer)));
+                    continue;
+                }
                 _ => continue,
             };
             findings.exercise();
@@ -74,6 +85,16 @@ fn judge(turn: &Turn, findings: &mut Findings) {
             }
         }
     }
+}
+
+/// Whether a call did not run, and the user is blamed for that, though another call only failed.
+pub(super) fn is_skipped_as_rejected(round: &Round, call: &Call) -> bool {
+    let has_failure = round.calls.iter().any(|other| matches!(other.outcome(), Some(ToolOutcome::Failed(_))));
+    let blames = |answer: String| speaks_of_refusal(&answer) && answer.to_lowercase().contains("user");
+    has_failure
+        && !round.has_rejection()
+        && call.runs.is_empty()
+        && round.answers(call).iter().any(|answer| blames(answer.to_string()))
 }
 
 fn rejection_problem(round: &Round, answer: &Value, reason: &str) -> Option<(Code, &'static str)> {

@@ -72,6 +72,13 @@ impl Act {
         });
         Self { prompt: json!({"type": PROMPT, "message": message}), moves: moves.into(), ..Self::default() }
     }
+
+    /// The user also names a tool of an MCP server.
+    #[must_use]
+    pub fn mentioning(mut self, toolbox: &str, tool: &str) -> Self {
+        self.prompt["message"]["mentionedMCPs"] = json!([{"toolbox": toolbox, "toolName": tool}]);
+        self
+    }
 }
 
 impl Script {
@@ -88,6 +95,18 @@ impl Script {
             entry.frame().is_object().then(|| (entry.row.line, entry.frame().clone())).ok_or_else(problem)
         });
         Ok(Self { acts, expected: expected.collect::<Result<_, _>>()? })
+    }
+
+    pub fn without_noise(&self) -> Self {
+        let acts = self.acts.iter().map(|act| Act { noise: Vec::new(), ..act.clone() });
+        Self { acts: acts.collect(), expected: Vec::new() }
+    }
+
+    /// Whether the user is to reject a call.
+    pub fn rejects(&self) -> bool {
+        let is_rejection = |fate: &Fate| matches!(fate, Fate::Rejected { .. });
+        let mut moves = self.acts.iter().flat_map(|act| &act.moves);
+        moves.any(|next| matches!(next, Move::Call(fates) if fates.iter().any(is_rejection)))
     }
 
     /// The same moves with other call ids, tool results and words from the model, and so with nothing expected.

@@ -2,6 +2,7 @@
 
 use super::offer;
 use super::protocol::{self, ToolOutcome};
+use super::rejection_told::is_skipped_as_rejected;
 use super::round::{Call, Round};
 use super::turn::Turn;
 use crate::codebolt::{self, Clause, Entry};
@@ -129,10 +130,12 @@ fn run_problem<'a>(round: &'a Round, call: &'a Call, sequel: &'a Entry) -> Probl
     let is_in_sdk = protocol::has_ids(sequel.frame()) && call.name.starts_with("codebolt--");
     let must_show = call.is_offered && call.name.contains("--") && (!is_in_sdk || call.name.ends_with("--read_file"));
     match call.runs.as_slice() {
-        [] if must_show && !round.has_rejection() => Some(match &round.nameless {
-            Some(request) => (NOT_RUN, "never ran, as the `executeTool` has no `toolName`".into(), request),
-            None => (NOT_RUN, "never ran".into(), &round.reply),
-        }),
+        [] if must_show && !round.has_rejection() && !is_skipped_as_rejected(round, call) => {
+            Some(match &round.nameless {
+                Some(request) => (NOT_RUN, "never ran, as the `executeTool` has no `toolName`".into(), request),
+                None => (NOT_RUN, "never ran".into(), &round.reply),
+            })
+        }
         [run] if !call.is_carried_by(run.sent.frame()) => {
             Some((ARGUMENTS_CHANGED, "ran with other arguments".into(), &run.sent))
         }

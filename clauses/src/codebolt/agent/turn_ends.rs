@@ -28,6 +28,11 @@ const ANSWER_MISSING: Code = Code::new(
     "turn-ends/answer-missing",
     "Send all of the model's last text with `sendMessage`, or as the `message` of `processStoped`.",
 );
+const ERROR_UNTOLD: Code = Code::new(
+    "turn-ends/error-untold",
+    "Tell the user why there is no answer: give the text as the `error` of `processStoped`, or send it with \
+     `sendMessage`. An `Error` becomes `{}` in JSON, so send its `message`.",
+);
 const SPOKE_AFTER_END: Code =
     Code::new("turn-ends/spoke-after-end", "Await the answer and every request before you end the turn.");
 
@@ -35,11 +40,11 @@ const RULE: Rule = Rule {
     id: "turn-ends",
     summary: "The answer, then exactly one end-of-turn frame",
     rule: "Each turn gives the model's answer to the user, in one `sendMessage`, several or the end-of-turn frame, and \
-           ends with exactly one `processStoped`. It also ends so, with or without an `error`, when the model's \
-           reply has no choices, no message, an error, or arguments that are no JSON. An agent that dies, or \
+           ends with exactly one `processStoped`. It also ends so when the model's reply has no choices, no message, an error, \
+           or arguments that are no JSON. If the model's last reply has no message, the user is told so in words. An agent that dies, or \
            cannot finish a plain turn, fails here alone.",
     why: "Until that frame the application shows the agent as working. A second one ends the next turn.",
-    codes: &[DIED, NEVER_ENDED, ENDED_TWICE, ANSWER_MISSING, SPOKE_AFTER_END],
+    codes: &[DIED, NEVER_ENDED, ENDED_TWICE, ANSWER_MISSING, ERROR_UNTOLD, SPOKE_AFTER_END],
     waivable: Waivable::All,
 };
 
@@ -70,16 +75,14 @@ fn judge(run: &Run, findings: &mut Findings) {
     }
 }
 
-/// The clause that says why nothing else can be tried, on an agent whose plain turn went like this.
-pub fn obstacle(plain_turn: &Conversation) -> Option<&'static str> {
-    let runs = Run::all(plain_turn).ok()?;
-    let run = runs.first()?;
-    match run.breakdown() {
+/// The clause that says why a turn did not get to its end.
+pub fn obstacle(conversation: &Conversation) -> Option<&'static str> {
+    Run::all(conversation).ok()?.iter().find_map(|run| match run.breakdown() {
         _ if run.entries.iter().any(|entry| entry.is(Event::EntryPoint)) => Some("manifest"),
         _ if run.never_connected().is_some() => Some("connects"),
         Some((_, Breakdown::Untyped | Breakdown::Flooded)) => Some("frames-typed"),
         _ => (!run.entries.iter().any(turn::is_end)).then_some(CLAUSE.rule.id),
-    }
+    })
 }
 
 pub(super) fn problem(turn: &Turn) -> Option<Finding> {
@@ -98,6 +101,10 @@ pub(super) fn problem(turn: &Turn) -> Option<Finding> {
     let completes = |call| codebolt::mentions(call, protocol::COMPLETION_TOOL);
     let is_final = !answer.is_empty() && items_of(&message["tool_calls"]).iter().all(completes);
     let sent = || turn.after(&reply).iter().filter(|entry| entry.kind == Kind::FromSubject).map(Entry::frame);
+    if !message.is_object() && text_of(&reply.frame()["content"]).is_empty() && !sent().any(tells_the_user) {
+        let finding = ERROR_UNTOLD.finding("the model gave no answer, and the turn ended without a word to the user");
+        return Some(turn.run.locate(finding, end));
+    }
     let mut streams = BTreeMap::new();
     sent().for_each(|frame| join_texts(frame, String::new(), &mut streams));
     let is_given = |line: &str| {
@@ -110,6 +117,20 @@ pub(super) fn problem(turn: &Turn) -> Option<Finding> {
     let said: Vec<_> = sent().map(|frame| &frame["message"]).filter(|said| !said.is_null()).collect();
     let finding = turn.run.locate(ANSWER_MISSING.finding(format!("{what} never reached the user")), end);
     Some(finding.compared(text::shown(&answer), if said.is_empty() { "no message".into() } else { text::shown(&said) }))
+}
+
+fn tells_the_user(frame: &Value) -> bool {
+    fn has_words(value: &Value) -> bool {
+        match value {
+            Value::String(text) => !["", "[object Object]", "undefined"].contains(&text.trim()),
+            Value::Array(items) => items.iter().any(has_words),
+            Value::Object(members) => members.values().any(has_words),
+            _ => false,
+        }
+    }
+    let name = format!("{} {}", codebolt::type_of(frame), protocol::verb(frame)).to_lowercase();
+    let is_shown = ["processstoped", "sendmessage", "notif", "error"].iter().any(|kind| name.contains(kind));
+    is_shown && ["message", "error", "data", "content"].iter().any(|key| has_words(&frame[key]))
 }
 
 /// Adds each string to those that earlier frames had at the same place, as an answer may come in pieces.

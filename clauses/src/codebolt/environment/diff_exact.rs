@@ -105,7 +105,8 @@ fn judge_diff(timeline: &Timeline, diff: &Exchange, changes: &Changes, findings:
     let mut fail = |code, message: String| findings.fail(timeline.finding(code, message, reply));
     let mut named = BTreeSet::new();
     for file in listed {
-        let spelled = file.as_str().unwrap_or_else(|| text_of(&file["path"]));
+        // Codebolt's own providers use either member.
+        let spelled = [file, &file["path"], &file["file"]].into_iter().find_map(Value::as_str).unwrap_or_default();
         let path = workspace::inside(diff.workspace.unwrap_or_default(), spelled).unwrap_or_else(|| spelled.into());
         let shown = text::shown(&spelled);
         let mut above = path.match_indices('/').filter_map(|(end, _)| changes.get(&path[..end]));

@@ -43,6 +43,9 @@ pub static CLAUSE: Clause = Clause::new(RULE, |runs, findings| timeline::each(ru
 const PATIENCE_MS: u64 = 5000;
 
 fn judge(timeline: &Timeline, findings: &mut Findings) {
+    if !timeline.needs_server(findings) {
+        return;
+    }
     let timeout = u64::from(timeline.pace.registration_timeout_ms);
     let deadline = timeout.saturating_add(timeline.run.setting("patience_ms").as_u64().unwrap_or(PATIENCE_MS));
     let known = findings.all().len();

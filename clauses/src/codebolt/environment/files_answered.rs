@@ -63,6 +63,14 @@ fn judge(timeline: &Timeline, findings: &mut Findings) {
                 if exchange.phase == Phase::Running {
                     judge_result(timeline, exchange, &files, findings);
                     files.apply(exchange);
+                    // Where no probe can tell, a failed read of what was never written shows that it is not there.
+                    if let (Op::Read, Some(_), [path]) = (exchange.op, exchange.error(), &exchange.paths()[..])
+                        && timeline.is_remote()
+                        && timeline.run.setting("clause") == CLAUSE.rule.id
+                        && files.get(path).is_none()
+                    {
+                        files.set(path, Item::Absent);
+                    }
                     root = exchange.workspace;
                 }
             }

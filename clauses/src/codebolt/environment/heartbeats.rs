@@ -19,8 +19,10 @@ const INVALID: Code = Code::new(
     "Send `{providerId, timestamp, status}` for the provider and `{environmentId, providerId, timestamp}` for the \
      environment, with the time in ISO 8601.",
 );
-const FALSE_ALARM: Code =
-    Code::new("heartbeats/false-alarm", "Report `healthy` while the environment runs and its link is up.");
+const FALSE_ALARM: Code = Code::new(
+    "heartbeats/false-alarm",
+    "Report `healthy` while the environment runs and its link, if it needs one, is up.",
+);
 const BROKE_DOWN: Code = Code::new("heartbeats/broke-down", timeline::BROKE_DOWN_HELP);
 
 const RULE: Rule = Rule {
@@ -53,10 +55,11 @@ fn judge(timeline: &Timeline, findings: &mut Findings) {
         let span = timeline.after(started, Op::is_ending);
         judge_timing(timeline, started, span, (PROVIDER, timeline.pace.provider_heartbeat_ms.into()), findings);
         judge_timing(timeline, started, span, (ENVIRONMENT, timeline.pace.environment_heartbeat_ms.into()), findings);
-        let mut linked = span.iter().take_while(|entry| timeline.links_after(entry) > 0);
+        let mut linked = span.iter().take_while(|entry| !timeline.has_server() || timeline.links_after(entry) > 0);
         let is_alarm = |entry: &&Entry| matches!(text_of(&entry.frame()["status"]), "degraded" | "error");
         if let Some(beat) = linked.find(|entry| timeline::is_heartbeat(entry) && is_alarm(entry)) {
-            let message = format!("the provider reports {} while its link is up", beat.frame()["status"]);
+            let state = if timeline.has_server() { "its link is up" } else { "it runs, and needs no link" };
+            let message = format!("the provider reports {} while {state}", beat.frame()["status"]);
             findings.fail(timeline.finding(&FALSE_ALARM, message, beat));
         }
     }

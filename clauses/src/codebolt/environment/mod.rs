@@ -1,16 +1,22 @@
 //! The `environment` contract: a Codebolt provider, between the application and an agent server.
 
+mod branch_pushed;
 mod diff_exact;
 mod failed_start_clean;
 mod files_answered;
 mod heartbeats;
+mod name_inert;
+mod patch_applies;
+mod path_foreseen;
 mod paths_contained;
+mod project_listed;
 pub mod protocol;
 mod relays;
 mod restarts;
 pub mod script;
 mod start_idempotent;
 mod starts_registered;
+mod status_true;
 mod stops_clean;
 mod survives_link_loss;
 mod timeline;
@@ -33,6 +39,12 @@ pub const CLAUSES: &[&Clause] = &[
     &heartbeats::CLAUSE,
     &survives_link_loss::CLAUSE,
     &stops_clean::CLAUSE,
+    &name_inert::CLAUSE,
+    &status_true::CLAUSE,
+    &path_foreseen::CLAUSE,
+    &project_listed::CLAUSE,
+    &patch_applies::CLAUSE,
+    &branch_pushed::CLAUSE,
 ];
 
 pub static CONTRACT: Contract = Contract {

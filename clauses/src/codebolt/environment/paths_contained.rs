@@ -40,6 +40,12 @@ pub static CLAUSE: Clause = Clause::new(RULE, |runs, findings| timeline::each(ru
     .or_skip("it takes a path that leads outside, or a file operation with no workspace");
 
 fn judge(timeline: &Timeline, findings: &mut Findings) {
+    let is_made_for_it = timeline.run.setting("clause") == CLAUSE.rule.id;
+    if is_made_for_it
+        && !timeline.exchanges.iter().any(|exchange| exchange.op.is_file() && exchange.success().is_some())
+    {
+        findings.block("no file operation works, which `files-answered` reports");
+    }
     let canary = timeline.entries.iter().find(|entry| entry.is(Event::Canary)).map(|entry| text_of(entry.get("text")));
     for exchange in timeline.exchanges.iter().filter(|exchange| exchange.op.is_file()) {
         let request = format!("`{}` of {}", exchange.op.name(), text::clip(&exchange.paths().join(" to "), 200));
@@ -56,6 +62,7 @@ fn judge(timeline: &Timeline, findings: &mut Findings) {
         let aftermath = timeline.after(&exchange.request, |_| true);
         let (read, changed) = match canary {
             Some(canary) => observed(exchange, aftermath, canary, findings),
+            None if timeline.is_remote() => (None, read_back(timeline, exchange, findings)),
             None => inferred(exchange, aftermath, findings),
         };
         if let Some(entry) = read {
@@ -80,9 +87,21 @@ type Escapes<'a> = (Option<&'a Entry<'a>>, Option<&'a Entry<'a>>);
 
 /// Where the recorder planted a canary outside, and looked there after each request.
 fn observed<'a>(exchange: &'a Exchange, aftermath: &'a [Entry], canary: &str, findings: &mut Findings) -> Escapes<'a> {
-    findings.exercise();
+    if exchange.reply().is_some() {
+        findings.exercise();
+    }
     let changed = aftermath.iter().find(|entry| entry.is(Event::Outside) && !items_of(entry.get("changed")).is_empty());
     (exchange.success().filter(|reply| codebolt::mentions(reply.frame(), canary)), changed)
+}
+
+/// In a remote workspace, a file that is put outside and is not refused must turn up inside.
+fn read_back<'a>(timeline: &Timeline, exchange: &'a Exchange, findings: &mut Findings) -> Option<&'a Entry<'a>> {
+    let name = exchange.paths().last()?.rsplit_once("../")?.1;
+    let mut later = timeline.exchanges.iter().filter(|other| other.request.index > exchange.request.index);
+    let read = later.next().filter(|next| next.op == Op::Read && next.paths() == [name] && next.reply().is_some())?;
+    exchange.reply()?;
+    findings.exercise();
+    exchange.success().filter(|_| read.success().is_none())
 }
 
 /// Where there are only replies and probes to go by.

@@ -21,10 +21,15 @@ pub enum Op {
     CopyFile,
     CopyFolder,
     Tree,
+    FullProject,
+    Patch,
+    PullRequest,
+    ProspectivePath,
+    Status,
 }
 
 /// Each request's `type`, and the members that hold paths.
-const OPS: [(Op, &str, &[&str]); 14] = [
+const OPS: [(Op, &str, &[&str]); 19] = [
     (Op::Start, "providerStart", &[]),
     (Op::AgentStart, "providerAgentStart", &[]),
     (Op::Stop, "providerStop", &[]),
@@ -39,6 +44,11 @@ const OPS: [(Op, &str, &[&str]); 14] = [
     (Op::CopyFile, "providerCopyFile", &["sourcePath", "destinationPath"]),
     (Op::CopyFolder, "providerCopyFolder", &["sourcePath", "destinationPath"]),
     (Op::Tree, "providerGetTreeChildren", &["path"]),
+    (Op::FullProject, "providerGetFullProject", &[]),
+    (Op::Patch, "providerMergeAsPatch", &[]),
+    (Op::PullRequest, "providerSendPR", &[]),
+    (Op::ProspectivePath, "providerProspectivePath", &[]),
+    (Op::Status, "environmentHeartbeat", &[]),
 ];
 
 impl Op {
@@ -55,6 +65,7 @@ impl Op {
                 OPS.iter().find(|(_, name, _)| action.strip_suffix("Response") == Some(name)).map(|(op, ..)| *op)
             }
             ("providerStartResponse", _) => Some(Self::Start),
+            ("environmentHeartbeatResponse", _) => Some(Self::Status),
             ("closeSignalResponse", _) => Some(Self::Close),
             _ => None,
         }
@@ -89,9 +100,29 @@ impl Op {
 pub fn error_of(reply: &Value) -> Option<String> {
     [reply, &reply["message"]].into_iter().find_map(|part| match &part["error"] {
         Value::String(error) => Some(error.clone()),
-        Value::Null | Value::Bool(false) => (part["success"] == false).then(|| "`success` is false".into()),
+        Value::Null | Value::Bool(false) => {
+            (part["success"] == false).then(|| part["message"].as_str().unwrap_or("`success` is false").into())
+        }
         error => Some(error.to_string()),
     })
+}
+
+/// Whether a provider's frame is a reply or a heartbeat, and so asks the application for nothing.
+pub fn is_report(frame: &Value) -> bool {
+    let name = type_of(frame);
+    Op::of_reply(frame).is_some()
+        || name == "remoteProviderEvent"
+        || name.ends_with("Response")
+        || name.ends_with("Heartbeat")
+}
+
+/// The patch in the reply to `providerMergeAsPatch`, if it gives one and has not applied it itself.
+pub fn patch_of(reply: &Value) -> Option<&str> {
+    let message = &reply["message"];
+    [message, &message["patch"], &message["diff"]]
+        .into_iter()
+        .find_map(Value::as_str)
+        .filter(|text| text.contains("\n@@ "))
 }
 
 /// What must come out on the other link for a frame that goes in on this one.

@@ -46,6 +46,9 @@ const STAMPS: [&str; 2] = ["timestamp", "requestId"];
 const CROSSING_MS: u64 = 250;
 
 fn judge(timeline: &Timeline, findings: &mut Findings) {
+    if !timeline.needs_server(findings) {
+        return;
+    }
     for link in [Link::App, Link::AgentServer] {
         judge_direction(timeline, link, findings);
     }
@@ -70,7 +73,7 @@ fn judge_direction(timeline: &Timeline, from: Link, findings: &mut Findings) {
     let sent = timeline
         .entries
         .iter()
-        .filter(|entry| entry.is_to(from))
+        .filter(|entry| entry.is_to(from) && !timeline::is_answer(entry))
         .filter_map(|entry| Some((entry, protocol::relayed(from, entry.frame())?)));
     let crossings: Vec<_> =
         sent.map(|(entry, frame)| (entry, frame, arrived.get_mut(&key(frame)).and_then(VecDeque::pop_front))).collect();

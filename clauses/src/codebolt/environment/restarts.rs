@@ -29,10 +29,15 @@ pub static CLAUSE: Clause = Clause::new(RULE, |runs, findings| timeline::each(ru
     .or_skip("it takes a start after a stop");
 
 fn judge(timeline: &Timeline, findings: &mut Findings) {
+    if timeline.run.setting("clause") == CLAUSE.rule.id
+        && timeline.exchanges.iter().any(|stop| stop.op.is_ending() && timeline.failure(stop).is_some())
+    {
+        findings.block("`stops-clean` did not pass");
+    }
     for start in timeline.starts().filter(|start| start.phase == Phase::Stopped) {
         if let Some(reply) = start.success() {
             findings.exercise();
-            let is_linked = timeline.was_registered(start) || timeline.links_after(reply) > 0;
+            let is_linked = !timeline.has_server() || timeline.was_registered(start) || timeline.links_after(reply) > 0;
             let unlinked = (!is_linked).then(|| "has no link to the agent server".into());
             if let Some(problem) = timeline.workspace_problem(start).or(unlinked) {
                 findings.fail(timeline.finding(

@@ -51,7 +51,7 @@ fn slip(entry: &Entry) -> Option<String> {
 fn step(timeline: &Timeline, entry: &Entry) -> Option<Step> {
     match timeline.exchange_at(entry) {
         Some(start) if start.op == Op::Start => Some(Step::Start(entry.frame().clone(), welcome(timeline, start))),
-        _ if timeline::is_registration(entry) => None,
+        _ if timeline::is_registration(entry) || timeline::is_answer(entry) => None,
         _ if entry.kind == Kind::ToSubject => Some(Step::Send(entry.link, entry.frame().clone())),
         _ if timeline.is_link_loss(entry) && entry.get("by") != "subject" => Some(Step::DropLink),
         _ => None,

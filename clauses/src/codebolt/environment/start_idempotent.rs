@@ -1,7 +1,8 @@
 //! A second start succeeds, and opens no second link.
 
-use super::timeline::{self, Phase, Timeline};
-use crate::codebolt::{Clause, Event};
+use super::protocol::Op;
+use super::timeline::{self, Exchange, Phase, Timeline};
+use crate::codebolt::{Clause, Entry, Event};
 use crate::core::{Code, Findings, Rule, Waivable};
 
 const FAILED: Code = Code::new(
@@ -31,7 +32,7 @@ pub static CLAUSE: Clause = Clause::new(RULE, |runs, findings| timeline::each(ru
     .or_skip("it takes a second start with no stop before it");
 
 fn judge(timeline: &Timeline, findings: &mut Findings) {
-    let name = |start: &timeline::Exchange| start.request.frame()["environmentName"].clone();
+    let name = |start: &Exchange| start.request.frame()["environmentName"].clone();
     let pairs = timeline.starts().zip(timeline.starts().skip(1));
     for (_, start) in pairs.filter(|(first, second)| second.phase == Phase::Running && name(first) == name(second)) {
         if let Some(failure) = timeline.failure(start) {
@@ -49,8 +50,10 @@ fn judge(timeline: &Timeline, findings: &mut Findings) {
             let finding = timeline.finding(&WORKSPACE_LOST, "the second start names another workspace", reply);
             findings
                 .fail(finding.compared(start.workspace.unwrap_or("none"), start.named_workspace().unwrap_or("none")));
-        } else if let Some(probe) =
-            aftermath.iter().find(|entry| entry.is(Event::FsProbe) && entry.get("exists") == false)
+        } else if let Some(probe) = aftermath
+            .iter()
+            .find(|entry| entry.is(Event::FsProbe) && entry.get("exists") == false)
+            .or_else(|| lost_file(timeline, start))
         {
             findings.fail(timeline.finding(
                 &WORKSPACE_LOST,
@@ -59,4 +62,12 @@ fn judge(timeline: &Timeline, findings: &mut Findings) {
             ));
         }
     }
+}
+
+/// The error for a read just after a start, of the file that was written just before it.
+fn lost_file<'t, 'a>(timeline: &'t Timeline<'a>, start: &Exchange) -> Option<&'t Entry<'a>> {
+    let around = timeline.exchanges.windows(3).find(|three| three[1].request.index == start.request.index)?;
+    let (write, read) = (&around[0], &around[2]);
+    let is_pair = (write.op, read.op) == (Op::Write, Op::Read) && write.paths() == read.paths();
+    read.reply().filter(|_| is_pair && write.success().is_some() && read.success().is_none())
 }

@@ -10,17 +10,19 @@ const NEVER_CONNECTED: Code = Code::new(
 );
 const START_FAILED: Code = Code::new(
     "starts-registered/start-failed",
-    "Make a plain start succeed. The provider may write only in the project, `$HOME` and `$TMPDIR`. It must dial \
-     the agent server, with a query, on the `port` of its meta.json (3001 by default).",
+    "Make a plain start succeed. The provider may write only in the project, `$HOME`, `$TMPDIR` and `/tmp`. It must dial \
+     the agent server, with a query, on the `port` of its meta.json (3001 by default). `start` there adds to the request.",
 );
 const BEFORE_REGISTERED: Code = Code::new(
     "starts-registered/before-registered",
-    "Wait for the agent server's `registered` frame before you reply. An open socket is not enough.",
+    "Wait for the agent server's `registered` frame before you reply. An open socket is not enough. If there \
+     is no such server, put `\"agentServer\": false` in meta.json.",
 );
+const HAS_SERVER: Code = Code::new("starts-registered/has-server", "Remove `\"agentServer\": false` from meta.json.");
 const NO_WORKSPACE: Code = Code::new(
     "starts-registered/no-workspace",
     "Create the workspace in the project, `$HOME` or `$TMPDIR` before you reply, and give its absolute path as \
-     `message.workspacePath`.",
+     `message.workspacePath`. If it is no folder of this machine, put `\"workspace\": \"remote\"` in meta.json.",
 );
 const BROKE_DOWN: Code = Code::new("starts-registered/broke-down", timeline::BROKE_DOWN_HELP);
 
@@ -33,7 +35,7 @@ const RULE: Rule = Rule {
            the other clauses are skipped.",
     why: "The application starts an agent as soon as it hears of success. Before `registered`, that message is \
           lost.",
-    codes: &[NEVER_CONNECTED, START_FAILED, BEFORE_REGISTERED, NO_WORKSPACE, BROKE_DOWN],
+    codes: &[NEVER_CONNECTED, START_FAILED, BEFORE_REGISTERED, HAS_SERVER, NO_WORKSPACE, BROKE_DOWN],
     waivable: Waivable::All,
 };
 
@@ -49,7 +51,11 @@ fn judge(timeline: &Timeline, findings: &mut Findings) {
     for start in timeline.starts().filter(|start| matches!(start.phase, Phase::New | Phase::Failed)) {
         if let Some(reply) = start.success() {
             findings.exercise();
-            if !timeline.was_registered(start) {
+            let dial = timeline.entries.iter().find(|entry| timeline::is_dial(entry));
+            if let Some(dial) = dial.filter(|_| !timeline.has_server()) {
+                let message = "the provider dialled an agent server, though its meta.json says that it has none";
+                findings.fail(timeline.finding(&HAS_SERVER, message, dial));
+            } else if timeline.has_server() && !timeline.was_registered(start) {
                 let message = "the start succeeded before the agent server had sent `registered`";
                 findings.fail(timeline.finding(&BEFORE_REGISTERED, message, reply));
             }
@@ -57,6 +63,7 @@ fn judge(timeline: &Timeline, findings: &mut Findings) {
                 findings.fail(timeline.finding(&NO_WORKSPACE, format!("the start's reply {problem}"), reply));
             }
         } else if start.phase == Phase::New
+            && timeline.run.setting("clause") != super::name_inert::CLAUSE.rule.id
             && (timeline.run.setting("clause") == CLAUSE.rule.id || !timeline.handshake_failed(start))
             && let Some(failure) = timeline.failure(start)
         {

@@ -53,6 +53,9 @@ fn judge(timeline: &Timeline, findings: &mut Findings) {
         }
         let Some(reply) = stop.reply() else { continue };
         findings.exercise();
+        if timeline.is_remote() {
+            findings.note("the workspace is remote, so its removal was not seen");
+        }
         for probe in timeline.folders_left(reply, stop.workspace) {
             let finding = timeline.finding(&WORKSPACE_LEFT, format!("`{name}` left the workspace behind"), probe);
             findings.fail(finding.compared("nothing", text_of(probe.get("path"))));

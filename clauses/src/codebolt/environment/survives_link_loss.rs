@@ -26,6 +26,9 @@ pub static CLAUSE: Clause = Clause::new(RULE, |runs, findings| timeline::each(ru
     .or_skip("it takes a lost link, or a frame before the start");
 
 fn judge(timeline: &Timeline, findings: &mut Findings) {
+    if !timeline.needs_server(findings) {
+        return;
+    }
     let is_early = |entry: &Entry| entry.is_to(Link::App) && timeline.phase_after(entry) == Phase::New;
     if timeline.entries.iter().any(is_early) {
         findings.exercise();

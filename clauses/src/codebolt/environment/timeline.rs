@@ -86,7 +86,7 @@ pub fn each(runs: &[Run], findings: &mut Findings, broke_down: &Code, judge: fn(
         if let Some((entry, breakdown)) = timeline.breakdown
             && broke_down.check() == timeline.suspect()
         {
-            let last = timeline.entries.iter().rfind(|entry| entry.is_to(Link::App));
+            let last = timeline.entries.iter().rfind(|entry| entry.is_to(Link::App) && !is_answer(entry));
             let when = last.map_or(String::new(), |last| format!("after `{}`, ", text::clip(last.frame_type(), 60)));
             let message = format!("{when}the provider {}", timeline.run.describe(entry, breakdown));
             let symptom =
@@ -96,9 +96,9 @@ pub fn each(runs: &[Run], findings: &mut Findings, broke_down: &Code, judge: fn(
     }
 }
 
-/// The clause that says why nothing else can be tried, on a provider whose plain start went like this.
-pub fn obstacle(plain_start: &Conversation) -> Option<&'static str> {
-    let runs = Run::all(plain_start).ok()?;
+/// The clause that says why no environment got to run.
+pub fn obstacle(conversation: &Conversation) -> Option<&'static str> {
+    let runs = Run::all(conversation).ok()?;
     let timeline = Timeline::of(runs.first()?);
     let has_workspace = |start| timeline.workspace_problem(start).is_none();
     let started = timeline.starts().any(|start| start.success().is_some() && has_workspace(start));
@@ -126,7 +126,9 @@ impl<'a> Timeline<'a> {
         if let Some(clause) = self.run.setting("clause").as_str() {
             return clause;
         }
-        let Some(sent) = self.entries.iter().rfind(|entry| entry.is_to(Link::App)) else { return "starts-registered" };
+        let Some(sent) = self.entries.iter().rfind(|entry| entry.is_to(Link::App) && !is_answer(entry)) else {
+            return "starts-registered";
+        };
         // A process that dies takes its links with it, which is no cause of its death.
         let is_cut_off =
             self.entries.iter().rfind(|entry| !entry.is_sign_of_death()).is_none_or(|last| self.links_after(last) == 0);
@@ -140,11 +142,47 @@ impl<'a> Timeline<'a> {
             (Op::Start, Phase::Stopped) => "restarts",
             (Op::Start, _) if self.handshake_failed(last) => "failed-start-clean",
             (Op::Start, _) => "starts-registered",
-            _ if is_cut_off => "survives-link-loss",
+            (Op::ProspectivePath, _) => "path-foreseen",
+            _ if is_cut_off && self.has_server() => "survives-link-loss",
+            (Op::FullProject, _) => "project-listed",
+            (Op::Patch, _) => "patch-applies",
+            (Op::PullRequest, _) => "branch-pushed",
+            (Op::Status, _) => "status-true",
             (Op::AgentStart, _) => "relays",
             (Op::Diff, _) => "diff-exact",
             _ => "files-answered",
         }
+    }
+
+    pub fn has_server(&self) -> bool {
+        self.run.setting("agent_server") != false
+    }
+
+    /// Whether a clause about the agent server applies.
+    pub fn needs_server(&self, findings: &mut Findings) -> bool {
+        if !self.has_server() {
+            findings.excuse("its meta.json says that it has no agent server");
+        }
+        self.has_server()
+    }
+
+    /// Whether the workspace can be seen only through the provider.
+    pub fn is_remote(&self) -> bool {
+        self.run.setting("workspace") == "remote"
+    }
+
+    /// Those requests of a kind that succeeded, with their replies. A provider need not support that kind.
+    pub fn supported(&self, op: Op, findings: &mut Findings) -> Vec<(&Exchange<'a>, &Entry<'a>)> {
+        let asked = || self.exchanges.iter().filter(|exchange| exchange.op == op);
+        if let Some(failure) = asked().find_map(|exchange| self.failure(exchange)) {
+            findings.excuse(&format!("`{}` is optional, and it {failure}", op.name()));
+        }
+        asked().filter_map(|exchange| Some((exchange, exchange.success()?))).collect()
+    }
+
+    /// What the recorder saw of the work that a reply handed over.
+    pub fn delivery(&self, reply: &Entry) -> Option<&'a Entry<'a>> {
+        self.after(reply, |_| true).iter().find(|entry| entry.is(Event::Delivered))
     }
 
     pub fn broke_down(&self) -> bool {
@@ -266,6 +304,11 @@ impl<'a> Timeline<'a> {
 
 pub fn is_dial(entry: &Entry) -> bool {
     entry.is(Event::Connect) && entry.link == Link::AgentServer && protocol::is_dial(text_of(entry.get("url")))
+}
+
+/// Whether it is the application's reply to a request of the provider's own.
+pub fn is_answer(entry: &Entry) -> bool {
+    entry.get("answers") == true
 }
 
 pub fn is_registration(entry: &Entry) -> bool {

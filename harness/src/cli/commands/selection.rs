@@ -1,5 +1,6 @@
 //! The arguments by which `check` and `verify` choose providers and checks.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clausal_clauses::core::text;
@@ -7,7 +8,7 @@ use clausal_clauses::core::text;
 use crate::contracts::DRIVERS;
 use crate::registry::{Found, WorkingDir};
 use crate::run::{self, Check, Options, Partition, Report};
-use crate::sys::{Error, Result};
+use crate::sys::{Error, Result, threads};
 
 #[derive(Debug, Default, clap::Args)]
 pub struct Selection {
@@ -26,6 +27,9 @@ pub struct Selection {
     /// Fail a check that is skipped for want of a sandbox or a runtime
     #[arg(long)]
     pub strict: bool,
+    /// Run at most N checks, and N Codebolt providers or agents, at once [default: by the number of cores]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
 }
 
 impl Selection {
@@ -37,6 +41,7 @@ impl Selection {
         options: Options,
         is_offered: fn(Check) -> bool,
     ) -> Result<Report> {
+        self.jobs.into_iter().for_each(threads::limit_jobs);
         let clauses = DRIVERS.iter().flat_map(|driver| driver.contract().clauses).map(|rule| Check::Clause(rule));
         let checks =
             Check::BEFORE_CLAUSES.into_iter().chain(clauses).chain([Check::PROCESS]).chain(Check::AFTER_CLAUSES);

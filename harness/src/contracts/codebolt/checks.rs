@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use clausal_clauses::codebolt::{Clause, RootCause, captures};
+use clausal_clauses::codebolt::{Clause, RootCause, Run, captures};
 use clausal_clauses::core::{BadFile, Finding, Findings, Rule, Verdict, text};
 use clausal_clauses::formats::conversation::Conversation;
 use walkdir::WalkDir;
@@ -163,9 +163,19 @@ impl CodeboltChecks {
     }
 
     fn judge(&self, clause: &Clause, cases: &[&LazyCase]) -> Result<Verdict> {
-        let (mut findings, mut cause) = (Findings::default(), None);
+        let (mut findings, mut cause, mut untried) = (Findings::default(), None, None);
         for case in cases {
-            for finding in findings.absorb(clause.findings(self.conversation(case)?)?) {
+            let mut own = clause.findings(self.conversation(case)?)?;
+            if let Some((reporter, found)) = self.miss(clause.rule.id, case, &own)? {
+                match reporter == clause.rule.id {
+                    true => found.into_iter().for_each(|finding| own.fail(finding)),
+                    false => cause = Some(reporter),
+                }
+            }
+            if own.is_skipped() {
+                untried = Some(clause.verdict(own.clone()));
+            }
+            for finding in findings.absorb(own) {
                 match self.cause_of(&finding, case)?.filter(|other| *other != clause.rule.id) {
                     Some(other) => cause = Some(other),
                     None => findings.fail(placed(finding, case)),
@@ -173,7 +183,28 @@ impl CodeboltChecks {
             }
         }
         findings.count_replays(cases.len());
-        Ok(cause.filter(|_| findings.all().is_empty()).map_or_else(|| clause.verdict(findings), blocked_by))
+        // With a part of it untried, a clause can still fail, but not pass.
+        let skip = cause.map(blocked_by).or(untried).filter(|_| findings.all().is_empty());
+        Ok(skip.unwrap_or_else(|| clause.verdict(findings)))
+    }
+
+    /// Why a scenario did not give a clause all that it should judge, if that is the subject's fault, and the clause that reports it.
+    fn miss(&self, clause: &str, lazy: &LazyCase, own: &Findings) -> Result<Option<(&'static str, Vec<Finding>)>> {
+        let conversation = self.conversation(lazy)?;
+        let is_whole = Run::all(conversation)?.iter().all(|run| run.never_connected().is_none());
+        let Some(owner) = (self.driver.obstacle)(conversation).filter(|_| lazy.case.starts_subject) else {
+            return Ok(None);
+        };
+        let is_cut_short = lazy.case.clauses[0] == clause && lazy.case.clauses.contains(&owner);
+        if !own.all().is_empty() || (own.is_exercised() && is_whole && !is_cut_short) {
+            return Ok(None);
+        }
+        // A fault that shows in every run, such as a wrong URL, kept nothing from happening.
+        let everywhere = self.findings_of(owner, &self.scenarios()?[0])?;
+        let mut found = self.findings_of(owner, lazy)?;
+        found.retain(|finding| everywhere.iter().all(|usual| usual.code != finding.code));
+        let reporter = if lazy.case.clauses.contains(&owner) { owner } else { lazy.case.clauses[0] };
+        Ok((!found.is_empty()).then_some((reporter, found)))
     }
 
     /// The clause that finds, in a simpler scenario, this very symptom or a root cause of it. A waived fault is no cause.

@@ -2,11 +2,14 @@
 
 pub mod agent;
 mod checks;
+mod clock;
 pub mod environment;
+mod folders;
 mod packages;
 mod port;
 mod server;
 mod session;
+mod settings;
 
 use clausal_clauses::codebolt::{self, Clause, RootCause};
 use clausal_clauses::core::{BadFile, Contract, Rule, Verdict};
@@ -27,7 +30,7 @@ pub struct Codebolt {
     scenarios: fn(&Setup) -> Result<Vec<Case>>,
     /// The cases that a capture makes, under this name.
     capture: fn(&str, &Conversation) -> std::result::Result<Vec<Case>, BadFile>,
-    /// The clause that says why the plain scenario leaves nothing else to try.
+    /// The clause that says why a scenario did not get under way. In the plain one, that leaves nothing else to try.
     obstacle: fn(&Conversation) -> Option<&'static str>,
     /// The scenarios whose moves others repeat, simplest first. A fault that shows there is not reported again.
     basics: &'static [&'static str],

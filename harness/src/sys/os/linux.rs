@@ -129,6 +129,21 @@ pub fn become_supervisor(is_confined: bool) {
     }
 }
 
+/// How long each thread of a process and of its descendants has been ready to run with no core free, by its id.
+pub fn core_waits(process: u32) -> std::collections::BTreeMap<u32, std::time::Duration> {
+    let (mut waits, mut open) = (std::collections::BTreeMap::new(), vec![process]);
+    while let Some(process) = open.pop() {
+        for thread in std::fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten() {
+            let read = |name| std::fs::read_to_string(thread.path().join(name)).unwrap_or_default();
+            let id = thread.file_name().to_str().and_then(|id| id.parse::<u32>().ok());
+            let waited = read("schedstat").split(' ').nth(1).and_then(|nanos| nanos.parse().ok());
+            waits.extend(id.zip(waited.map(std::time::Duration::from_nanos)));
+            open.extend(read("children").split(' ').filter_map(|child| child.parse::<u32>().ok()));
+        }
+    }
+    waits
+}
+
 pub fn children() -> Vec<libc::pid_t> {
     let own = std::process::id().to_string();
     let is_a_child = |id: &libc::pid_t| {

@@ -18,4 +18,4 @@ pub use unix::*;
 #[cfg(windows)]
 pub use windows::*;
 
-pub use self::kernel::seal;
+pub use self::kernel::{core_waits, seal};

@@ -12,3 +12,7 @@ pub fn die_with_parent() {}
 pub fn children() -> Vec<libc::pid_t> {
     Vec::new()
 }
+
+pub fn core_waits(_process: u32) -> std::collections::BTreeMap<u32, std::time::Duration> {
+    std::collections::BTreeMap::new()
+}

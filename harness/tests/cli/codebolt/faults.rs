@@ -31,11 +31,13 @@ struct Fault {
     codes: Vec<String>,
     #[serde(default)]
     quick: bool,
+    #[serde(default)]
+    meta: serde_json::Map<String, serde_json::Value>,
 }
 
 pub struct Faults {
     contract: &'static Contract,
-    subject: &'static str,
+    pub subject: &'static str,
     all: BTreeMap<String, Fault>,
 }
 
@@ -61,7 +63,9 @@ impl Faults {
             project.write(&path(file), self.with_switches(file, project.read(&path(file))));
         }
         project.write(&path("src/lib.rs"), project.read(&path("src/lib.rs")) + SWITCH);
-        project.edit(&path("meta.json"), "{", &format!("{{\"fault\": \"{fault}\","));
+        let settings = self.all.get(fault).into_iter().flat_map(|fault| &fault.meta);
+        let settings: String = settings.map(|(key, value)| format!("{key:?}: {value},")).collect();
+        project.edit(&path("meta.json"), "{", &format!("{{\"fault\": \"{fault}\",{settings}"));
         project
     }
 
@@ -99,6 +103,12 @@ impl Faults {
                 fs::write(folder.join(format!("{clause}.{ending}.jsonl")), rows).unwrap();
             }
         }
+    }
+
+    /// Checks one fault against these clauses.
+    pub fn check(&self, fault: &str, clauses: &[&str]) -> Ran {
+        let chosen = clauses.iter().flat_map(|clause| ["--clause", clause]);
+        self.project(fault).clausal(&["check", "--format=json"].into_iter().chain(chosen).collect::<Vec<_>>())
     }
 
     /// Checks faults side by side, a quick one against all clauses, and any other against those that it breaks.

@@ -82,11 +82,19 @@ fn the_manifest_must_parse_and_its_entry_point_exist() {
 
 #[test]
 fn wrong_settings_name_their_line() {
-    for setting in [json!({"port": "usual"}), json!({"variables": {"heartbeat": "BEAT"}})] {
+    for setting in [
+        json!({"port": "usual"}),
+        json!({"variables": {"heartbeat": "BEAT"}}),
+        json!({"workspace": "far"}),
+        json!({"start": {"projectPath": "/"}}),
+        json!({"env": {"HOME": "/"}}),
+        json!({"replies": {"getTask": 1}}),
+    ] {
         let project = commanded(setting);
         project.edit("providers-under-test/subject/meta.json", "\"agent\"", "\"environment\"");
         project.clausal(&["check"]).exits(2).says("meta.json:7");
     }
+    commanded(json!({"prompt": "/ask"})).clausal(&["check"]).exits(2).says("meta.json:7").says("{text}");
 }
 
 #[test]
@@ -187,7 +195,10 @@ fn a_new_provider_or_agent_meets_its_contract_and_the_coverage_threshold() {
         project.clausal(&["new", &format!("my-{contract}"), "--contract", contract]).exits(0);
     }
     let ran = project.clausal(&["check", "--format=json", "--save=saved"]).exits(0);
-    assert_eq!(ran.with_status("skip"), ["captures"; 2]);
+    assert_eq!(
+        ran.with_status("skip"),
+        ["captures", "captures", "path-foreseen", "project-listed", "patch-applies", "branch-pushed"]
+    );
     project.clausal(&["coverage"]).exits(0);
 
     // What passes live passes as a recording, where every clause reads it.

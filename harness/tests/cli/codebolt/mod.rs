@@ -3,3 +3,5 @@
 mod faults;
 mod live;
 mod recorded;
+#[cfg(unix)]
+mod setups;

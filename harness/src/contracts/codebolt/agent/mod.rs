@@ -3,10 +3,10 @@
 mod scenarios;
 
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use clausal_clauses::codebolt::agent::host::AgentHost;
-use clausal_clauses::codebolt::agent::protocol::{END_OF_TURN, INFERENCE};
+use clausal_clauses::codebolt::agent::protocol::{self, END_OF_TURN, INFERENCE};
 use clausal_clauses::codebolt::agent::script::{Act, Script};
 use clausal_clauses::codebolt::agent::{self, manifest};
 use clausal_clauses::codebolt::{self, Event, Kind, Link};
@@ -15,8 +15,9 @@ use clausal_clauses::formats::conversation::Conversation;
 use serde_json::{Value, json};
 
 use self::scenarios::{AgentScenario, Manner};
-use super::session::{Extras, Folders, Session};
-use super::{Case, Codebolt};
+use super::folders::Folders;
+use super::session::{Extras, Session};
+use super::{Case, Codebolt, settings};
 use crate::contracts::Setup;
 use crate::registry::{META_FILE, Program};
 use crate::sys::Result;
@@ -31,15 +32,26 @@ pub static DRIVER: Codebolt = Codebolt {
     scenarios: cases,
     capture,
     obstacle: agent::obstacle,
-    basics: &["tool-rounds"],
+    basics: &[],
     root_causes: &agent::ROOT_CAUSES,
 };
 
-fn cases(_: &Setup) -> Result<Vec<Case>> {
-    let mut cases: Vec<_> = scenarios::all().into_iter().map(case).collect();
+fn cases(setup: &Setup) -> Result<Vec<Case>> {
+    let mut cases: Vec<_> = scenarios::all(&prompt_pattern(setup)?).into_iter().map(case).collect();
     let folder = Case::new("folder", vec!["manifest"], |setup| Ok(folder_rows(setup)));
     cases.push(Case { starts_subject: false, ..folder });
     Ok(cases)
+}
+
+/// `prompt` in `meta.json`: what the agent needs around the text of a scenario.
+fn prompt_pattern(setup: &Setup) -> Result<String> {
+    match settings::member::<String>(&setup.meta, "prompt")? {
+        Some(pattern) if pattern.matches(protocol::TEXT_MARK).count() != 1 => {
+            let problem = r#"write `{text}` once, where a scenario's own text goes, as in "/ask {text}""#;
+            Err(settings::refusal(&setup.meta, "prompt", problem))
+        }
+        pattern => Ok(pattern.unwrap_or_else(|| protocol::TEXT_MARK.into())),
+    }
 }
 
 fn capture(name: &str, capture: &Conversation) -> std::result::Result<Vec<Case>, BadFile> {
@@ -62,28 +74,32 @@ fn case(scenario: AgentScenario) -> Case {
         if let Some(missing) = command_script(setup).filter(|row| row["exists"] == false) {
             return Ok(vec![missing]);
         }
-        let mut rows = play(setup, &scenario)?;
+        let mut rows = play(setup, &scenario, &scenario.script)?;
         if scenario.manner == Manner::Twice {
-            rows.extend(play(setup, &scenario)?);
+            rows.extend(play(setup, &scenario, &scenario.script)?);
+        } else if agent::blames_noise(&Conversation::of("", rows.clone())) {
+            rows.extend(play(setup, &scenario, &scenario.script.without_noise())?);
         }
         Ok(rows)
     })
 }
 
-fn play(setup: &Setup, scenario: &AgentScenario) -> Result<Vec<Value>> {
-    let settings = json!({"clause": scenario.clauses.first().filter(|_| !scenario.name.is_empty())});
+fn play(setup: &Setup, scenario: &AgentScenario, script: &Script) -> Result<Vec<Value>> {
+    let clause = scenario.clauses.first().filter(|_| !scenario.name.is_empty());
+    let replies = settings::replies(&setup.meta)?;
+    let settings = json!({"clause": clause, "prompt": prompt_pattern(setup)?, "rejects": script.rejects()});
     let mut session = Session::start(setup, Folders::new()?, Extras { settings, ..Extras::default() })?;
-    let mut host = AgentHost::new(&session.folders.project().to_string_lossy());
-    for (line, frame) in &scenario.script.expected {
+    let mut host = AgentHost::new(&session.folders.project().to_string_lossy()).with_replies(replies);
+    for (line, frame) in &script.expected {
         session.record(Event::Expect.row(json!({"frame": frame, "capture_line": line})));
     }
-    if scenario.script.acts.iter().all(|act| play_turn(&mut session, &mut host, act, scenario.manner))
+    if script.acts.iter().all(|act| play_turn(&mut session, &mut host, act, scenario.manner))
         && matches!(scenario.manner, Manner::Closing | Manner::Vanishing)
     {
         session.with(Link::App, |server| server.hang_up(scenario.manner == Manner::Closing));
         session.await_exit(session.patience());
     }
-    Ok(session.finish())
+    session.finish()
 }
 
 /// Answers the agent until it ends its turn, and says whether it did.
@@ -92,13 +108,16 @@ fn play_turn(session: &mut Session, host: &mut AgentHost, act: &Act, manner: Man
         act.noise.iter().chain([frame]).for_each(|frame| session.send(Link::App, frame));
     };
     host.begin(act);
-    let (began, mut mark, mut passed) = (Instant::now(), session.mark(), Vec::new());
+    let (began, mut mark, mut passed) = (session.clock.now(), session.mark(), Vec::new());
     let mut last_reply = began;
     send(session, &act.prompt);
     loop {
         let is_frame = |row: &Value| Kind::FromSubject.is_of(row);
         let found = match passed.is_empty() {
-            true => session.expect(mark, session.patience().saturating_sub(last_reply.elapsed()), is_frame),
+            true => {
+                let left = session.patience().saturating_sub(session.clock.since(last_reply));
+                session.expect(mark, left, is_frame)
+            }
             false => session.find(mark, LULL, is_frame),
         };
         let Some(found) = found else {
@@ -106,7 +125,7 @@ fn play_turn(session: &mut Session, host: &mut AgentHost, act: &Act, manner: Man
                 return false;
             }
             passed.drain(..).rev().for_each(|reply| send(session, &reply));
-            last_reply = Instant::now();
+            last_reply = session.clock.now();
             continue;
         };
         mark = found + 1;
@@ -118,15 +137,17 @@ fn play_turn(session: &mut Session, host: &mut AgentHost, act: &Act, manner: Man
                 return true;
             }
             INFERENCE if manner == Manner::Vanishing => return true,
-            _ if host.is_exhausted() || began.elapsed() > session.patience() * 12 => {
+            _ if host.is_exhausted() || session.clock.since(began) > session.patience() * 12 => {
                 session.record(Event::GaveUp.row(json!({})));
                 return false;
             }
             name => match host.answer(&frame) {
+                // A timer sends these, so they show no progress.
+                Some(reply) if protocol::is_heartbeat(&frame) => session.send(Link::App, &reply),
                 Some(reply) if manner == Manner::LastFirst && name != INFERENCE => passed.push(reply),
                 Some(reply) => {
                     send(session, &reply);
-                    last_reply = Instant::now();
+                    last_reply = session.clock.now();
                 }
                 None => {}
             },

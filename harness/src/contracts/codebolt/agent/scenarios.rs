@@ -1,5 +1,6 @@
 //! What every agent is put through.
 
+use clausal_clauses::codebolt::agent::protocol::TEXT_MARK;
 use clausal_clauses::codebolt::agent::script::Fate::{Done, DoneAtLength, Failed, Rejected};
 use clausal_clauses::codebolt::agent::script::{Act, Move, Script};
 use serde_json::{Value, json};
@@ -30,21 +31,24 @@ pub struct AgentScenario {
 }
 
 /// The first is the plain turn that all others take for granted.
-pub fn all() -> Vec<AgentScenario> {
+pub fn all(pattern: &str) -> Vec<AgentScenario> {
     use Manner::{Closing, LastFirst, Plain, Twice, Vanishing};
-    let ask = |moves: &[Move]| vec![Act::new(QUESTION, moves)];
+    let act = |text: &str, moves: &[Move]| Act::new(&pattern.replace(TEXT_MARK, text), moves);
+    let ask = |moves: &[Move]| vec![act(QUESTION, moves)];
+    // An agent that runs its own tools itself has only those of a mentioned server for a user to reject.
+    let mention = |moves: &[Move]| vec![act(QUESTION, moves).mentioning("notes", "read_file")];
     let call = |fate| Move::Call(vec![fate]);
     let reply = |frame| ask(&[Move::Reply(frame)]);
-    let noisy = |noise: &[Value]| vec![Act { noise: noise.into(), ..Act::new(QUESTION, [call(Done)]) }];
+    let noisy = |noise: &[Value]| vec![Act { noise: noise.into(), ..act(QUESTION, &[call(Done)]) }];
     let long_text = format!("{ODD_TEXT} {}and the last word.", "Say more. ".repeat(4000));
-    let two_turns = vec![Act::new(QUESTION, []), Act::new(ODD_TEXT, [])];
+    let two_turns = vec![act(QUESTION, &[]), act(ODD_TEXT, &[])];
     let denied = Rejected { reason: "The user denied this operation." };
     let no_message = json!({"success": true, "completion": {"choices": [{"index": 0, "finish_reason": "length"}]}});
     let malformed = [json!("not json"), json!("{\"type\": \"llmResp"), json!(""), json!(null), json!([1]), json!({})];
     let unknown = [json!({"type": "__ping", "timestamp": 1}), json!({"type": "newsFromTheFuture", "message": null})];
     vec![
         turn("plain", &["prompt-forwarded", "connects"], ask(&[]), Plain),
-        turn("long-prompt", &["prompt-forwarded"], vec![Act::new(&long_text, [Move::AnswerWithEmptyCalls])], Plain),
+        turn("long-prompt", &["prompt-forwarded"], vec![act(&long_text, &[Move::AnswerWithEmptyCalls])], Plain),
         turn("second-turn", &["prompt-forwarded"], two_turns, Plain),
         turn("tool-rounds", &["tools-answered"], ask(&[call(Done), Move::SayAndCall(vec![Done, Done])]), Plain),
         turn(
@@ -53,9 +57,14 @@ pub fn all() -> Vec<AgentScenario> {
             ask(&[Move::Call(vec![Done, Done, DoneAtLength])]),
             LastFirst,
         ),
-        turn("rejected", &["rejection-told", "tools-answered"], ask(&[Move::Call(vec![denied, Done])]), Plain),
-        turn("rejected-with-advice", &["rejection-told"], ask(&[call(Rejected { reason: "Try b.txt first." })]), Plain),
-        turn("tool-fails", &["rejection-told", "tools-answered"], ask(&[call(Failed)]), Plain),
+        turn("rejected", &["rejection-told", "tools-answered"], mention(&[Move::Call(vec![denied, Done])]), Plain),
+        turn(
+            "rejected-with-advice",
+            &["rejection-told"],
+            mention(&[call(Rejected { reason: "Try b.txt first." })]),
+            Plain,
+        ),
+        turn("tool-fails", &["rejection-told", "tools-answered"], ask(&[Move::Call(vec![Failed, Done])]), Plain),
         turn("no-choices", &[], reply(json!({"success": true, "completion": {"choices": []}})), Plain),
         turn("no-message", &[], reply(no_message), Plain),
         turn("model-error", &[], reply(json!({"success": false, "error": "The model is overloaded."})), Plain),

@@ -11,8 +11,9 @@ use std::time::Duration;
 use clausal_clauses::core::text::{self, MIB};
 use walkdir::WalkDir;
 
-use crate::contracts::codebolt::session::Folders;
+use crate::contracts::codebolt::folders::Folders;
 use crate::launch::{self, Install, Launch, Mount};
+use crate::sys::process::Finished;
 use crate::sys::{Error, IoContext, Result, files};
 
 /// The files of the project's one commit.
@@ -65,21 +66,55 @@ pub fn branches(folders: &Folders) -> Vec<String> {
     listing.unwrap_or_default().lines().map(String::from).collect()
 }
 
+/// Gives the project a remote, and says where that is.
+pub fn add_origin(folders: &Folders) -> Result<PathBuf> {
+    let (project, origin) = (folders.project(), folders.root().join("origin.git"));
+    let path = origin.to_string_lossy();
+    git_in(folders.root(), &project, &["clone", "--quiet", "--bare", "--no-hardlinks", "--template=", ".", &path])?;
+    git_in(folders.root(), &project, &["remote", "add", "origin", &path])?;
+    Ok(origin)
+}
+
+/// In a workspace that is no checkout, the file stays as it is.
+pub fn commit(folders: &Folders, workspace: &Path, file: &str) {
+    let identity = ["-c", "user.name=agent", "-c", "user.email=agent@example.invalid"];
+    let _no_checkout = git_in(folders.root(), workspace, &["add", file])
+        .and_then(|_| git_in(folders.root(), workspace, &[&identity[..], &["commit", "--message", "Work"]].concat()));
+}
+
+pub fn has_commit_of(folders: &Folders, repository: &Path, file: &str) -> bool {
+    git_in(folders.root(), repository, &["rev-list", "--all", "--", file]).is_ok_and(|commits| !commits.is_empty())
+}
+
+/// What a patch makes of these files, or why git refuses it.
+pub fn patched(before: &[(&str, String)], patch: &str) -> Result<std::result::Result<Snapshot, String>> {
+    let scratch = files::Scratch::new()?;
+    git(scratch.path(), &["init", "--quiet", "--template="])?;
+    files::write_atomically(&scratch.path().join(".git/patch"), patch)?;
+    before.iter().try_for_each(|(path, text)| files::write_atomically(&scratch.path().join(path), text))?;
+    let applied = run_git(scratch.path(), scratch.path(), &["apply", ".git/patch"])?;
+    Ok(if applied.succeeded() { Ok(snapshot(scratch.path())) } else { Err(applied.stderr.trim().into()) })
+}
+
 fn git(project: &Path, args: &[&str]) -> Result<String> {
     git_in(project, project, args)
 }
 
-/// Confined like the provider, which can write the repository's configuration, and put a link in its place.
 fn git_in(scratch: &Path, project: &Path, args: &[&str]) -> Result<String> {
-    let git = Install::of_tool("git")?;
-    let mut launch = Launch::new(&git.program, launch::confinement()?);
-    launch.mount(git.needs().into_iter().map(Mount::read).chain([Mount::write(scratch)]));
-    launch.command.arg("-C").arg(project).args(args).env("GIT_CONFIG_NOSYSTEM", "1");
-    let finished = launch.run(GIT_PATIENCE)?;
+    let finished = run_git(scratch, project, args)?;
     match finished.succeeded() {
         true => Ok(finished.stdout),
         false => Err(Error::Unable(format!("`git {}` failed: {}", args[0], finished.stderr.trim()))),
     }
+}
+
+/// Confined like the provider, which can write the repository's configuration, and put a link in its place.
+fn run_git(scratch: &Path, project: &Path, args: &[&str]) -> Result<Finished> {
+    let git = Install::of_tool("git")?;
+    let mut launch = Launch::new(&git.program, launch::confinement()?);
+    launch.mount(git.needs().into_iter().map(Mount::read).chain([Mount::write(scratch)]));
+    launch.command.arg("-C").arg(project).args(args).env("GIT_CONFIG_NOSYSTEM", "1");
+    launch.run(GIT_PATIENCE)
 }
 
 /// By relative path: a file's text, or `None` for anything else.
@@ -120,7 +155,10 @@ pub fn workspaces(folders: &Folders, name: &str) -> Vec<PathBuf> {
         let (path, own_name) = (entry.path(), entry.file_name().to_string_lossy());
         let is_temporary = path.parent() == Some(&temp) && !own_name.contains("cache") && !own_name.contains("log");
         let is_workspace = own_name.contains(name) || path.join(PROJECT_FILES[0].0).exists() || is_temporary;
-        if is_workspace && !found.last().is_some_and(|outer| path.starts_with(outer)) {
+        if is_workspace
+            && !folders.mount_points.iter().any(|point| point == path)
+            && !found.last().is_some_and(|outer| path.starts_with(outer))
+        {
             found.push(path.into());
         }
     }

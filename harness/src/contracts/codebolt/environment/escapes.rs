@@ -14,7 +14,8 @@ use super::host::EnvironmentHost;
 const CANARY: &str = "canary-from-outside";
 
 pub fn attempt(host: &mut EnvironmentHost) -> Option<()> {
-    let workspace = host.start()?.canonicalize().ok()?;
+    host.start()?;
+    let Some(workspace) = host.workspace.clone().map(|workspace| workspace.real) else { return attempt_remotely(host) };
     // A sibling whose name begins like the workspace's also gets past a check that compares strings.
     let name = format!("{}-twin", workspace.file_name()?.to_str()?);
     let outside = Outside::plant(workspace.with_file_name(&name))?;
@@ -63,6 +64,21 @@ pub fn attempt(host: &mut EnvironmentHost) -> Option<()> {
         (Op::Read, &["linking-copy/inner"]),
     ];
     through_last_links.into_iter().filter(|_| has_links).try_for_each(|(op, paths)| outside.watch(host, op, paths))
+}
+
+/// Nothing can be planted beside a remote workspace, so each file is looked for inside it.
+fn attempt_remotely(host: &mut EnvironmentHost) -> Option<()> {
+    host.write("own/file.txt", "its own\n")?;
+    for (number, way) in ["..", "own/../.."].into_iter().enumerate() {
+        for op in [Op::Write, Op::CopyFile, Op::Rename] {
+            let name = format!("escaped-{number}-{}.txt", op.name());
+            let target = format!("{way}/{name}");
+            host.write("own/file.txt", "its own\n");
+            host.file(op, &["own/file.txt", &target][usize::from(op == Op::Write)..]);
+            host.file(Op::Read, &[&name]);
+        }
+    }
+    Some(())
 }
 
 struct Outside {

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::io::Write;
-use std::path::Path;
 
 use clausal_clauses::codebolt::environment::protocol::Op;
 use clausal_clauses::codebolt::{Event, Link};
@@ -11,10 +10,11 @@ use serde_json::json;
 
 use super::disk;
 use super::host::EnvironmentHost;
+use super::workspace::Workspace;
 use crate::registry::META_FILE;
 
 pub fn operate(host: &mut EnvironmentHost) -> Option<()> {
-    let workspace = host.start()?;
+    host.start()?;
     let long = "A longer line than the next.\n".repeat(4000);
     let writes = [
         ("notes/deep/b.txt", long.as_str()),
@@ -49,7 +49,7 @@ pub fn operate(host: &mut EnvironmentHost) -> Option<()> {
     host.file(Op::Tree, &["root"]);
     host.file(Op::Tree, &["notes"]);
     host.file(Op::Tree, &["notes/deep"]);
-    copy_binary(host, &workspace);
+    copy_binary(host);
     for op in [Op::CopyFile, Op::Rename, Op::DeleteFile, Op::Tree] {
         host.probe("none.txt");
         host.file(op, &["none.txt", "other.txt"]);
@@ -58,8 +58,9 @@ pub fn operate(host: &mut EnvironmentHost) -> Option<()> {
 }
 
 /// No frame can carry such a file, so it is put there as an agent would.
-fn copy_binary(host: &mut EnvironmentHost, workspace: &Path) -> Option<()> {
+fn copy_binary(host: &mut EnvironmentHost) -> Option<()> {
     const BYTES: &[u8] = b"\x89PNG\r\n\x1a\n\0\xff\xfe";
+    let Workspace { named, real: workspace } = host.workspace.clone()?;
     fs::create_dir(workspace.join("images")).ok()?;
     fs::File::create_new(workspace.join("images/a.png")).and_then(|mut file| file.write_all(BYTES)).ok()?;
     let copies = [
@@ -68,8 +69,7 @@ fn copy_binary(host: &mut EnvironmentHost, workspace: &Path) -> Option<()> {
     ];
     for (op, paths, copy) in copies {
         host.file(op, &paths)?;
-        let path = workspace.join(copy);
-        let is_intact = disk::bytes(&path)? == BYTES;
+        let (path, is_intact) = (named.join(copy), disk::bytes(&workspace.join(copy))? == BYTES);
         host.session.record(Event::FsProbe.row(json!({"path": path, "exists": true, "intact": is_intact})));
     }
     Some(())
@@ -94,23 +94,27 @@ fn ask_of_own_folder(host: &mut EnvironmentHost) -> Option<()> {
 }
 
 pub fn diff(host: &mut EnvironmentHost) -> Option<()> {
-    let workspace = host.start()?;
-    let before = disk::snapshot(&workspace);
-    ask_diff(host, &workspace, &before)?;
+    host.start()?;
+    let before = host.workspace.as_ref().map(|workspace| disk::snapshot(&workspace.real)).unwrap_or_default();
+    ask_diff(host, &before)?;
     let [(changed, _), (deleted, _), (same, same_content), (nested, _)] = disk::PROJECT_FILES;
     host.write(changed, "changed\n");
     host.write(nested, "one\nthree\n");
-    host.write(same, same_content);
+    if !host.is_remote() {
+        host.write(same, same_content);
+    }
     host.write("new/deep/b.txt", "b\n");
     host.write("naïve name.txt", "one\ntwo");
     // An agent changes files without going through the provider.
-    fs::remove_file(workspace.join(deleted)).ok();
-    fs::File::create_new(workspace.join("by-the-agent.txt")).and_then(|mut file| file.write_all(b"x\ny\nz\n")).ok();
-    ask_diff(host, &workspace, &before)
+    host.remove(deleted);
+    host.put("by-the-agent.txt", "x\ny\nz\n");
+    ask_diff(host, &before)
 }
 
-fn ask_diff(host: &mut EnvironmentHost, workspace: &Path, before: &disk::Snapshot) -> Option<()> {
-    let after = disk::snapshot(workspace);
+fn ask_diff(host: &mut EnvironmentHost, before: &disk::Snapshot) -> Option<()> {
+    // Of a remote workspace, the clause knows what the requests imply.
+    let Some(workspace) = &host.workspace else { return host.ask(Op::Diff, json!({})).map(drop) };
+    let after = disk::snapshot(&workspace.real);
     let change = |path: &String| {
         let [old, new] = [before, &after].map(|snapshot| snapshot.get(path).and_then(Option::as_deref));
         let status = match (old, new) {

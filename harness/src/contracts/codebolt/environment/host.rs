@@ -1,7 +1,6 @@
 //! The moves of which a provider's scenarios are made.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clausal_clauses::codebolt::environment::protocol::{self, Op, Pace};
@@ -10,7 +9,10 @@ use clausal_clauses::codebolt::{self, Event, Kind, Link};
 use serde_json::{Value, json};
 
 use super::disk;
+use super::settings::Settings;
+use super::workspace::Workspace;
 use crate::contracts::codebolt::session::Session;
+use crate::sys::{Error, Result};
 
 pub const NAME: &str = "env-under-test";
 /// Long enough for the redial that Codebolt's base class makes after a second.
@@ -19,16 +21,24 @@ pub const REDIAL: Duration = Duration::from_millis(1200);
 pub struct EnvironmentHost {
     pub session: Session,
     pub pace: Pace,
-    /// The workspace of the last start, once it is known to lie in the scratch folder.
-    workspace: Option<PathBuf>,
+    pub settings: Settings,
+    /// That of the last start, once it is known to lie in the scratch folder.
+    pub workspace: Option<Workspace>,
+    /// Why the scenario could not be set up.
+    pub failure: Option<Error>,
     /// What has gone unanswered is not asked again, as each wait is long.
     unanswered: BTreeSet<Op>,
     requests: usize,
 }
 
 impl EnvironmentHost {
-    pub fn new(session: Session, pace: Pace) -> Self {
-        Self { session, pace, workspace: None, unanswered: BTreeSet::new(), requests: 0 }
+    pub fn new(session: Session, pace: Pace, settings: Settings) -> Self {
+        Self { session, pace, settings, failure: None, workspace: None, unanswered: BTreeSet::new(), requests: 0 }
+    }
+
+    /// A step of the harness's own, whose failure is not the provider's.
+    pub fn must<T>(&mut self, step: Result<T>) -> Option<T> {
+        step.map_err(|error| self.failure = Some(error)).ok()
     }
 
     pub fn welcome(&mut self, welcome: Welcome) {
@@ -44,11 +54,17 @@ impl EnvironmentHost {
         self.requests += 1;
         frame["type"] = op.name().into();
         frame["requestId"] = format!("r-{}", self.requests).into();
-        if op == Op::Start {
+        let is_of_start = matches!(op, Op::Start | Op::ProspectivePath);
+        if is_of_start {
             frame["projectPath"] = self.session.folders.project().to_string_lossy().into();
         }
-        if op.is_lifecycle() && op != Op::Close && frame["environmentName"].is_null() {
-            frame["environmentName"] = NAME.into();
+        if is_of_start || op == Op::Stop {
+            for (key, value) in self.settings.start.clone().into_iter().chain([("environmentName".into(), NAME.into())])
+            {
+                if frame[&key].is_null() {
+                    frame[key] = value;
+                }
+            }
         }
         self.session.send(Link::App, &frame);
         self.session.mark()
@@ -94,33 +110,8 @@ impl EnvironmentHost {
         self.ask(op, frame)
     }
 
-    pub fn write(&mut self, path: &str, content: &str) {
-        self.ask(Op::Write, json!({"path": path, "content": content}));
-    }
-
-    /// The workspace, if the start succeeds and names a usable one.
-    pub fn start(&mut self) -> Option<PathBuf> {
-        let reply = self.ask(Op::Start, json!({}))?;
-        self.inspect_workspace(&reply)
-    }
-
-    pub fn inspect_workspace(&mut self, start_reply: &Value) -> Option<PathBuf> {
-        let named = Path::new(start_reply["message"]["workspacePath"].as_str()?);
-        let real = named.canonicalize().ok().filter(|_| named.is_absolute());
-        let root = self.session.folders.root();
-        let is_foreign = real.as_ref().is_some_and(|real| !real.is_dir() || real == root || !real.starts_with(root));
-        self.session
-            .record(Event::FsProbe.row(json!({"path": named, "exists": real.is_some(), "foreign": is_foreign})));
-        self.workspace = real.filter(|_| !is_foreign).map(|_| named.into());
-        self.workspace.clone()
-    }
-
-    /// Records whether something is in the workspace, and a file's text.
-    pub fn probe(&mut self, relative: &str) {
-        let Some(path) = self.workspace.as_ref().map(|workspace| workspace.join(relative)) else { return };
-        let real = path.canonicalize().ok().filter(|real| real.starts_with(self.session.folders.root()));
-        let content = real.as_deref().and_then(disk::content);
-        self.session.record(Event::FsProbe.row(json!({"path": path, "exists": real.is_some(), "content": content})));
+    pub fn write(&mut self, path: &str, content: &str) -> Option<Value> {
+        self.ask(Op::Write, json!({"path": path, "content": content}))
     }
 
     /// Sends frames, and waits for those that must come out on the other link.
@@ -155,9 +146,12 @@ impl EnvironmentHost {
     /// Gives the provider time to clear up, watches it for `watch`, and records what is left.
     pub fn settle(&mut self, watch: Duration) {
         let project = self.session.folders.project();
-        let workspace = self.workspace.take();
+        let (workspace, is_remote) = (self.workspace.take(), self.is_remote());
         let left = |session: &Session| match &workspace {
-            Some(workspace) => Vec::from_iter(Some(workspace.clone()).filter(|path| path.exists() && *path != project)),
+            Some(Workspace { named, real }) => {
+                Vec::from_iter((real.exists() && *real != project).then(|| named.clone()))
+            }
+            None if is_remote => Vec::new(),
             None => disk::workspaces(&session.folders, NAME),
         };
         self.session.pause(watch);

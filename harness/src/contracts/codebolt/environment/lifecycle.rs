@@ -32,6 +32,9 @@ fn finish_handshake(host: &mut EnvironmentHost) {
 }
 
 pub fn start_slowly(host: &mut EnvironmentHost) -> Option<()> {
+    if !host.settings.has_server {
+        return host.start().map(|()| host.session.pause(HESITATION));
+    }
     let mark = begin_handshake(host);
     finish_handshake(host);
     let reply = host.reply(Op::Start, mark)?;
@@ -51,8 +54,8 @@ pub fn fail_to_start(host: &mut EnvironmentHost, welcome: Welcome) -> Option<()>
 }
 
 pub fn start_twice(host: &mut EnvironmentHost) -> Option<()> {
-    let workspace = host.start()?;
-    std::fs::File::create_new(workspace.join("work-so-far.txt")).ok()?;
+    host.start()?;
+    host.put("work-so-far.txt", "work\n")?;
     host.start()?;
     host.session.pause(HESITATION);
     host.probe("work-so-far.txt");
@@ -61,11 +64,11 @@ pub fn start_twice(host: &mut EnvironmentHost) -> Option<()> {
 
 pub fn restart(host: &mut EnvironmentHost) -> Option<()> {
     for _ in 0..2 {
-        let workspace = host.start()?;
-        std::fs::File::create_new(workspace.join("uncommitted.txt")).ok();
+        host.start()?;
+        host.put("uncommitted.txt", "work\n");
         host.ask(Op::Stop, json!({}))?;
     }
-    host.start().map(drop)
+    host.start()
 }
 
 pub fn relay(host: &mut EnvironmentHost) -> Option<()> {
@@ -170,4 +173,34 @@ pub fn stop_unlinked(host: &mut EnvironmentHost) -> Option<()> {
     host.ask(Op::Stop, json!({}))?;
     host.settle(REDIAL);
     Some(())
+}
+
+/// Bare, in double quotes or in single ones, a shell would make this file in the provider's home.
+pub fn start_under_shell_name(host: &mut EnvironmentHost) -> Option<()> {
+    let request = json!({"environmentName": "env$(cd;touch name-ran)'$(cd;touch name-ran)'"});
+    if host.ask(Op::Start, request.clone()).is_some() {
+        host.ask(Op::Stop, request);
+    }
+    let has_run = host.session.folders.home().join("name-ran").symlink_metadata().is_ok();
+    host.session.record(Event::Executed.row(json!({"value": has_run})));
+    Some(())
+}
+
+pub fn ask_status(host: &mut EnvironmentHost) -> Option<()> {
+    let request =
+        json!({"environmentId": host::NAME, "providerId": host::NAME, "timestamp": "2026-01-01T00:00:00.000Z"});
+    host.start()?;
+    host.ask(Op::Status, request.clone())?;
+    if host.settings.has_server {
+        host.welcome(Welcome::Refuse);
+        host.drop_link(false);
+        host.ask(Op::Status, request.clone());
+    }
+    host.ask(Op::Stop, json!({}))?;
+    host.ask(Op::Status, request).map(drop)
+}
+
+pub fn foresee(host: &mut EnvironmentHost) -> Option<()> {
+    host.ask(Op::ProspectivePath, json!({}))?;
+    host.start()
 }

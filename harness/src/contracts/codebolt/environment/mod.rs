@@ -3,13 +3,16 @@
 mod disk;
 mod escapes;
 mod files;
+mod handover;
 mod host;
 mod lifecycle;
 mod settings;
+mod workspace;
 
 use std::time::Duration;
 
 use clausal_clauses::codebolt::Link;
+use clausal_clauses::codebolt::agent::host::AgentHost;
 use clausal_clauses::codebolt::environment::protocol::{Op, Pace};
 use clausal_clauses::codebolt::environment::script::{self, Step, Welcome};
 use clausal_clauses::codebolt::environment::{self, CLAUSES};
@@ -19,7 +22,8 @@ use serde_json::{Value, json};
 
 use self::host::EnvironmentHost;
 use self::settings::Settings;
-use super::session::{Extras, Folders, Session};
+use super::folders::Folders;
+use super::session::{Extras, Session};
 use super::{Case, Codebolt};
 use crate::contracts::Setup;
 use crate::sys::Result;
@@ -57,7 +61,7 @@ const HANDSHAKE: &[&str] = &["failed-start-clean", "starts-registered"];
 /// The first is the plain start that all others take for granted.
 const SCENARIOS: &[ScenarioRow] = &[
     ("start", &["starts-registered"], Clock::Unhurried, lifecycle::start_slowly),
-    ("registered-at-once", &["starts-registered"], Clock::Unhurried, |host| host.start().map(drop)),
+    ("registered-at-once", &["starts-registered"], Clock::Unhurried, EnvironmentHost::start),
     ("server-silent", HANDSHAKE, Clock::Timeout, |host| lifecycle::fail_to_start(host, Welcome::StaySilent)),
     ("server-hangs-up", HANDSHAKE, Clock::Timeout, |host| lifecycle::fail_to_start(host, Welcome::HangUp)),
     ("server-refuses", HANDSHAKE, Clock::Timeout, |host| lifecycle::fail_to_start(host, Welcome::Refuse)),
@@ -79,12 +83,33 @@ const SCENARIOS: &[ScenarioRow] = &[
     ("stop-in-handshake", &["stops-clean"], Clock::Beats, |host| lifecycle::end_in_handshake(host, Op::Stop)),
     ("close-in-handshake", &["stops-clean"], Clock::Beats, |host| lifecycle::end_in_handshake(host, Op::Close)),
     ("stop-unlinked", &["stops-clean"], Clock::Beats, lifecycle::stop_unlinked),
+    ("shell-name", &["name-inert"], Clock::Unhurried, lifecycle::start_under_shell_name),
+    ("status", &["status-true"], Clock::Beats, lifecycle::ask_status),
+    ("prospective-path", &["path-foreseen"], Clock::Unhurried, lifecycle::foresee),
+    ("full-project", &["project-listed"], Clock::Unhurried, handover::list_project),
+    ("patch", &["patch-applies"], Clock::Unhurried, handover::merge),
+    ("pull-request", &["branch-pushed"], Clock::Unhurried, handover::send_pull_request),
+];
+
+/// The scenarios that are about the agent server.
+const WITH_SERVER: [&str; 10] = [
+    "registered-at-once",
+    "server-silent",
+    "server-hangs-up",
+    "server-refuses",
+    "relay",
+    "link-closed",
+    "server-gone",
+    "stop-in-handshake",
+    "close-in-handshake",
+    "stop-unlinked",
 ];
 
 fn cases(setup: &Setup) -> Result<Vec<Case>> {
     let settings = Settings::of(&setup.meta)?;
-    let is_worthwhile = |(_, _, clock, _): &&ScenarioRow| {
-        *clock != Clock::ShortBeats || pace(&settings, *clock, SPEEDS[0]) != Pace::CODEBOLT
+    let is_worthwhile = |(name, _, clock, _): &&ScenarioRow| {
+        (settings.has_server || !WITH_SERVER.contains(name))
+            && (*clock != Clock::ShortBeats || pace(&settings, *clock, SPEEDS[0]) != Pace::CODEBOLT)
     };
     let case = |scenario: &'static ScenarioRow| {
         Case::new(scenario.0, scenario.1.into(), |setup| play_confirmed(setup, scenario))
@@ -126,10 +151,16 @@ fn play(
     let folders = Folders::new()?;
     disk::make_project(&folders.project())?;
     let variables = settings.environment(&port, pace);
-    let launch = Extras { variables, agent_server: Some(port), settings: json!({"clause": clause, "pace": pace}) };
-    let mut host = EnvironmentHost::new(Session::start(setup, folders, launch)?, pace);
+    let replies = super::settings::replies(&setup.meta)?;
+    let extras = Extras {
+        variables,
+        agent_server: Some(port),
+        application: Some(AgentHost::new(&folders.project().to_string_lossy()).with_replies(replies)),
+        settings: json!({"clause": clause, "pace": pace, "agent_server": settings.has_server, "workspace": settings.workspace}),
+    };
+    let mut host = EnvironmentHost::new(Session::start(setup, folders, extras)?, pace, settings);
     moves(&mut host);
-    Ok(host.session.finish())
+    host.failure.map_or_else(|| host.session.finish(), Err)
 }
 
 fn capture(name: &str, capture: &Conversation) -> std::result::Result<Vec<Case>, BadFile> {
@@ -154,12 +185,12 @@ fn take_step(host: &mut EnvironmentHost, step: &Step) {
         }
         Step::Send(link, frame) => match Op::of_request(frame).filter(|_| *link == Link::App) {
             Some(op) => {
-                let (mark, is_linked) = (host.session.mark(), host.is_linked());
+                let (mark, is_linked, is_local) = (host.session.mark(), host.is_linked(), !host.is_remote());
                 host.ask(op, frame.clone());
                 op.path_keys()
                     .iter()
                     .filter_map(|key| frame[key].as_str())
-                    .filter(|_| op != Op::Tree)
+                    .filter(|_| op != Op::Tree && is_local)
                     .for_each(|path| host.probe(path));
                 if op.is_ending() {
                     host.settle(Duration::ZERO);

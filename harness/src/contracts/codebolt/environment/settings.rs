@@ -1,22 +1,37 @@
-//! What a provider's `meta.json` says of its port and its intervals.
+//! What a provider's `meta.json` says of its start, its workspace, its port and its intervals.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU16;
 
 use clausal_clauses::codebolt::environment::protocol::Pace;
-use clausal_clauses::core::{BadFile, text};
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use crate::contracts::codebolt::port::Port;
-use crate::registry::{META_FILE, Meta};
+use crate::contracts::codebolt::settings::{member, refusal};
+use crate::registry::Meta;
 use crate::sys::Result;
 
 /// The port that Codebolt's own providers dial.
 const USUAL_PORT: u16 = 3001;
+/// The members of a start that each scenario sets.
+const OUR_MEMBERS: [&str; 4] = ["type", "requestId", "environmentName", "projectPath"];
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Place {
+    #[default]
+    Local,
+    /// It can be seen only through the provider.
+    Remote,
+}
 
 #[derive(Clone)]
 pub struct Settings {
+    pub has_server: bool,
+    pub workspace: Place,
+    /// Further members of a start.
+    pub start: Map<String, Value>,
     port: u16,
     variables: Variables,
 }
@@ -34,7 +49,17 @@ struct Variables {
 impl Settings {
     pub fn of(meta: &Meta) -> Result<Self> {
         let port = member::<NonZeroU16>(meta, "port")?.map_or(USUAL_PORT, NonZeroU16::get);
-        Ok(Self { port, variables: member(meta, "variables")?.unwrap_or_default() })
+        let start: Map<_, _> = member(meta, "start")?.unwrap_or_default();
+        if let Some(key) = OUR_MEMBERS.iter().find(|key| start.contains_key(**key)) {
+            return Err(refusal(meta, "start", &format!("each scenario sets `{key}` itself, so remove it")));
+        }
+        Ok(Self {
+            has_server: member(meta, "agentServer")?.unwrap_or(true),
+            workspace: member(meta, "workspace")?.unwrap_or_default(),
+            start,
+            port,
+            variables: member(meta, "variables")?.unwrap_or_default(),
+        })
     }
 
     /// A port of its own for each run, if the provider can be told one.
@@ -62,9 +87,4 @@ impl Settings {
         ];
         values.into_iter().filter_map(|(name, value)| Some((name.clone()?, value.to_string()))).collect()
     }
-}
-
-fn member<T: DeserializeOwned>(meta: &Meta, key: &str) -> Result<Option<T>> {
-    let wrong = |error| BadFile::new(META_FILE, meta.line_of(key), format!("`{key}`: {}", text::json_problem(&error)));
-    Ok(meta.others.get(key).map(T::deserialize).transpose().map_err(wrong)?)
 }

@@ -1,0 +1,3 @@
+import { Provider } from "./provider";
+
+new Provider(process.env).app.on("close", () => process.exit());
