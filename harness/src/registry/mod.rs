@@ -6,6 +6,7 @@ pub mod config;
 mod discover;
 pub mod provider;
 pub mod record_config;
+pub mod served;
 pub mod sources;
 pub mod waiver;
 
@@ -13,4 +14,5 @@ pub use self::adapter::Adapter;
 pub use self::config::{Limits, Registry};
 pub use self::discover::{Found, WorkingDir};
 pub use self::provider::{DIST_FOLDER, MANIFEST_FILE, META_FILE, MODULE_FILE, Meta, Program, Provider};
+pub use self::served::BRIDGE_WORD;
 pub use self::sources::Sources;

@@ -6,6 +6,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use clausal_clauses::core::text;
+
 use super::error::{IoContext, Result};
 use super::threads::lock;
 
@@ -71,5 +73,13 @@ impl Drop for Scratch {
 pub fn remove_scratch_folders() {
     for path in lock(&SCRATCH_FOLDERS).iter() {
         let _best_effort = fs::remove_dir_all(path);
+    }
+}
+
+/// The way from the folder `from` to `path`, with forward slashes.
+pub fn relative(path: &Path, from: &Path) -> String {
+    match from.ancestors().enumerate().find(|(_, ancestor)| path.starts_with(ancestor) && ancestor.parent().is_some()) {
+        Some((steps_up, ancestor)) => "../".repeat(steps_up) + &text::label(path, ancestor),
+        None => text::label(path, Path::new("")),
     }
 }

@@ -9,6 +9,7 @@ use clausal_clauses::service::{Category, category};
 use include_dir::{Dir, include_dir};
 
 use crate::registry::Registry;
+use crate::sys::files;
 
 pub const FOLDER: &str = "categories";
 const CAPTURE_ENDING: &str = ".jsonl";
@@ -38,7 +39,7 @@ pub fn load(registry: &Registry, name: &str, seen_from: &Path, captures: Option<
         Some((path, source)) => Category::parse(source, &shipped_label(path))?,
         None => {
             let path = folder.join(category::FILE);
-            let file = label(&path, seen_from);
+            let file = files::relative(&path, seen_from);
             Category::parse(&text::read(&path, &file, text::SETTINGS_LIMIT)?, &file)?
         }
     };
@@ -50,7 +51,7 @@ pub fn load(registry: &Registry, name: &str, seen_from: &Path, captures: Option<
         }
     }
     for (file_name, path) in entries(captures.unwrap_or(&folder.join("captures"))) {
-        let file = label(&path, seen_from);
+        let file = files::relative(&path, seen_from);
         match capture_name(&file_name) {
             Some(capture) => category.add_capture(
                 capture,
@@ -76,12 +77,4 @@ fn entries(folder: &Path) -> BTreeSet<(String, PathBuf)> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let named = entries.map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path()));
     named.filter(|(name, _)| !text::is_litter(name)).collect()
-}
-
-/// The way from the folder `from` to `path`, with forward slashes.
-pub fn label(path: &Path, from: &Path) -> String {
-    match from.ancestors().enumerate().find(|(_, ancestor)| path.starts_with(ancestor) && ancestor.parent().is_some()) {
-        Some((steps_up, ancestor)) => "../".repeat(steps_up) + &text::label(path, ancestor),
-        None => text::label(path, Path::new("")),
-    }
 }

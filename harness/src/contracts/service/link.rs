@@ -9,11 +9,9 @@ use serde_json::{Value, json};
 
 use crate::contracts::Setup;
 use crate::launch::sealed::Pipes;
-use crate::registry::Program;
+use crate::registry::{BRIDGE_WORD, Program};
 use crate::sys::{IoContext, Result, files};
 
-/// In a `command`, the file of the Node bridge.
-pub const BRIDGE_WORD: &str = "{bridge}";
 pub const HOME: &str = "home";
 /// In the home folder. It is also the folder for temporary files.
 pub const CACHE: &str = ".cache";

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::host::{Progress, ServiceHost};
-use super::{categories, subject};
+use crate::sys::files;
 
 pub const FILE: &str = "categories/map.json";
 const SUBJECT: &str = "provider-map";
@@ -28,7 +28,7 @@ pub fn allowlisted(host: &mut ServiceHost) -> Progress {
     let subject = host.subject;
     let dir = &subject.setup.provider.dir;
     let path = subject.settings.map.as_ref().map_or(subject.setup.registry.root.join(FILE), |module| dir.join(module));
-    let file = subject.settings.map.clone().unwrap_or_else(|| categories::label(&path, dir));
+    let file = subject.settings.map.clone().unwrap_or_else(|| files::relative(&path, dir));
     // A registry that has no map yet lists nothing.
     let source = match subject.settings.map.is_some() || path.exists() {
         true => text::read(&path, &file, text::SETTINGS_LIMIT),
@@ -62,7 +62,7 @@ pub fn allowlisted(host: &mut ServiceHost) -> Progress {
 
     let own: Vec<_> = [dir.clone()]
         .into_iter()
-        .chain(subject::module(&subject.setup))
+        .chain(subject.setup.provider.served_module())
         .filter_map(|own| own.canonicalize().ok())
         .collect();
     let category = &subject.settings.category;

@@ -1,7 +1,6 @@
 //! A service provider with its settings and its category, and the process that serves it.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use clausal_clauses::core::{BadFile, text};
@@ -11,9 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::categories;
-use super::link::BRIDGE_WORD;
 use crate::contracts::Setup;
-use crate::registry::{META_FILE, Program};
+use crate::registry::{BRIDGE_WORD, META_FILE};
 
 /// This contract's keys in `meta.json`.
 #[derive(Default, Deserialize)]
@@ -68,7 +66,7 @@ impl Subject {
             return Err(BadFile::new(META_FILE, meta.line_of("category"), message));
         }
         let for_bridge = [("map", settings.map.is_some()), ("dependencies", !settings.dependencies.is_empty())];
-        if let Some((key, _)) = for_bridge.iter().find(|(_, is_set)| *is_set && module(setup).is_none()) {
+        if let Some((key, _)) = for_bridge.iter().find(|(_, is_set)| *is_set && provider.served_module().is_none()) {
             let message =
                 format!("`{key}` is for a module that the Node bridge serves: `command` has no {BRIDGE_WORD}");
             return Err(BadFile::new(META_FILE, meta.line_of(key), message));
@@ -86,7 +84,7 @@ impl Subject {
     }
 
     pub fn checks_arguments(&self) -> bool {
-        self.settings.checks_arguments.unwrap_or_else(|| module(&self.setup).is_none())
+        self.settings.checks_arguments.unwrap_or_else(|| self.setup.provider.served_module().is_none())
     }
 
     pub fn is_durable(&self) -> bool {
@@ -106,11 +104,4 @@ impl Subject {
         config["dir"] = dir.into();
         config
     }
-}
-
-/// The module that the Node bridge serves, if it serves this provider.
-pub fn module(setup: &Setup) -> Option<PathBuf> {
-    let Program::Command(words) = &setup.program else { return None };
-    let after = words.iter().position(|word| word == BRIDGE_WORD)? + 1;
-    Some(setup.provider.dir.join(words.get(after).map_or("index.mjs", String::as_str)))
 }
