@@ -135,7 +135,10 @@ fn follow<'a>(play: &Play<'a>, methods: &mut Methods<'a>, found: &mut RowFinding
         }
         let method = (call.instance.subject, call.name);
         let is_empty_list = |result: &Value| result.as_array().is_some_and(Vec::is_empty);
-        let is_same_kind = call.result().zip(step.result.as_ref()).is_some_and(|(actual, expected)| is_empty_list(actual) == expected.is_array());
+        let is_same_kind = call
+            .result()
+            .zip(step.result.as_ref())
+            .is_some_and(|(actual, expected)| is_empty_list(actual) == expected.is_array());
         if methods.always_empty.contains(&method) && is_same_kind {
             found.findings.note(format!("`{}` never gives anything, which the category allows", call.name));
             continue;
@@ -190,7 +193,9 @@ fn mismatch(step: &Step, call: &Call, replay: &Replay) -> Finding {
     match &call.outcome {
         Answer::Result(result) => {
             let finding = match shape::opaque(result) {
-                Some(what) => DIFFERS.finding(format!("{} gave {what}, which JSON cannot carry", call.shown())).help(OPAQUE_HELP),
+                Some(what) => {
+                    DIFFERS.finding(format!("{} gave {what}, which JSON cannot carry", call.shown())).help(OPAQUE_HELP)
+                }
                 None => DIFFERS.finding(format!("{} does not answer as the capture does", call.shown())),
             };
             finding.compared(expected, with_callbacks(result, &call.row.value["callbacks"]))

@@ -1,7 +1,7 @@
 //! `captures`: the category is fit to hold a provider to.
 
-use super::Category;
-use super::category::Step;
+use super::category::{Capture, Step};
+use super::{Category, Variation};
 use crate::core::{Code, Rule, Verdict, Waivable, secrets};
 
 pub const MALFORMED: Code =
@@ -25,7 +25,7 @@ pub const RULE: Rule = Rule {
     waivable: Waivable::None,
 };
 
-pub fn check(category: &Category) -> Verdict {
+pub fn check(category: &Category, is_durable: bool) -> Verdict {
     let mut verdict = Verdict::default();
     for capture in &category.captures {
         if let Some(step) = capture.steps.iter().find(|step| step.call.is_some() && !step.is_answered()) {
@@ -43,6 +43,13 @@ pub fn check(category: &Category) -> Verdict {
         || category.captures.iter().flat_map(|capture| &capture.steps).filter_map(|step: &Step| step.call.as_ref());
     if calls().next().is_none() {
         return Verdict::of([NONE.finding("the category has no captured call")]);
+    }
+    let restarts = |capture: &Capture| {
+        capture.steps.iter().any(|step| step.restart) || Variation::Restarted.apply(category, capture).is_some()
+    };
+    if is_durable && !category.captures.iter().any(restarts) {
+        verdict =
+            verdict.note("no capture reads after a change, so `durable` is not tried: add one, or a `restart` row");
     }
     let uncalled =
         category.methods.iter().filter(|(name, method)| !method.optional && calls().all(|call| call != *name));

@@ -68,7 +68,9 @@ impl<'a> Replay<'a> {
             (Some(expected), Answer::Result(actual)) if step.only == Some(Only::Count) => {
                 expected.as_array().map(Vec::len) == actual.as_array().map(Vec::len)
             }
-            (Some(Value::Array(expected)), Answer::Result(Value::Array(actual))) if step.only == Some(Only::Outline) => {
+            (Some(Value::Array(expected)), Answer::Result(Value::Array(actual)))
+                if step.only == Some(Only::Outline) =>
+            {
                 self.has_outline(item_of(varies), unordered, expected, actual)
             }
             (Some(expected), Answer::Result(actual)) => self.try_alike(varies, unordered, expected, actual),

@@ -1,9 +1,9 @@
 use std::collections::HashSet;
 
-use super::{Answer, Arg};
 use super::category::is_returned_function;
 use super::transcript::{Call, Clause, NO_ANSWER_HELP, RowFindings, Transcript};
 use super::values::{INHERITED_NAMES, NO_SUCH_METHOD, is_accidental};
+use super::{Answer, Arg};
 use crate::core::{Code, Rule, Waivable, text};
 
 const UNKNOWN_METHOD: Code =
@@ -35,7 +35,8 @@ pub const RULE: Rule = Rule {
     waivable: Waivable::All,
 };
 
-pub(super) static CLAUSE: Clause = Clause::new(RULE, judge).ranked(7).or_skip("no call is malformed, lacks an optional part or has an empty text");
+pub(super) static CLAUSE: Clause =
+    Clause::new(RULE, judge).ranked(7).or_skip("no call is malformed, lacks an optional part or has an empty text");
 
 fn judge(transcript: &Transcript, found: &mut RowFindings) -> usize {
     found.crashes(&NO_ANSWER, transcript.calls.iter().filter(|call| call.instance.scenario == RULE.id));
@@ -63,7 +64,10 @@ fn judge(transcript: &Transcript, found: &mut RowFindings) -> usize {
                         }
                         working.remove(&same);
                         if is_sparse && is_accidental(error) && answered.contains(&(call.instance.subject, call.name)) {
-                            found.fail(call.row, TRIPPED.finding(format!("{} failed: {}", call.shown(), text::clip(error, 300))));
+                            found.fail(
+                                call.row,
+                                TRIPPED.finding(format!("{} failed: {}", call.shown(), text::clip(error, 300))),
+                            );
                         }
                         refused = is_sparse.then_some(call);
                     }

@@ -66,7 +66,10 @@ impl Variation {
 
 /// No function outlives its process, so a capture that passes one gets only the restarts that it holds itself.
 fn restarted(category: &Category, steps: &[Step]) -> Option<Vec<Step>> {
-    if steps.iter().any(|step| shape::functions(&step.args) > 0 || step.call.as_deref().is_some_and(is_returned_function)) {
+    if steps
+        .iter()
+        .any(|step| shape::functions(&step.args) > 0 || step.call.as_deref().is_some_and(is_returned_function))
+    {
         return None;
     }
     let (mut all, mut is_changed) = (Vec::new(), false);

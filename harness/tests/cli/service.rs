@@ -73,8 +73,7 @@ fn providers_give(project: &Project, cases: &[(&str, &str)], sound: impl Fn(&Val
         let found: Vec<_> = checks.iter().flat_map(|check| check["findings"].as_array().unwrap()).collect();
         let mut codes: Vec<_> = found.iter().map(|finding| finding["code"].as_str().unwrap()).collect();
         codes.dedup();
-        let all_pass =
-            checks.iter().skip_while(|check| check["id"] != "captures").all(&sound);
+        let all_pass = checks.iter().skip_while(|check| check["id"] != "captures").all(&sound);
         let messages = found.iter().map(|finding| format!("\n    {} {}", finding["code"], finding["message"]));
         (codes.join(" ") != *expected || all_pass != expected.is_empty())
             .then(|| format!("{name}: expected [{expected}]{}", messages.collect::<String>()))

@@ -147,12 +147,17 @@ fn answered<'a>(subject: &Subject, capture: &'a Capture) -> Result<Recorded<'a>>
 /// The line of the first step that its own recorder fails, and the answer.
 fn first_unsteady(subject: &Subject, steps: &[Step]) -> Result<Option<(usize, String)>> {
     let mut first = None;
-    let played = scenarios::capture(&mut ServiceHost::new(subject, "capture")?, steps, Pace::Replaying, |replay, step, reply| {
-        if first.is_none() && !replay.accepts(step, &reply.outcome, &reply.callbacks) {
-            let answer = json!({"result": reply.outcome.result(), "error": reply.outcome.error(), "callbacks": reply.callbacks});
-            first = Some((step.line, text::clip(&answer.to_string(), 600)));
-        }
-    });
+    let played = scenarios::capture(
+        &mut ServiceHost::new(subject, "capture")?,
+        steps,
+        Pace::Replaying,
+        |replay, step, reply| {
+            if first.is_none() && !replay.accepts(step, &reply.outcome, &reply.callbacks) {
+                let answer = json!({"result": reply.outcome.result(), "error": reply.outcome.error(), "callbacks": reply.callbacks});
+                first = Some((step.line, text::clip(&answer.to_string(), 600)));
+            }
+        },
+    );
     match played {
         Err(Stop::Harness(error)) => Err(error),
         _ => Ok(first),

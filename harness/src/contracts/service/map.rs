@@ -84,7 +84,8 @@ pub fn allowlisted(host: &mut ServiceHost) -> Progress {
     host.observe(json!({"observe": "listed", "value": is_listed, "file": file, "line": line_of(category)}));
 
     // The same names for every provider, so that the map's fault reads alike for all and is told once.
-    let (category, name) = map.entries.keys().next().and_then(|entry| entry.split_once('/')).unwrap_or((category, subject.name()));
+    let (category, name) =
+        map.entries.keys().next().and_then(|entry| entry.split_once('/')).unwrap_or((category, subject.name()));
     let strangers = [
         [category, "no-such-name"],
         ["no-such-category", name],

@@ -85,7 +85,7 @@ impl ProviderChecks for ServiceChecks {
 
     fn captures(&self) -> Result<Verdict> {
         Ok(match &self.subject {
-            Ok(subject) => captures::check(&subject.category),
+            Ok(subject) => captures::check(&subject.category, subject.is_durable()),
             Err(problem) => Verdict::of([captures::MALFORMED.in_file(problem)]),
         })
     }

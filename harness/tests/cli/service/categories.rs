@@ -22,7 +22,8 @@ fn changes_give(category: &str, cases: &[(&str, &str)]) -> Project {
         add(&project, category, change, json!({}));
     }
     let has_no_subject = |check: &Value| {
-        check["id"] != "answers-captures" && check["reason"].as_str().is_some_and(|why| why.starts_with("not exercised"))
+        check["id"] != "answers-captures"
+            && check["reason"].as_str().is_some_and(|why| why.starts_with("not exercised"))
     };
     providers_give(&project, cases, |check| check["status"] == "pass" || has_no_subject(check));
     project
@@ -55,8 +56,10 @@ fn methods_may_be_nested() {
 #[test]
 #[ignore = "needs Node"]
 fn notifications_may_keep_no_history_but_no_wrong_one() {
-    let project = changes_give("notifications", &[("prints", ""), ("keeps-only-the-last", DIFFERS), ("gives-no-list", DIFFERS)]);
-    check(&project, &["prints", "--case", "capture:channels"]).says("`list` never gives anything");
+    let project =
+        changes_give("notifications", &[("prints", ""), ("keeps-only-the-last", DIFFERS), ("gives-no-list", DIFFERS)]);
+    check(&project, &["prints", "--clause", "answers-captures", "--case", "capture:channels"])
+        .says("`list` never gives anything");
 }
 
 #[test]
@@ -90,7 +93,8 @@ fn slow_each_fault_of_a_callback_fails() {
     let cases =
         [("correct", ""), ("delivers-late", ""), ("stops-at-a-throw", DIFFERS), ("skips-after-unsubscribing", DIFFERS)];
     changes_give("eventbus", &cases);
-    let cases = [("only-starts", ""), ("fires-twice", DIFFERS), ("overflows-the-timer", DIFFERS), ("wipes-at-start", LOST)];
+    let cases =
+        [("only-starts", ""), ("fires-twice", DIFFERS), ("overflows-the-timer", DIFFERS), ("wipes-at-start", LOST)];
     check(&changes_give("scheduler", &cases), &["only-starts"]).says("the capture `due` ends early");
 }
 

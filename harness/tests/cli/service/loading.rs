@@ -36,6 +36,14 @@ fn dependencies_have_their_own_are_shared_and_may_be_lists() {
 
 #[test]
 #[ignore = "needs Node"]
+fn durability_that_no_capture_tries_is_noted() {
+    let project = project(json!({}));
+    project.write("categories/parts/category.toml", "durable = true\n[methods.tell]");
+    check(&project, &["--clause", "captures"]).says("`durable` is not tried");
+}
+
+#[test]
+#[ignore = "needs Node"]
 fn a_misspelt_dependency_is_found_in_its_file() {
     let found = findings(&check(&project(json!({"storage": {"modul": "index.mjs"}})), &[]).exits(1));
     assert!(found[0]["file"] == "meta.json" && found[0]["line"].is_number(), "{found:?}");

@@ -30,7 +30,9 @@ fn a_value_that_cannot_cross_is_not_recorded() {
     assert_eq!(check(&project, &[]).exits(1).codes(), ["captures/malformed-category"]);
 
     project.write(CAPTURE, r#"{"call":"give","args":["a promise"],"result":{"value":{}}}"#);
-    check(&project, &["--case", "capture:basics"]).exits(1).says("gave a promise, which JSON cannot carry");
+    check(&project, &["--clause", "answers-captures", "--case", "capture:basics"])
+        .exits(1)
+        .says("gave a promise, which JSON cannot carry");
     project.write(CAPTURE, r#"{"call":"tell","args":["a promise",{"$function":true}]}"#);
     project.clausal(&["capture", "values"]).exits(2).says("holds a promise,");
     give("plain");
@@ -47,5 +49,5 @@ fn a_capture_that_its_recorder_would_fail_is_not_recorded() {
     project.edit(CATEGORY, "[methods]", "[methods]\ntell.callback_varies = { value = 'id' }");
     project.clausal(&["capture", "values"]).exits(0);
     assert!(project.read(CAPTURE).contains(r#""callbacks":[{"args":[{"value":"id-1"}],"callback":1}]"#));
-    check(&project, &["--case", "capture:basics"]).exits(0);
+    check(&project, &["--clause", "answers-captures", "--case", "capture:basics"]).exits(0);
 }
