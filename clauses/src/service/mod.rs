@@ -23,6 +23,7 @@ pub mod variation;
 pub use self::category::{Category, Does, Method};
 pub use self::replay::Answer;
 pub use self::shape::Arg;
+pub use self::strict_calls::MALFORMED;
 pub use self::variation::Variation;
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -8,7 +8,7 @@ use crate::core::{Code, Rule, Waivable, text};
 
 const UNKNOWN_METHOD: Code =
     Code::new("strict-calls/unknown-method", "Answer a method that you do not have with an error that names it.");
-const MALFORMED: Code = Code::new(
+pub const MALFORMED: Code = Code::new(
     "strict-calls/malformed",
     "Check each argument's type before using it, and fail if it is wrong. TypeScript's types are gone at run time.",
 );

@@ -241,6 +241,11 @@ fn a_module_need_not_check_what_its_host_does() {
         add_module(&project, name, "credentials", &fixture("credentials.mjs"), json!({}));
     }
     providers_give(&project, &cases, |check| check["status"] == "pass");
+
+    let waivers = json!({"waivers": {"strict-calls/malformed": "The host checks them"}});
+    add_module(&project, "coerces-arguments", "credentials", &fixture("credentials.mjs"), waivers);
+    let waived = check(&project, &["coerces-arguments", "--clause", "strict-calls", "--case", "strict-calls"]);
+    assert_eq!(waived.exits(0).with_status("waived"), ["strict-calls"]);
 }
 
 #[test]

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use clausal_clauses::core::{BadFile, text};
-use clausal_clauses::service::Category;
+use clausal_clauses::core::{BadFile, Known, text};
 use clausal_clauses::service::values::map_strings;
+use clausal_clauses::service::{Category, MALFORMED};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::categories;
 use crate::contracts::Setup;
-use crate::registry::{BRIDGE_WORD, META_FILE};
+use crate::registry::{BRIDGE_WORD, META_FILE, waiver};
 
 /// This contract's keys in `meta.json`.
 #[derive(Default, Deserialize)]
@@ -83,8 +83,12 @@ impl Subject {
         self.settings.name.as_deref().or_else(short).unwrap_or(folder)
     }
 
+    /// A module that is excused for accepting malformed calls gets them, or its excuse would fail as unused.
     pub fn checks_arguments(&self) -> bool {
-        self.settings.checks_arguments.unwrap_or_else(|| self.setup.provider.served_module().is_none())
+        let Setup { provider, meta, known, .. } = &*self.setup;
+        let is_known = matches!(known, Known::Listed(codes) if codes.contains_key(MALFORMED.id));
+        let is_excused = is_known || waiver::names(meta, &MALFORMED);
+        self.settings.checks_arguments.unwrap_or_else(|| is_excused || provider.served_module().is_none())
     }
 
     pub fn is_durable(&self) -> bool {
