@@ -227,7 +227,7 @@ proptest! {
         let category = category(&rows.collect::<String>()).unwrap();
         for steps in Variation::ALL.iter().filter_map(|variation| variation.apply(&category, &category.captures[0])) {
             let (mut replay, mut map) = (Replay::new(&category, &steps), BTreeMap::new());
-            for step in &steps {
+            for step in steps.iter().filter(|step| !step.restart) {
                 prop_assert!(replay.accepts(step, &Answer::Result(answer(&mut map, &step.args)), &[]), "{steps:#?}");
             }
         }

@@ -63,7 +63,7 @@ fn notifications_may_keep_no_history_but_no_wrong_one() {
 }
 
 #[test]
-#[ignore = "needs Node"]
+#[ignore = "slow: it starts Node for each scenario of each change"]
 fn slow_a_provider_may_say_that_it_is_durable() {
     let project = Project::empty();
     for change in ["correct", "encodes-paths"] {
@@ -74,7 +74,7 @@ fn slow_a_provider_may_say_that_it_is_durable() {
 }
 
 #[test]
-#[ignore = "needs Node"]
+#[ignore = "slow: it starts Node for each scenario of each change"]
 fn slow_each_fault_of_a_stream_fails() {
     let cases = [
         ("thinks-and-stutters", ""),
@@ -88,7 +88,7 @@ fn slow_each_fault_of_a_stream_fails() {
 }
 
 #[test]
-#[ignore = "needs Node"]
+#[ignore = "slow: it starts Node for each scenario of each change"]
 fn slow_each_fault_of_a_callback_fails() {
     let cases =
         [("correct", ""), ("delivers-late", ""), ("stops-at-a-throw", DIFFERS), ("skips-after-unsubscribing", DIFFERS)];
@@ -99,7 +99,7 @@ fn slow_each_fault_of_a_callback_fails() {
 }
 
 #[test]
-#[ignore = "needs Node"]
+#[ignore = "slow: it starts Node for each scenario of each change"]
 fn slow_each_fault_of_a_store_or_a_scanner_fails() {
     changes_give("audit", &[("correct", ""), ("needs-args", "strict-calls/tripped")]);
     changes_give("storage", &[("never-saves-a-removal", LOST), ("newest-first", DIFFERS)]);
