@@ -4,6 +4,7 @@ pub mod changes;
 pub mod matrix;
 mod outcome;
 mod plan;
+mod shared;
 
 pub use self::outcome::{NewWaiver, Outcome, ProviderOutcome, Report, Status, why_unchecked};
 pub use self::plan::{Added, Check, Job, Options};
@@ -62,7 +63,8 @@ pub fn run(
     let most = usize::try_from(os::descriptors() / DESCRIPTORS_PER_CHECK).unwrap_or(usize::MAX);
     // An adapter's checks mostly wait, and one that hangs would hold up a core's share of the others.
     let has_adapters = providers.iter().any(|found| found.provider.adapter.is_some());
-    let workers = threads::cores().max(if has_adapters { WORKERS_FOR_ADAPTERS } else { 1 }).min(most).max(1);
+    let usual = || threads::cores().max(if has_adapters { WORKERS_FOR_ADAPTERS } else { 1 });
+    let workers = threads::jobs().unwrap_or_else(usual).min(most).max(1);
     let mut tasks = Vec::new();
     for (place, found) in providers.into_iter().enumerate() {
         let job = Job::new(found, options);
@@ -91,7 +93,9 @@ pub fn run(
 
     let mut finished = std::mem::take(&mut *lock(&finished));
     finished.sort_by_key(|(place, _)| *place);
-    Report { providers: finished.into_iter().map(|(_, provider)| provider).collect(), ..Report::default() }
+    let mut providers: Vec<_> = finished.into_iter().map(|(_, provider)| provider).collect();
+    shared::tell_once(&mut providers);
+    Report { providers, ..Report::default() }
 }
 
 impl Share {

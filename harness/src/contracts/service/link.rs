@@ -9,11 +9,9 @@ use serde_json::{Value, json};
 
 use crate::contracts::Setup;
 use crate::launch::sealed::Pipes;
-use crate::registry::Program;
+use crate::registry::{BRIDGE_WORD, Program};
 use crate::sys::{IoContext, Result, files};
 
-/// In a `command`, the file of the Node bridge.
-pub const BRIDGE_WORD: &str = "{bridge}";
 pub const HOME: &str = "home";
 /// In the home folder. It is also the folder for temporary files.
 pub const CACHE: &str = ".cache";
@@ -93,6 +91,11 @@ impl Link {
             Ok(()) => self.receive(),
             Err(crash) => Reply::crash(crash.message),
         }
+    }
+
+    /// Lets the provider end as it does when its host shuts down.
+    pub fn close(self) {
+        self.pipes.finish();
     }
 
     /// Passes over every line but the reply, as a provider may log to its stdout.

@@ -1,19 +1,17 @@
 //! A service provider with its settings and its category, and the process that serves it.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use clausal_clauses::core::{BadFile, text};
-use clausal_clauses::service::Category;
+use clausal_clauses::core::{BadFile, Known, text};
 use clausal_clauses::service::values::map_strings;
-use serde::Deserialize;
+use clausal_clauses::service::{Category, MALFORMED};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::categories;
-use super::link::BRIDGE_WORD;
 use crate::contracts::Setup;
-use crate::registry::{META_FILE, Program};
+use crate::registry::{BRIDGE_WORD, META_FILE, waiver};
 
 /// This contract's keys in `meta.json`.
 #[derive(Default, Deserialize)]
@@ -25,8 +23,30 @@ pub struct Settings {
     /// A module that exports `PROVIDER_MAP`, in place of `categories/map.json`.
     pub map: Option<String>,
     pub config: Map<String, Value>,
-    /// Modules whose instances a module's `create` gets as its third argument.
-    pub dependencies: BTreeMap<String, String>,
+    /// Modules whose instances a module's `create` gets.
+    pub dependencies: BTreeMap<String, Dependency>,
+    /// What it stores must survive a restart, though its category does not ask that.
+    pub durable: bool,
+    /// Whether malformed calls reach it. AX keeps them from a module, and nothing does from a process.
+    #[serde(rename = "checksArguments")]
+    checks_arguments: Option<bool>,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "a dependency is a module's path, an object with `module` and perhaps `name` and `dependencies`, or a list of these"
+)]
+pub enum Dependency {
+    Module(String),
+    List(Vec<Self>),
+    Provider {
+        module: String,
+        name: Option<String>,
+        #[serde(default)]
+        dependencies: BTreeMap<String, Self>,
+    },
 }
 
 pub struct Subject {
@@ -46,7 +66,7 @@ impl Subject {
             return Err(BadFile::new(META_FILE, meta.line_of("category"), message));
         }
         let for_bridge = [("map", settings.map.is_some()), ("dependencies", !settings.dependencies.is_empty())];
-        if let Some((key, _)) = for_bridge.iter().find(|(_, is_set)| *is_set && module(setup).is_none()) {
+        if let Some((key, _)) = for_bridge.iter().find(|(_, is_set)| *is_set && provider.served_module().is_none()) {
             let message =
                 format!("`{key}` is for a module that the Node bridge serves: `command` has no {BRIDGE_WORD}");
             return Err(BadFile::new(META_FILE, meta.line_of(key), message));
@@ -63,6 +83,18 @@ impl Subject {
         self.settings.name.as_deref().or_else(short).unwrap_or(folder)
     }
 
+    /// A module that is excused for accepting malformed calls gets them, or its excuse would fail as unused.
+    pub fn checks_arguments(&self) -> bool {
+        let Setup { provider, meta, known, .. } = &*self.setup;
+        let is_known = matches!(known, Known::Listed(codes) if codes.contains_key(MALFORMED.id));
+        let is_excused = is_known || waiver::names(meta, &MALFORMED);
+        self.settings.checks_arguments.unwrap_or_else(|| is_excused || provider.served_module().is_none())
+    }
+
+    pub fn is_durable(&self) -> bool {
+        self.settings.durable || self.category.durable
+    }
+
     /// Such as `memory/files`.
     pub fn id(&self) -> String {
         format!("{}/{}", self.settings.category, self.name())
@@ -76,11 +108,4 @@ impl Subject {
         config["dir"] = dir.into();
         config
     }
-}
-
-/// The module that the Node bridge serves, if it serves this provider.
-pub fn module(setup: &Setup) -> Option<PathBuf> {
-    let Program::Command(words) = &setup.program else { return None };
-    let after = words.iter().position(|word| word == BRIDGE_WORD)? + 1;
-    Some(setup.provider.dir.join(words.get(after).map_or("index.mjs", String::as_str)))
 }
