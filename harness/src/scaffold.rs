@@ -77,6 +77,13 @@ pub const PROVIDERS: &[Template] = &[
         &["service"],
         &[METHODS, CHECK, "clausal build __NAME__, and commit it with categories/map.json", VERIFY],
     ),
+    Template {
+        contract: "service",
+        language: Language::TypeScript,
+        folders: &["service-typescript"],
+        shared: Some("typescript-root"),
+        next: &["npm install", "write the methods in src/index.ts, and their tests in test/", BUILD, CHECK, VERIFY],
+    },
 ];
 
 /// A new registry. Its texts may hold `__SOURCE__`, `__EXCLUDE__`, `__OWNER__`, `__PROVIDERS__`, `__INSTALL__` and `__INSTALL_YAML__`.

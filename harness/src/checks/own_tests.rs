@@ -91,7 +91,9 @@ fn of_crate(provider: &Provider, package: &Package, registry: &Registry) -> Resu
 
 /// Runs the registry's test command, and gives the folder that it wrote its coverage to.
 fn of_script(provider: &Provider, registry: &Registry) -> Result<std::result::Result<Scratch, Finding>> {
-    let files = Sources::all(&provider.dir, registry.config.limits.capture_bytes())?;
+    let mut files = Sources::all(&provider.dir, registry.config.limits.capture_bytes())?;
+    let mirrored = provider.mirrored().into_iter().flat_map(|mirrored| mirrored.tests);
+    files.0.extend(mirrored.map(|test| (text::label(&test, &registry.root), Vec::new())));
     if !files.0.keys().any(|path| script::is_test(path)) {
         return Ok(Err(NONE.finding("the folder has no `test/`, and no file named `*.test.*`").help(SCRIPT_HELP)));
     }

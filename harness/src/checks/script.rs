@@ -1,6 +1,6 @@
 //! The registry's commands for building and testing a provider that is no crate.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clausal_clauses::core::text;
 
@@ -37,6 +37,13 @@ impl<'a> Script<'a> {
     }
 
     pub fn test(provider: &'a Provider, registry: &'a Registry) -> Self {
+        if let Some(mirrored) = provider.mirrored().filter(|_| registry.config.javascript.test.is_none()) {
+            let name = |file: &PathBuf| text::label(file, &registry.root);
+            let words = TEST.split_whitespace().filter(|word| !word.contains("{dir}")).map(String::from);
+            let sources = mirrored.sources.iter().map(|file| format!("--coverage.include={}", name(file)));
+            let words = words.chain(sources).chain(mirrored.tests.iter().map(name)).collect();
+            return Self { words, provider, registry };
+        }
         // With no `src/`, the module is its own source.
         let is_bare = !provider.dir.join("src").is_dir() && provider.dir.join(MODULE_FILE).is_file();
         let usual = match provider.has_module_sources() {

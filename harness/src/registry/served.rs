@@ -10,7 +10,29 @@ use super::Provider;
 /// In a `command`, the file of the Node bridge.
 pub const BRIDGE_WORD: &str = "{bridge}";
 
+/// A module that lies outside its provider's folder, as in a checkout of AX.
+pub struct Mirrored {
+    /// Its file, or every file of the folder whose `index` it is.
+    pub sources: Vec<PathBuf>,
+    /// Those that mirror it, and those in the provider's folder.
+    pub tests: Vec<PathBuf>,
+}
+
 impl Provider {
+    pub fn mirrored(&self) -> Option<Mirrored> {
+        let module = self.served_module()?.canonicalize().ok().filter(|module| !module.starts_with(&self.dir))?;
+        let sources = match module.parent().filter(|_| module.with_extension("").ends_with("index")) {
+            Some(folder) => files_in(folder).collect(),
+            None => vec![module.clone()],
+        };
+        let is_test = |file: &PathBuf| [".test.", ".spec."].iter().any(|it| text::label(file, &self.dir).contains(it));
+        let tests: Vec<_> = mirrors(&module).into_iter().filter(is_test).collect();
+        (!tests.is_empty()).then(|| Mirrored {
+            sources,
+            tests: tests.into_iter().chain(files_in(&self.dir).filter(is_test)).collect(),
+        })
+    }
+
     pub fn served_module(&self) -> Option<PathBuf> {
         let words = self.meta.as_ref().ok()?.command.as_ref()?;
         let after = words.iter().position(|word| word == BRIDGE_WORD)? + 1;

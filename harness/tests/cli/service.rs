@@ -3,6 +3,8 @@
 mod categories;
 mod loading;
 mod values;
+#[cfg(unix)]
+mod verify;
 
 use std::fs;
 

@@ -28,7 +28,7 @@ pub(super) fn measure(
     let report = read("lcov.info").map_err(|problem| {
         Error::Input(format!("{problem}. The `[javascript] test` command of {} must write it in {{out}}", config::FILE))
     })?;
-    let rename = |file: &str| Some(text::label(&registry.root.join(file), &provider.dir));
+    let rename = |file: &str| Some(files::relative(&registry.root.join(file), &provider.dir));
     let mut lines = Lines::parse(&report, rename);
     let detailed = read("coverage-final.json").ok().and_then(|source| serde_json::from_str(&source).ok());
     let stretches = detailed.map(|report| Stretches::of_istanbul(&report, rename)).unwrap_or_default();
@@ -53,7 +53,13 @@ pub(super) fn measure(
     sources.0.retain(|path, _| inputs.is_empty() || !is_reached(path));
     for input in inputs {
         let path = registry.root.join(input);
-        sources.0.insert(text::label(&path, &provider.dir), text::read_bytes(&path, input, limit)?);
+        sources.0.insert(files::relative(&path, &provider.dir), text::read_bytes(&path, input, limit)?);
+    }
+    for path in provider.mirrored().into_iter().flat_map(|mirrored| mirrored.sources) {
+        let name = files::relative(&path, &provider.dir);
+        if script::is_source(&name) {
+            sources.0.insert(name.clone(), text::read_bytes(&path, &name, limit)?);
+        }
     }
 
     let mut unmeasured = Vec::new();
