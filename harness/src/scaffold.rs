@@ -34,6 +34,8 @@ const BUILD: &str = "clausal build __NAME__";
 const CAPTURE: &str = "clausal capture __NAME__ --scripted";
 const VERIFY: &str = "clausal verify __NAME__";
 const PACKAGES: &str = "npm install && npm install --prefix __FOLDER__";
+/// How the next two steps end. That part is needless for a CLI of the catalog.
+pub const AND_ITS_MODEL: &str = ", and how it finds its model in record.toml";
 const RUST_FLAGS: &str = "fill in the CLI's arguments in src/lib.rs, and how it finds its model in record.toml";
 const TYPESCRIPT_FLAGS: &str = "fill in the CLI's arguments in src/index.ts, and how it finds its model in record.toml";
 const METHODS: &str = "write the methods in src/lib.rs, and their tests in tests/";

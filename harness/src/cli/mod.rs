@@ -2,18 +2,19 @@
 
 mod commands;
 pub mod generated_tests;
+mod help;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::launch::sealed::WORKER_ARGUMENT;
 use crate::launch::{self, Consent, js};
 use crate::stand_in;
 use crate::sys::{Error, Exit, Result, console, files, os, process};
 
-/// Holds the adapters that drive agent CLIs to a contract, on recordings of the real CLI
+/// Test the code that drives an agent CLI, on recordings of the real CLI
 #[derive(Parser)]
 #[command(name = "clausal", version, after_help = EXIT_CODES)]
 pub struct Cli {
@@ -23,8 +24,7 @@ pub struct Cli {
     consent: Consent,
 }
 
-const EXIT_CODES: &str =
-    "Exit codes: 0 all held, 1 a provider is wrong, 2 the call or an input file is wrong, 3 clausal could not check";
+const EXIT_CODES: &str = "Exit codes: 0 nothing failed, 1 a check failed, 2 the command or an input file is wrong, 3 clausal could not check";
 
 #[derive(clap::Subcommand)]
 enum Command {
@@ -36,11 +36,11 @@ enum Command {
     Build(commands::build::Args),
     /// Measure the share of each provider's lines that its own tests reach
     Coverage(commands::verify::PartArgs),
-    /// Build each provider twice, and compare the bytes with each other and with the record
+    /// Build each provider twice, and compare the results with each other and with what is committed
     Rebuild(commands::verify::PartArgs),
     Verify(commands::verify::Args),
     Ci(commands::ci::Args),
-    /// In a GitHub workflow, print the event's base commit, and whether a maintainer wrote or approved its head
+    /// In a GitHub workflow, print the base commit, and whether a maintainer has approved
     CiEvent,
     Init(commands::init::Args),
     New(commands::new::Args),
@@ -59,7 +59,8 @@ pub fn main() -> ExitCode {
         if std::env::args_os().nth(1).is_some_and(|first| first == generated_tests::ARGUMENT) {
             return generated_tests::run(std::env::args_os().skip(1));
         }
-        let Cli { command, consent } = Cli::parse();
+        let parsed = Cli::from_arg_matches(&help::grouped(Cli::command()).get_matches());
+        let Cli { command, consent } = parsed.unwrap_or_else(|error| error.exit());
         consent.give();
         let exit = match command {
             Command::Check(args) => commands::check::run(args),

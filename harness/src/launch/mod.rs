@@ -31,6 +31,7 @@ use crate::registry::{Limits, Program};
 use crate::sys::process::{self, Finished, Group};
 use crate::sys::{IoContext, Result};
 
+#[cfg_attr(windows, allow(dead_code, reason = "only a supervisor reads some fields"))]
 pub struct Launch {
     /// The program, its arguments and its folder. It gets no variable but those set here.
     pub command: Command,

@@ -40,8 +40,10 @@ pub fn render(report: &Report) -> String {
 
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
-    environment.set_formatter(|output, state, value| {
-        minijinja::escape_formatter(output, state, &Value::from(console::safe(&value.to_string())))
+    // Only what a macro of the page has rendered is marked as safe.
+    environment.set_formatter(|output, state, value| match value.is_safe() {
+        true => minijinja::escape_formatter(output, state, value),
+        false => minijinja::escape_formatter(output, state, &Value::from(console::safe(&value.to_string()))),
     });
     // The name's ending turns HTML escaping on.
     environment.render_named_str("page.html", PAGE, page).expect("the template fits its values") + "\n"

@@ -77,6 +77,15 @@ impl Progress {
         progress
     }
 
+    /// For work that can take minutes. A log, which shows no spinner, gets a line.
+    pub fn start_aloud(message: impl AsRef<str>) -> Self {
+        let progress = Self::start(&message);
+        if progress.0.is_hidden() {
+            tell(safe_line(message.as_ref()));
+        }
+        progress
+    }
+
     pub fn set(&self, message: impl AsRef<str>) {
         self.0.set_message(safe_line(message.as_ref()));
     }

@@ -7,34 +7,24 @@ use crate::support::{Project, assert_current, repository};
 
 #[test]
 fn the_reference_of_checks_is_current() {
-    assert_current("docs/checks.md", &Project::empty().clausal(&["explain", "--all"]).exits(0).stdout);
+    assert_current("docs/reference/checks.md", &Project::empty().clausal(&["explain", "--all"]).exits(0).stdout);
 }
 
 fn page(path: &str) -> String {
     fs::read_to_string(repository().join(path)).unwrap()
 }
 
-fn pages() -> Vec<String> {
-    let docs = fs::read_dir(repository().join("docs")).unwrap();
-    docs.map(|entry| format!("docs/{}", entry.unwrap().file_name().display())).chain(["README.md".into()]).collect()
+pub fn pages() -> Vec<String> {
+    let docs = walkdir::WalkDir::new(repository().join("docs")).into_iter().flatten();
+    let docs = docs.map(|entry| entry.path().strip_prefix(repository()).unwrap().display().to_string());
+    docs.filter(|path| path.ends_with(".md"))
+        .chain(["README.md", "CHANGELOG.md", "CONTRIBUTING.md"].map(String::from))
+        .collect()
 }
 
 /// The lines of each fenced block of this language.
 pub fn blocks<'a>(text: &'a str, language: &str) -> Vec<&'a str> {
     text.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
-}
-
-#[test]
-fn the_readmes_first_command_passes_and_its_finding_is_real() {
-    let (readme, project) = (page("README.md"), Project::with("codex"));
-    let first = shlex::split(blocks(&readme, "sh")[0].lines().next().unwrap()).unwrap();
-    let args: Vec<_> = first.iter().map(String::as_str).collect();
-    let args = args.strip_prefix(&["cargo", "run", "--"]).unwrap();
-    project.clausal(args).exits(0).says("pass   output-tolerant");
-
-    let search = "if turn.stdout.to_lowercase().contains(\"rate limit\") { turn.rate_limit.get_or_insert_default(); }";
-    project.edit("providers-under-test/codex/src/lib.rs", "if turn.ok {", &format!("{search} if turn.ok {{"));
-    project.clausal(args).exits(1).says(blocks(&readme, "text")[0]);
 }
 
 #[test]
@@ -57,6 +47,7 @@ fn every_command_in_the_manual_is_one_that_clausal_takes() {
 fn links_lead_somewhere_and_the_readme_names_every_page() {
     for path in pages() {
         let text = page(&path);
+        let text: String = text.split("```").step_by(2).collect();
         let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
         for (file, heading) in
             links.filter(|link| !link.contains("://")).map(|link| link.split_once('#').unwrap_or((link, "")))
@@ -67,7 +58,12 @@ fn links_lead_somewhere_and_the_readme_names_every_page() {
             let anchor = |line: &str| {
                 line.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-").replace(['`', '.', ',', '\''], "")
             };
-            let has_heading = || fs::read_to_string(&target).unwrap().lines().any(|line| anchor(line) == heading);
+            let has_heading = || {
+                fs::read_to_string(&target)
+                    .unwrap()
+                    .lines()
+                    .any(|line| line.starts_with('#') && anchor(line) == heading)
+            };
             assert!(heading.is_empty() || has_heading(), "{path} links to {file}#{heading}");
         }
         assert!(path == "README.md" || page("README.md").contains(&format!("]({path})")), "the README lacks {path}");
@@ -75,8 +71,19 @@ fn links_lead_somewhere_and_the_readme_names_every_page() {
 }
 
 #[test]
+fn the_pages_that_the_code_names_exist() {
+    let named = regex::Regex::new(r"\bdocs/[a-z/-]+\.md").unwrap();
+    for folder in ["clauses/src", "harness/src", "harness/templates", "kit/src", "fixtures", "ci"] {
+        let files = walkdir::WalkDir::new(repository().join(folder)).into_iter().flatten();
+        for source in files.filter_map(|file| fs::read_to_string(file.path()).ok()) {
+            named.find_iter(&source).for_each(|path| assert!(repository().join(path.as_str()).exists(), "{path:?}"));
+        }
+    }
+}
+
+#[test]
 fn the_map_names_every_module_and_each_imports_only_those_above_it() {
-    let (map, import) = (page("docs/code-map.md"), regex::Regex::new(r"crate::(\{[^;]*\}|[a-z_]+)").unwrap());
+    let (map, import) = (page("docs/internals/code-map.md"), regex::Regex::new(r"crate::(\{[^;]*\}|[a-z_]+)").unwrap());
     for (folder, most) in [("clauses/src", 7), ("harness/src", 15)] {
         let section = map.split("\n## ").find(|section| section.starts_with(&format!("`{folder}`"))).unwrap();
         let paths: Vec<_> = section.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next()).collect();

@@ -108,7 +108,7 @@ fn from_git() -> String {
     machine.install(&["--git", &url, "clausal"]);
     let usual = std::env::var_os("PATH").unwrap();
     let path = [machine.project.path("bin")].into_iter().chain(std::env::split_paths(&usual));
-    crate::tutorial::follow(&std::env::join_paths(path).unwrap());
+    crate::guides::reader::Reader::with_path(std::env::join_paths(path).unwrap()).follow("docs/guides/tutorial.md");
     machine.write_a_provider(&["init", "--harness", &url])
 }
 

@@ -16,6 +16,8 @@ mod confinement;
 mod crates;
 mod discovery;
 mod docs;
+#[cfg(all(target_os = "linux", feature = "record", feature = "javascript"))]
+mod guides;
 mod index;
 #[cfg(all(target_os = "linux", feature = "record", feature = "javascript"))]
 mod install;
@@ -26,8 +28,10 @@ mod limits;
 #[cfg(unix)]
 mod mock;
 mod odd_providers;
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", feature = "record", feature = "javascript"))]
 mod packages;
+#[cfg(unix)]
+mod pictures;
 mod rebuild;
 #[cfg(all(unix, feature = "record", feature = "javascript"))]
 mod record;
@@ -47,8 +51,6 @@ mod service;
 #[cfg(feature = "javascript")]
 mod snapshots;
 mod support;
-#[cfg(unix)]
-mod tutorial;
 mod waivers;
 #[cfg(target_os = "linux")]
 mod workflow;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crate::guides::reader::Reader;
 use crate::support::{Project, Ran, repository};
 
 const VITEST: &str = r#"import { spawnSync } from "node:child_process";
@@ -37,12 +38,16 @@ fn path(project: &Project) -> std::ffi::OsString {
     std::env::join_paths(own.into_iter().chain(usual)).unwrap()
 }
 
+fn example(guide: &str, language: &str) -> String {
+    let page = std::fs::read_to_string(repository().join(format!("docs/guides/{guide}.md"))).unwrap();
+    crate::docs::blocks(&page, language)[0].into()
+}
+
 fn does_what_needs_no_rust(project: &Project) {
     run(project, "clausal", &["check", "--clause", "failure-honest"]).exits(0).says("pass   failure-honest");
     let module = repository().join("providers-under-test/codex-ts/provider.mjs");
     run(project, "clausal", &["check", module.to_str().unwrap()]).exits(0).says("pass   output-tolerant");
     run(project, "clausal", &["mock", "codex", "--", "sh", "-c", "codex --version; exit 7"]).exits(7).says("codex-cli");
-    crate::tutorial::follow(&path(project));
 }
 
 fn with_npm(tarballs: &[&str]) {
@@ -55,7 +60,16 @@ fn with_npm(tarballs: &[&str]) {
 
     std::os::unix::fs::symlink(repository().join("node_modules/vitest"), project.path("node_modules/vitest")).unwrap();
     project.write("mock.test.js", VITEST);
-    run(&project, repository().join("node_modules/.bin/vitest"), &["run", "mock.test"]).exits(0);
+    project.write("guide.test.ts", example("mock-a-cli", "ts"));
+    project
+        .write("adapter.mjs", Reader::with_path(path(&project)).follow("docs/guides/tutorial.md").read("adapter.mjs"));
+    project.git(&["init"]);
+    let vitest = repository().join("node_modules/.bin/vitest");
+    run(&project, vitest, &["run", "mock.test", "guide.test"]).exits(0).says("2 passed");
+
+    project.write("glue.mjs", example("check-an-adapter", "js"));
+    project.write("clausal.toml", "[adapter.mine]\ncli = 'codex'\ncommand = ['node', 'glue.mjs']\nreports = ['reply']");
+    run(&project, "clausal", &["check", "--clause", "success-reported"]).exits(0);
 }
 
 fn with_pip(wheel: &str) {
@@ -69,12 +83,14 @@ fn with_pip(wheel: &str) {
     does_what_needs_no_rust(&project);
 
     project.write("test_mock.py", PYTEST);
-    run(&project, "pytest", &["test_mock.py"]).exits(0).says("1 passed");
+    project.write("test_guide.py", example("mock-a-cli", "python"));
+    run(&project, "pytest", &["test_mock.py", "test_guide.py"]).exits(0).says("2 passed");
+    Reader::with_path(path(&project)).follow("docs/guides/tutorial.md");
 }
 
 #[test]
-#[ignore = "needs maturin, Node and Python"]
-fn each_package_checks_and_mocks_with_no_rust() {
+#[ignore = "slow: it builds clausal again"]
+fn slow_each_package_checks_and_mocks_with_no_rust() {
     let out = Project::bare();
     let mut package = Command::new(repository().join("ci/package.sh"));
     package.arg(out.root()).args(["--profile", "dev", "--target-dir"]).arg(repository().join("target/packaged"));

@@ -54,6 +54,7 @@ async function probe(frame) {
   const page = frame.contentDocument, all = (selector) => [...page.querySelectorAll(selector)];
   const facts = {
     title: page.title,
+    first: page.querySelector("h2").textContent + ", " + page.querySelector("h3").textContent,
     active: all("script, img, link, iframe, [src]").length,
     rows: all(".checks tbody th").map((cell) => cell.textContent),
     failed: all(".checks a.fail").map((mark) => mark.title),
@@ -90,7 +91,7 @@ fn the_page_works_in_a_browser_and_runs_nothing_from_a_capture() {
 
     let facts: Value = serde_json::from_str(ran.stdout.split("FACTS").nth(1).unwrap()).expect(&ran.stdout);
     let expected = json!({
-        "title": "clausal: a provider is wrong", "active": 0, "rows": ["acme", "codex-ts"],
+        "title": "clausal: a provider is wrong", "first": "What failed, fail acme: no-false-limit", "active": 0, "rows": ["acme", "codex-ts"],
         "failed": ["no-false-limit: fail"], "deadLinks": 0, "overflows": false, "wasOpen": false, "isOpen": true,
     });
     expected.as_object().unwrap().iter().for_each(|(key, value)| assert_eq!(facts[key], *value, "{key}"));

@@ -101,24 +101,11 @@ fn check_on_a_new_provider_names_the_command_to_run_next() {
 }
 
 #[test]
-fn the_code_in_the_guide_builds_and_passes_its_test() {
-    let guide = fs::read_to_string(repository().join("docs/writing-a-provider.md")).unwrap();
-    let [library, test] = crate::docs::blocks(&guide, "rust")[..] else { panic!("the guide has other blocks") };
+fn a_new_provider_for_a_cli_of_the_catalog_can_be_recorded_as_it_is() {
     let project = registry(&[]);
-    project.clausal(&["new", "acme", "--binary", "acme"]).exits(0);
-    let files = [
-        ("src/lib.rs", library),
-        ("tests/provider.rs", test),
-        // Invented, as the CLI is.
-        ("captures/hello.meta.json", r#"{"exitCode": 0, "capturedAt": "2026-01-01T00:00:00Z"}"#),
-        (
-            "captures/hello.stdout.jsonl",
-            "{\"type\":\"started\",\"session\":\"s\"}\n{\"type\":\"finished\",\"status\":\"ok\"}",
-        ),
-    ];
-    files.iter().for_each(|(file, text)| project.write(&format!("providers-under-test/acme/{file}"), text));
-    let ran = project.clausal(&["verify", "--clause", "tests", "--format", "json"]).exits(0);
-    assert_eq!(ran.with_status("pass"), ["tests"]);
+    project.clausal(&["new", "mine", "--binary", "codex"]).exits(0).never_says("record.toml");
+    let settings: toml::Table = project.read("providers-under-test/mine/record.toml").parse().unwrap();
+    assert_eq!(settings, toml::toml! { extends = "codex" });
 }
 
 #[test]

@@ -157,8 +157,8 @@ fn admit_crate(name: &str, package: Package, registry: &Registry) -> Result<Gate
     if let Some(path) = cache.get(&key) {
         return admitted(path, package);
     }
-    let _progress = Progress::start(format!("building {name}"));
     let stage = Stage::cached(&cache, "build", &package, limits)?;
+    let _progress = Progress::start_aloud(format!("building {name}"));
     // Another process may have built it while this one waited for the stage.
     let path = match cache.get(&key) {
         Some(path) => path,

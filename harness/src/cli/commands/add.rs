@@ -11,7 +11,7 @@ use crate::report::human;
 use crate::run::{Outcome, ProviderOutcome};
 use crate::sys::{Error, Exit, Result, console, files};
 
-/// Install a provider.mjs once its digest and the gate hold
+/// Install a provider.mjs, if its digest matches and it passes `gate`
 #[derive(clap::Args)]
 pub struct Args {
     /// A listed provider, or a file on this machine

@@ -17,7 +17,7 @@ use crate::report::human::counted;
 use crate::run::{Added, Check, Job, Options, Outcome, ProviderOutcome, Report, Status};
 use crate::sys::{Error, Exit, Result, console, files};
 
-/// Hold providers to their contract
+/// Check adapters and providers on recordings of the real CLI
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]

@@ -23,7 +23,7 @@ const LINE_LISTS: [&str; 2] = [".gitattributes", ".gitignore"];
 /// Where this calls clausal, `init` has run before and only fills in what is missing.
 const TESTS: &str = "tests/contract.rs";
 
-/// Set up the check of an adapter that you have, or make the current folder a registry of providers
+/// Set up the check of an adapter (with --adapter), or make this folder a registry
 #[derive(clap::Args)]
 pub struct Args {
     /// Where its tests and workflows take clausal from; URL#REV pins a commit [default: where this clausal came from]

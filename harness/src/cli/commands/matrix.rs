@@ -9,7 +9,7 @@ use crate::run::{Job, Options, Report, matrix};
 use crate::sys::console::Progress;
 use crate::sys::{Exit, Result};
 
-/// Show on which releases of its CLI each provider holds. It fails nothing
+/// Show on which releases of its CLI each provider passes
 #[derive(clap::Args)]
 pub struct Args {
     /// A provider's name or folder, or a folder of providers [default: all]

@@ -21,7 +21,7 @@ use crate::sys::{Error, IoContext, Result, Scratch, console};
 /// What a command after `--` gets the folder in.
 const VARIABLE: &str = "CLAUSAL_MOCK_DIR";
 
-/// Make an executable that behaves as a CLI does and prints its recordings, for your own tests
+/// Make an executable that behaves as a CLI does, and prints its recordings
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("place").args(["dir", "command"]).required(true).multiple(true))]
 pub struct Args {

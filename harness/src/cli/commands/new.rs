@@ -5,10 +5,11 @@ use std::process::Command;
 use std::time::Duration;
 
 use clausal_clauses::core::text;
+use clausal_clauses::formats::catalog;
 
 use crate::checks::index;
 use crate::contracts;
-use crate::registry::Registry;
+use crate::registry::{Registry, record_config};
 use crate::scaffold::{self, Language, Template, Values};
 use crate::sys::{Error, Exit, IoContext, Result, console, files, process};
 
@@ -18,7 +19,7 @@ const RESERVED: &str = "abstract alloc as async await become box break build cla
     mut override priv proc_macro pub ref return self serde serde_json static std struct super test trait true try \
     type typeof unsafe unsized use virtual where while yield";
 
-/// Start a provider from the template, with all claims false
+/// Start a provider from a template
 #[derive(clap::Args)]
 pub struct Args {
     /// Lowercase letters, digits and dashes
@@ -61,13 +62,23 @@ pub fn run(args: Args) -> Result<Exit> {
     for (path, contents) in template.files().map(|file| values.file(file)) {
         files::write_atomically(&dir.join(path), contents)?;
     }
+    let is_known = catalog::find(binary).is_some();
+    if is_known {
+        let settings = format!(
+            "# clausal knows how to record {binary}. Keys that you add replace its own.\nextends = \"{binary}\"\n"
+        );
+        files::write_atomically(&dir.join(record_config::FILE), settings)?;
+    }
     if let Ok(driver) = contracts::find(Some(template.contract)) {
         driver.adopt(&Registry::open(root)?, &args.name, &dir)?;
     }
 
     console::say(format!("Created {}. Next:", text::label(&dir, &working_dir)));
     for (number, step) in (1..).zip(template.next) {
-        console::say(format!("  {number}. {}", values.fill(step)));
+        console::say(format!(
+            "  {number}. {}",
+            values.fill(if is_known { step.trim_end_matches(scaffold::AND_ITS_MODEL) } else { step })
+        ));
     }
     Ok(Exit::Passed)
 }

@@ -11,7 +11,7 @@ use crate::run::changes::Base;
 use crate::run::{Check, Job, Options, Outcome};
 use crate::sys::{Error, Exit, Result, console};
 
-/// Show every invocation that a provider builds, and the evidence for each claim
+/// Show every command line that a provider builds, and the evidence for its claims
 #[derive(clap::Args)]
 pub struct Args {
     /// A provider's name or folder [default: all, or with --against all that changed]

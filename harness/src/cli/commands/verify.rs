@@ -14,7 +14,7 @@ use crate::run::changes::Base;
 use crate::run::{Added, Check, Job, Options, Outcome, ProviderOutcome, Report};
 use crate::sys::{Exit, Result};
 
-/// Run all that a pull request must pass: the contract, own tests, coverage, the rebuild, the index and the captures
+/// Run all the checks that a pull request must pass
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]

@@ -16,7 +16,7 @@ use crate::sys::{Error, Exit, IoContext, Result, files, process};
 const REPORTS: [(Format, &str); 3] =
     [(Format::Junit, "junit.xml"), (Format::Html, "report.html"), (Format::Markdown, "summary.md")];
 
-/// Do all that a workflow does with a pull request: fetch packages, verify strictly, review, and write the reports
+/// In a workflow: fetch packages, verify strictly, review, and write the reports
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]

@@ -21,7 +21,7 @@ const EVERYDAY: [&str; 6] = ["hello", "tool-notice", "reply-notice", "bad-sessio
 const OF_A_DIALOGUE: [&str; 6] = [PERMISSION, DENIED, CANCEL, REQUESTS, "recovered", "hello-messages"];
 const LIMITS: [&str; 2] = ["limit-weekly", "limit-api"];
 
-/// Install a release of a CLI and record it, confined, into that CLI's folder of the catalog
+/// Install a release of a CLI, and record it for clausal's own catalog
 #[derive(clap::Args)]
 pub struct Args {
     /// The folder that holds cli.toml, such as catalog/codex

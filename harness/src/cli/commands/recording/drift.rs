@@ -16,7 +16,7 @@ use crate::run::{self, Check, Options};
 use crate::sys::cache::Cache;
 use crate::sys::{Error, Exit, IoContext, Result, console};
 
-/// Record afresh against the scripted model, check that, and say what the installed CLI changed
+/// Record again, check the new captures, and say what a new release of the CLI changed
 #[derive(clap::Args)]
 pub struct Args {
     /// Providers, by name or folder [default: all that have a record.toml]

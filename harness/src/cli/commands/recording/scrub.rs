@@ -7,7 +7,7 @@ use crate::record::store::{self, Store};
 use crate::registry::WorkingDir;
 use crate::sys::{Error, Exit, Result, console};
 
-/// Redact saved captures as `capture` does, and renew the digests of those that change
+/// Take secrets and personal paths out of saved captures
 #[derive(clap::Args)]
 pub struct Args {
     /// Providers, by name or folder, or folders of captures [default: all]

@@ -7,7 +7,7 @@ use crate::record::{scripted, thread};
 use crate::registry::WorkingDir;
 use crate::sys::{Error, Exit, Result, console};
 
-/// Run one real turn in which the agent posts on the thread through MCP, and keep its line
+/// Record a turn in which the agent calls a tool of the host's MCP server
 #[derive(clap::Args)]
 pub struct Args {
     /// The provider's name or folder

@@ -1,1 +1,0 @@
-pub fn follow(_: &std::ffi::OsStr) {}
