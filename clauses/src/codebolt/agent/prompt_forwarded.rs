@@ -39,8 +39,10 @@ pub static CLAUSE: Clause =
 
 fn judge(turn: &Turn, findings: &mut Findings) {
     // An agent may take off the words that it needs around the text, such as a command.
-    let (before, after) =
-        codebolt::text_of(turn.run.setting("prompt")).split_once(protocol::TEXT_MARK).unwrap_or_default();
+    let pattern = turn.run.setting("prompt").as_str().unwrap_or(protocol::TEXT_MARK);
+    let Some((before, after)) = pattern.split_once(protocol::TEXT_MARK) else {
+        return findings.excuse("the `prompt` of its meta.json has no `{text}`, so it takes no words of the user's");
+    };
     let whole = protocol::user_text(turn.prompt.frame());
     let user_text = whole.strip_prefix(before).and_then(|rest| rest.strip_suffix(after)).unwrap_or(whole);
     if let Some(first) = turn.inferences().next() {

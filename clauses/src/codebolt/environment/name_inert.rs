@@ -30,7 +30,7 @@ pub static CLAUSE: Clause = Clause::new(RULE, |runs, findings| timeline::each(ru
     .or_skip("it takes a start under a name with shell characters, on this machine");
 
 fn judge(timeline: &Timeline, findings: &mut Findings) {
-    let Some(look) = timeline.run.entries.iter().find(|entry| entry.is(Event::Executed)) else { return };
+    let Some(look) = timeline.run.entries.iter().find(|entry| entry.is(Event::ShellRan)) else { return };
     let Some(start) = timeline.starts().next() else { return };
     let name = text::shown(&start.request.frame()["environmentName"]);
     if look.get("value") == true {

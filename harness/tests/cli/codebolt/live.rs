@@ -94,7 +94,7 @@ fn wrong_settings_name_their_line() {
         project.edit("providers-under-test/subject/meta.json", "\"agent\"", "\"environment\"");
         project.clausal(&["check"]).exits(2).says("meta.json:7");
     }
-    commanded(json!({"prompt": "/ask"})).clausal(&["check"]).exits(2).says("meta.json:7").says("{text}");
+    commanded(json!({"prompt": "{text} {text}"})).clausal(&["check"]).exits(2).says("meta.json:7").says("{text}");
 }
 
 #[test]

@@ -29,6 +29,10 @@ fn what_was_not_tried_is_a_skip_with_its_reason() {
     assert_eq!(skipped.says("no call for the user to reject").with_status("skip"), ["rejection-told"]);
     let skipped = Faults::of_environment().check("has-no-pull-requests", &["branch-pushed"]);
     assert_eq!(skipped.says("optional, and it failed: not supported").with_status("skip"), ["branch-pushed"]);
+    let project = Faults::of_agent().project("needs-a-command");
+    project.clausal(&["check", "--clause=prompt-forwarded"]).exits(0);
+    project.edit("providers-under-test/tool-loop/meta.json", "{text}", "again");
+    project.clausal(&["check", "--clause=prompt-forwarded"]).exits(3).says("takes no words of the user's");
     let blocked = Faults::of_environment().check("refuses-every-file-request", &["paths-contained"]).exits(1);
     assert_eq!(blocked.with_status("skip"), ["paths-contained"]);
 }

@@ -43,12 +43,11 @@ fn cases(setup: &Setup) -> Result<Vec<Case>> {
     Ok(cases)
 }
 
-/// `prompt` in `meta.json`: what the agent needs around the text of a scenario.
+/// `prompt` in `meta.json`: what the agent needs around the text of a scenario, or in its place.
 fn prompt_pattern(setup: &Setup) -> Result<String> {
     match settings::member::<String>(&setup.meta, "prompt")? {
-        Some(pattern) if pattern.matches(protocol::TEXT_MARK).count() != 1 => {
-            let problem = r#"write `{text}` once, where a scenario's own text goes, as in "/ask {text}""#;
-            Err(settings::refusal(&setup.meta, "prompt", problem))
+        Some(pattern) if pattern.matches(protocol::TEXT_MARK).count() > 1 => {
+            Err(settings::refusal(&setup.meta, "prompt", "write `{text}` at most once"))
         }
         pattern => Ok(pattern.unwrap_or_else(|| protocol::TEXT_MARK.into())),
     }

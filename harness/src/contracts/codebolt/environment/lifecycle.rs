@@ -182,7 +182,7 @@ pub fn start_under_shell_name(host: &mut EnvironmentHost) -> Option<()> {
         host.ask(Op::Stop, request);
     }
     let has_run = host.session.folders.home().join("name-ran").symlink_metadata().is_ok();
-    host.session.record(Event::Executed.row(json!({"value": has_run})));
+    host.session.record(Event::ShellRan.row(json!({"value": has_run})));
     Some(())
 }
 
