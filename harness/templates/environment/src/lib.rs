@@ -70,9 +70,13 @@ impl Provider {
         let result = match (request, &mut self.running) {
             ("closeSignal", _) => return self.app.send(&json!({"type": "closeSignalResponse"})),
             ("environmentHeartbeat", running) => {
-                let status = running.as_ref().map_or("unreachable", |it| if it.server.is_some() { "active" } else { "degraded" });
+                let status = running
+                    .as_ref()
+                    .map_or("unreachable", |it| if it.server.is_some() { "active" } else { "degraded" });
                 let id = &frame["environmentId"];
-                return self.app.send(&json!({"type": "environmentHeartbeatResponse", "environmentId": id, "status": status}));
+                return self
+                    .app
+                    .send(&json!({"type": "environmentHeartbeatResponse", "environmentId": id, "status": status}));
             }
             ("providerStop", _) => Ok(Value::Null),
             ("providerStart", _) => self.start(frame),
