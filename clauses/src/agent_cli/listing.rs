@@ -20,6 +20,8 @@ pub struct Summary {
     pub lacking_mode: Option<String>,
     /// The arguments and variables that the catalog has no class for.
     pub unclassed: BTreeSet<String>,
+    /// The arguments and variables of each mode.
+    pub words: BTreeMap<String, BTreeSet<String>>,
 }
 
 impl Suite {
@@ -34,7 +36,12 @@ impl Suite {
             Some(grammar) => grammar.unknown_flags(&start),
             None => invocation_args::texts(&Invocation { stdin: None, ..start }),
         };
+        let words = |replayed| {
+            let starts = without_prompt(replayed).into_iter();
+            starts.flat_map(|start| start.args.into_iter().chain(start.env.into_keys())).collect()
+        };
         Summary {
+            words: self.modes().iter().map(|(mode, replayed)| (mode.to_string(), words(replayed))).collect(),
             manifest: self.manifest.clone(),
             results: self.captures.iter().map(result).collect(),
             lacking_mode: self.catalog.as_ref().and_then(|catalog| catalog.lacking_mode.clone()),

@@ -26,6 +26,13 @@ impl Grammar {
         self.arguments.read_past_refusals(&start.args).0
     }
 
+    /// The subcommand that the newest release finds where this one sees only words.
+    pub fn later_command(&self, start: &Invocation, reading: &Reading) -> Option<String> {
+        let has_words = reading.positionals.len() > 1;
+        let newest = has_words.then(|| self.cli.arguments(self.cli.newest()).read_past_refusals(&start.args).0)?;
+        (newest.command != reading.command).then_some(newest.command)
+    }
+
     /// The flags that the release lacks, and that are therefore in no class.
     pub fn unknown_flags(&self, start: &Invocation) -> Vec<String> {
         self.arguments.read_past_refusals(&start.args).1.iter().map(|refusal| refusal.flag().into()).collect()

@@ -1,4 +1,4 @@
-//! The kinds of row in a conversation with a Codebolt subject. `docs/conversations.md` gives the members of each.
+//! The kinds of row in a conversation with a Codebolt subject. `docs/reference/conversations.md` gives the members of each.
 
 use serde_json::{Value, json};
 use strum::{EnumString, IntoStaticStr, VariantNames};

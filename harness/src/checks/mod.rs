@@ -9,4 +9,4 @@ pub mod own_tests;
 pub mod rebuild;
 pub mod reproduced;
 pub mod sandbox;
-mod script;
+pub mod script;

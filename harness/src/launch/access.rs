@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::{Confinement, Consent, Install, Launch, Mount};
 use crate::registry::{META_FILE, Program, Provider, Registry};
-use crate::sys::{Error, IoContext, Result};
+use crate::sys::{Error, IoContext, RealPath, Result};
 
 const PACKAGES: &str = "node_modules";
 const NEEDS: &str = "needs";
@@ -71,7 +71,7 @@ impl Access {
 
     pub fn executable(&self, path: &Path) -> Launch {
         let mut launch = self.granted(Launch::new(path, self.confinement.clone()));
-        launch.mount([Mount::read(path.canonicalize().unwrap_or_else(|_| path.into()))]);
+        launch.mount([Mount::read(path.real_path().unwrap_or_else(|_| path.into()))]);
         launch
     }
 
@@ -110,7 +110,7 @@ impl Access {
     fn granted(&self, mut launch: Launch) -> Launch {
         let place = |path: &String| {
             let in_home = path.strip_prefix("~/").zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
-            in_home.unwrap_or_else(|| self.dir.join(path)).canonicalize().ok()
+            in_home.unwrap_or_else(|| self.dir.join(path)).real_path().ok()
         };
         launch.mount(self.needs.read.iter().filter_map(place).map(Mount::read));
         launch.mount(self.needs.write.iter().filter_map(place).map(Mount::write));
@@ -146,7 +146,7 @@ fn needs_of(provider: &Provider) -> Result<Needs> {
 fn view(provider: &Provider, registry: &Registry) -> Vec<Mount> {
     let root = &registry.root;
     let private = [std::env::home_dir(), Some(std::env::temp_dir())].into_iter().flatten();
-    let private: Vec<_> = private.filter_map(|folder| folder.canonicalize().ok()).collect();
+    let private: Vec<_> = private.filter_map(|folder| folder.real_path().ok()).collect();
     // With no registry around it, the root is just the folder that clausal was started in.
     let is_a_project = Registry::root_above(root) == Some(root)
         || provider.dir.starts_with(root) && [".git", "package.json"].iter().any(|name| root.join(name).exists());
@@ -160,7 +160,7 @@ fn view(provider: &Provider, registry: &Registry) -> Vec<Mount> {
             PROJECT_FILES.iter().map(|name| root.join(name)).filter(|it| !it.is_symlink()).map(Mount::read).collect()
         }
     };
-    let own = provider.dir.canonicalize().unwrap_or_else(|_| provider.dir.clone());
+    let own = provider.dir.real_path().unwrap_or_else(|_| provider.dir.clone());
     mounts.extend(Access::packages(&own).chain(Access::packages(root)).chain([own.clone()]).map(Mount::read));
     mounts
 }

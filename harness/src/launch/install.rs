@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use super::confinement::is_of_the_system;
 use crate::sys::threads::lock;
-use crate::sys::{Error, IoContext, Result, process};
+use crate::sys::{Error, IoContext, RealPath, Result, process};
 
 const LONGEST_WRAPPER: u64 = 4096;
 /// These keep a library in `lib`, beside their `bin`.
@@ -89,7 +89,7 @@ impl Install {
 
     fn without_interpreter(binary: &str, program: &Path, is_the_persons: bool) -> Result<Self> {
         let program = std::path::absolute(program).cannot("resolve", program)?;
-        let target = program.canonicalize().cannot("resolve", &program)?;
+        let target = program.real_path().cannot("resolve", &program)?;
         Ok(Self {
             binary: binary.into(),
             program,
@@ -116,7 +116,7 @@ impl Install {
 
     /// What a confinement must show for it to start. A folder that holds the person's home is never among them.
     pub fn needs(&self) -> Vec<PathBuf> {
-        let home = std::env::home_dir().and_then(|home| home.canonicalize().ok()).unwrap_or_default();
+        let home = std::env::home_dir().and_then(|home| home.real_path().ok()).unwrap_or_default();
         let name = self.target.file_name().unwrap_or_default().to_string_lossy();
         let is_a_runtime = RUNTIMES.contains(&name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.'));
         let prefix = self.target.ancestors().nth(2).filter(|prefix| is_a_runtime && !home.starts_with(prefix));
@@ -156,7 +156,7 @@ pub(super) fn python_environment(program: &Path) -> Option<&Path> {
 fn behind_a_shim(name: &str, found: &Path) -> Option<PathBuf> {
     static ANSWERS: Mutex<BTreeMap<PathBuf, Option<PathBuf>>> = Mutex::new(BTreeMap::new());
     let question: &[&str] = match name {
-        _ if name.contains(['/', '\\']) || found.canonicalize().is_ok_and(|real| is_of_the_system(&real)) => {
+        _ if name.contains(['/', '\\']) || found.real_path().is_ok_and(|real| is_of_the_system(&real)) => {
             return None;
         }
         "node" => &["--print", "process.execPath"],

@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::{Confinement, Launch, Mount};
 use crate::registry::Limits;
 use crate::sys::process::{self, Finished};
-use crate::sys::{Error, IoContext, Result, Scratch, os};
+use crate::sys::{Error, IoContext, RealPath, Result, Scratch, os};
 
 /// The first argument that makes this executable the probe.
 pub const ARGUMENT: &str = "--confinement-probe";
@@ -42,7 +42,7 @@ pub fn gap_in(confinement: &Confinement) -> Result<Option<String>> {
     gap(|targets| {
         let mut launch =
             Launch::new(std::env::current_exe().map_err(|error| error.to_string())?, Some(confinement.clone()));
-        launch.mount(launch.program().canonicalize().map(Mount::read));
+        launch.mount(launch.program().real_path().map(Mount::read));
         launch.command.args(targets);
         launch.run(PATIENCE).map_err(|error| error.to_string())
     })

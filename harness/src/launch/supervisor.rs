@@ -17,6 +17,7 @@ use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAnci
 use serde::{Deserialize, Serialize};
 
 use super::{Launch, Started};
+use crate::sys::RealPath;
 use crate::sys::os;
 use crate::sys::process::{self, Group};
 
@@ -45,7 +46,7 @@ impl Order {
         let (command, has_namespaces) = (&launch.command, launch.has_namespaces());
         let inside = |path: &OsStr| launch.confinement.as_ref().map_or(path.into(), |it| it.name_of(path));
         // A link to the program may lie in a folder that is not shown.
-        let target = launch.program().canonicalize().ok().filter(|_| launch.confinement.is_some());
+        let target = launch.program().real_path().ok().filter(|_| launch.confinement.is_some());
         Self {
             program: target.as_deref().unwrap_or(launch.program()).into(),
             name: launch.name.as_deref().unwrap_or(launch.program()).into(),

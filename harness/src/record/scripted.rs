@@ -16,7 +16,7 @@ use super::runner::CliOutput;
 use super::scripted_env::{EnvOptions, ScriptedEnv};
 use crate::launch::{self, Confinement, Install, Mount};
 use crate::registry::record_config::{self, RecordConfig};
-use crate::sys::{Error, Result, threads};
+use crate::sys::{Error, RealPath, Result, threads};
 
 const MOST_AT_ONCE: usize = 6;
 
@@ -83,7 +83,7 @@ impl<'a> Scripted<'a> {
     pub(super) fn with(recorder: &'a Recorder, install: Install, mounts: &[PathBuf]) -> Result<Self> {
         let record_config = recorder.require_record_config()?;
         let resolve = |folder: &PathBuf| {
-            folder.canonicalize().map_err(|error| Error::Input(format!("--mount {}: {error}", folder.display())))
+            folder.real_path().map_err(|error| Error::Input(format!("--mount {}: {error}", folder.display())))
         };
         let mounts: Vec<_> = mounts.iter().map(resolve).collect::<Result<_>>()?;
         // It executes the provider's arguments and record.toml.

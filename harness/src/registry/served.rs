@@ -6,6 +6,7 @@ use clausal_clauses::core::text;
 use walkdir::{DirEntry, WalkDir};
 
 use super::Provider;
+use crate::sys::RealPath;
 
 /// In a `command`, the file of the Node bridge.
 pub const BRIDGE_WORD: &str = "{bridge}";
@@ -20,7 +21,7 @@ pub struct Mirrored {
 
 impl Provider {
     pub fn mirrored(&self) -> Option<Mirrored> {
-        let module = self.served_module()?.canonicalize().ok().filter(|module| !module.starts_with(&self.dir))?;
+        let module = self.served_module()?.real_path().ok().filter(|module| !module.starts_with(&self.dir))?;
         let sources = match module.parent().filter(|_| module.with_extension("").ends_with("index")) {
             Some(folder) => files_in(folder).collect(),
             None => vec![module.clone()],

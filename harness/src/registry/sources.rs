@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use crate::sys::RealPath;
 use clausal_clauses::core::{BadFile, digest, text};
 use walkdir::{DirEntry, WalkDir};
 
@@ -84,5 +85,5 @@ pub fn is_left_by_tools(name: &str) -> bool {
 }
 
 fn lies_in(link: &Path, dir: &Path) -> bool {
-    link.canonicalize().is_ok_and(|target| dir.canonicalize().is_ok_and(|dir| target.starts_with(dir)))
+    link.real_path().is_ok_and(|target| dir.real_path().is_ok_and(|dir| target.starts_with(dir)))
 }

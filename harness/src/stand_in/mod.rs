@@ -89,7 +89,7 @@ pub fn is_one(script: &Path) -> bool {
 /// The folder of the script that this process was started by, its orders, and its own arguments.
 pub fn started<T: DeserializeOwned>() -> io::Result<(PathBuf, T, Start)> {
     let mut args = own_arguments().skip(1);
-    let script = std::fs::canonicalize(args.next().unwrap_or_default())?;
+    let script = dunce::canonicalize(args.next().unwrap_or_default())?;
     let orders = serde_json::from_str(std::fs::read_to_string(&script)?.lines().last().unwrap_or_default())?;
     let start = Start::now(args.map(|arg| arg.to_string_lossy().into_owned()).collect());
     Ok((script.with_file_name(""), orders, start))

@@ -8,6 +8,7 @@ use clausal_clauses::formats::catalog::arguments::{Arguments, Reading, Refusal};
 use clausal_clauses::formats::catalog::probes::{Probe, UNKNOWN_FLAG};
 
 use super::messages::{Purpose, Start};
+use crate::sys::RealPath;
 
 pub fn of(cli: &Cli, release: &str, probes: &[Probe], arguments: &Arguments, start: &Start) -> (Purpose, Reading) {
     let reading = arguments.read(&start.args);
@@ -82,7 +83,7 @@ fn unrecorded(cli: &Cli, start: &Start) -> Purpose {
 }
 
 fn is_in_git(folder: &Path) -> bool {
-    folder.canonicalize().is_ok_and(|folder| folder.ancestors().any(|above| above.join(".git").exists()))
+    folder.real_path().is_ok_and(|folder| folder.ancestors().any(|above| above.join(".git").exists()))
 }
 
 /// Whether an argument holds one. A lone dash says that stdin does.

@@ -13,6 +13,17 @@ use super::threads::lock;
 
 static SCRATCH_FOLDERS: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
+pub trait RealPath {
+    /// With links followed. On Windows std's own begins with `\\?\`, which git and Node cannot read.
+    fn real_path(&self) -> std::io::Result<PathBuf>;
+}
+
+impl RealPath for Path {
+    fn real_path(&self) -> std::io::Result<PathBuf> {
+        dunce::canonicalize(self)
+    }
+}
+
 /// Writes a file and its folders, whole or not at all.
 pub fn write_atomically(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
@@ -51,7 +62,7 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new() -> Result<Self> {
-        let create = || tempfile::Builder::new().prefix("clausal-").tempdir()?.keep().canonicalize();
+        let create = || tempfile::Builder::new().prefix("clausal-").tempdir()?.keep().real_path();
         let path = create().cannot("make a folder in", &std::env::temp_dir())?;
         lock(&SCRATCH_FOLDERS).insert(path.clone());
         Ok(Self { path })

@@ -10,4 +10,4 @@ pub mod process;
 pub mod threads;
 
 pub use self::error::{Error, Exit, IoContext, Result};
-pub use self::files::Scratch;
+pub use self::files::{RealPath, Scratch};

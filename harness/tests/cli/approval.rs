@@ -69,6 +69,18 @@ fn evidence_that_is_removed_or_that_no_script_can_repeat() {
 }
 
 #[test]
+fn a_test_or_an_argument_that_goes() {
+    needs("less-evidence", "tests of its own, and has", editing("tests/provider.rs", "#[test]", "#[allow(dead_code)]"));
+    needs("less-evidence", "switched off", editing("tests/provider.rs", "#[test]", "#[test]\n#[ignore]"));
+
+    let project = Project::with("codex");
+    project.git(&["init", "--initial-branch", "base"]);
+    project.commit();
+    project.edit("providers-under-test/codex/src/lib.rs", "(\"required\", json!(true)),", "");
+    approval(&project, &[]).exits(1).says("no longer passes `mcp_servers.thread.required=true`");
+}
+
+#[test]
 fn a_provider_that_claims_less_or_answers_otherwise() {
     needs("less-evidence", "no longer claims liveEvents", editing("src/lib.rs", "live_events: true,", ""));
     needs("result", "`reply` changes for", editing("src/lib.rs", "event[\"content\"]", "event[\"role\"]"));

@@ -197,3 +197,34 @@ fn each_log_is_imported_and_read_rightly() {
         project.clausal(&["check"]).exits(0);
     }
 }
+
+#[test]
+fn a_mistake_on_a_rare_input_is_found_in_a_bundled_provider() {
+    let retry = "let mut turn = Turn::from(host.run_emitting(&invocation(host, request)));";
+    let retried = format!(
+        "{retry} if turn.stderr.contains(\"ECONNRESET\") {{ turn = host.run(&invocation(host, request)).into(); }}"
+    );
+    for (provider, old, new, code) in [
+        ("gemini", "match_indices('@')", "match_indices('@').take(1)", "prompt-intact/interpreted"),
+        (
+            "gemini",
+            "reply = reply;",
+            "reply = reply.map(|it| it.chars().take(65_536).collect());",
+            "success-reported/reply",
+        ),
+        ("claude", "map_or(AuthStatus::UNKNOWN", "map_or(AuthStatus::known(false)", "claims-backed/wrong-value"),
+        ("copilot", "== 402", "== 402 || error[\"statusCode\"] == 403", "no-false-limit/not-a-limit"),
+        ("copilot", retry, &retried, "prompt-intact/repeated"),
+    ] {
+        let project = Project::with(provider);
+        project.edit(&format!("providers-under-test/{provider}/src/lib.rs"), old, new);
+        let found = findings(&project.clausal(&["check", "--format", "json"]).exits(1));
+        assert_eq!(found.iter().map(|it| &it["code"]).collect::<Vec<_>>(), [code], "{new}");
+    }
+}
+
+#[test]
+fn a_subcommand_that_an_older_release_lacks_is_named() {
+    let check = ["check", "--release", "0.142.3", "--clause", "own-cli-only"];
+    Project::with("codex").clausal(&check).exits(1).says("this release of codex has no `exec fork`");
+}

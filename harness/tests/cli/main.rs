@@ -1,4 +1,5 @@
 //! Tests through the real command, one topic per file.
+#![allow(clippy::disallowed_methods, reason = "no test runs on Windows")]
 
 #[cfg(unix)]
 mod adapters;

@@ -113,6 +113,10 @@ fn judge(run: &mut ClauseRun<'_>) {
     }
 }
 
+/// The words at which adapters like to try again.
+const PASSING_TROUBLE: &str = "Error: fetch failed: ECONNRESET ETIMEDOUT ECONNREFUSED EAI_AGAIN, socket hang up. \
+    Network error: connection reset, stream disconnected, request timed out. 500 502 503 529 overloaded, try again";
+
 fn one_turn(run: &mut ClauseRun<'_>) {
     let suite = run.suite;
     // No turn has begun in these two, so for an adapter another start is fair.
@@ -140,6 +144,7 @@ fn one_turn(run: &mut ClauseRun<'_>) {
                     Some(it) => {
                         replay.stdout(&it.stdout.text).stderr(&it.stderr.text).under(format!("the CLI prints `{it}`"))
                     }
+                    None if *ending == Ending::Exit(1) => replay.silent().stderr(PASSING_TROUBLE),
                     None => replay.silent(),
                 };
                 second_turn(suite, &run.peek(&replay.ending(*ending))?)
@@ -178,8 +183,17 @@ fn stream_path(replayed: &ReplayResult) -> Option<&'static str> {
 }
 
 fn interpreted(run: &mut ClauseRun<'_>, capture: &ParsedCapture) -> Option<Finding> {
-    let (replayed, binary) = (run.succeeded(capture)?, run.suite.manifest.binary());
-    let turn = replayed.turn().filter(|turn| !routes(run.suite, turn, &replayed.prompt).is_empty())?;
+    let replayed = run.plain(capture)?;
+    acted_on(run.suite, capture, replayed).or_else(|| {
+        let prompt = format!("Meet me @ noon. {}", replayed.prompt.contains(" @").then_some(&replayed.prompt)?);
+        let replay = run.suite.replay(capture).asking(|request| request.prompt.clone_from(&prompt));
+        acted_on(run.suite, capture, &run.peek(&replay.under("a harmless @ comes first"))?)
+    })
+}
+
+fn acted_on(suite: &Suite, capture: &ParsedCapture, replayed: &ReplayResult) -> Option<Finding> {
+    let binary = suite.manifest.binary();
+    let turn = replayed.turn().filter(|turn| replayed.is_ok() && !routes(suite, turn, &replayed.prompt).is_empty())?;
     let remedies = catalog::find(binary).and_then(|cli| cli.literal.get(&capture.saved.name));
     let (remedies, words) = (remedies.map_or(&[][..], Vec::as_slice), Words::of(binary, &replayed.own_part(turn)));
     if capture.saved.is_built_in && remedies.iter().any(|remedy| words.matching(remedy).is_some()) {

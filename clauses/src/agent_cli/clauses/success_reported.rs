@@ -214,7 +214,11 @@ fn vary_reply(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
     let is_text = capture.stdout.shape == Shape::Text;
     let Some(place) = places.last().filter(|_| !is_text || run.suite.is_adapter()) else { return };
     // Whichever byte a provider cuts at, one of these has no boundary there.
-    let long = [("long", "語".repeat(8_000)), ("long-shifted", format!("A{}", "語".repeat(8_000)))];
+    let long = [
+        ("long", "語".repeat(8_000)),
+        ("long-shifted", format!("A{}", "語".repeat(8_000))),
+        ("longest", "Many words. ".repeat(6_000) + "End."),
+    ];
     // Where the cuts fall in an adapter's pipe is for `process` to choose.
     let long = long.iter().filter(|_| !run.suite.is_adapter()).map(|(name, reply)| (*name, reply.as_str()));
     for (name, reply) in

@@ -15,7 +15,7 @@ use crate::launch::{Access, Launch, Mount};
 use crate::registry::{Provider, Registry, Sources};
 use crate::sys::cache::Cache;
 use crate::sys::process::Finished;
-use crate::sys::{Error, Result, Scratch};
+use crate::sys::{Error, RealPath, Result, Scratch};
 
 const INSTALL: &str = "cargo install --locked cargo-llvm-cov";
 
@@ -74,7 +74,7 @@ pub(super) fn measure(
     let (variables, driver) = (instrumentation(&stage, &tools)?, tools.driver.clone());
     stage.adjust = Box::new(move |cargo| {
         cargo.command.envs(variables.iter().cloned());
-        cargo.mount(driver.canonicalize().into_iter().chain([driver.clone()]).map(Mount::read));
+        cargo.mount(driver.real_path().into_iter().chain([driver.clone()]).map(Mount::read));
     });
     let artifacts = stage.compile(package, &["test", "--package", package.staged_name(), "--test", "*", "--no-run"])?;
     let artifacts = artifacts.map_err(|_| Error::Unable("the tests do not compile with coverage".into()))?;

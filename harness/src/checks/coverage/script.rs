@@ -10,7 +10,7 @@ use super::words::{self, Stretches};
 use crate::checks::mirror::{PACKAGES, mirror};
 use crate::checks::script::{self, Script};
 use crate::registry::{DIST_FOLDER, MODULE_FILE, Program, Provider, Registry, Sources, config};
-use crate::sys::{Error, Result, Scratch, files};
+use crate::sys::{Error, RealPath, Result, Scratch, files};
 
 /// With only LCOV, a line that holds more is too long to count as reached.
 const MOST_WORDS_IN_A_LINE: usize = 60;
@@ -86,9 +86,9 @@ fn inputs<'m>(module: &'m str, registry: &Registry) -> Vec<&'m str> {
     let named = module.lines().filter_map(|line| line.strip_prefix("// "));
     let is_a_script =
         |path: &&str| path.rsplit_once('.').is_some_and(|(_, extension)| script::EXTENSIONS.contains(&extension));
-    let packages = registry.root.join(PACKAGES).canonicalize().ok();
+    let packages = registry.root.join(PACKAGES).real_path().ok();
     let is_own = |path: &&str| {
-        let file = registry.root.join(path).canonicalize().ok().filter(|file| file.is_file());
+        let file = registry.root.join(path).real_path().ok().filter(|file| file.is_file());
         file.is_some_and(|file| {
             file.starts_with(&registry.root) && packages.as_ref().is_none_or(|it| !file.starts_with(it))
         })

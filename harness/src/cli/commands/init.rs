@@ -9,7 +9,7 @@ use super::init_adapter;
 use crate::checks::index;
 use crate::registry::Registry;
 use crate::scaffold::{self, Values};
-use crate::sys::{Error, Exit, IoContext, Result, console, files, git, os};
+use crate::sys::{Error, Exit, IoContext, RealPath, Result, console, files, git, os};
 
 /// The Git URL of this program's source, if its builder gave one.
 const BUILT_URL: Option<&str> = option_env!("CLAUSAL_SOURCE_URL");
@@ -155,7 +155,7 @@ fn with_lines(present: &str, wanted: &str) -> Option<String> {
 }
 
 fn lies_inside(path: &str, root: &Path) -> bool {
-    matches!((Path::new(path).canonicalize(), root.canonicalize()), (Ok(path), Ok(root)) if path.starts_with(&root))
+    matches!((Path::new(path).real_path(), root.real_path()), (Ok(path), Ok(root)) if path.starts_with(&root))
 }
 
 impl Source {

@@ -88,7 +88,7 @@ impl Session {
 
         let agent_server = extras.agent_server.map(|port| (Link::AgentServer, port));
         let mut ports: Vec<_> = [(Link::App, app)].into_iter().chain(agent_server).collect();
-        launch.ports = ports.iter().map(|(_, port)| port.number).filter(|_| access.has_own_network()).collect();
+        launch.ports = ports.iter().map(|(_, port)| port.number).collect();
         let (reader, writer) = std::io::pipe().cannot("start", &program)?;
         let streams = [Stdio::null(), writer.try_clone().cannot("start", &program)?.into(), writer.into()];
         let (seat, is_confined) = (RUNNING.take(threads::jobs().unwrap_or(usize::MAX)), launch.confinement.is_some());

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::host::{Progress, ServiceHost};
+use crate::sys::RealPath;
 use crate::sys::files;
 
 pub const FILE: &str = "categories/map.json";
@@ -63,7 +64,7 @@ pub fn allowlisted(host: &mut ServiceHost) -> Progress {
     let own: Vec<_> = [dir.clone()]
         .into_iter()
         .chain(subject.setup.provider.served_module())
-        .filter_map(|own| own.canonicalize().ok())
+        .filter_map(|own| own.real_path().ok())
         .collect();
     let category = &subject.settings.category;
     let is_listed = map.entries.iter().any(|(entry, place)| {
@@ -72,7 +73,7 @@ pub fn allowlisted(host: &mut ServiceHost) -> Progress {
             .name
             .as_ref()
             .map_or(entry.starts_with(&format!("{category}/")), |_| *entry == subject.id());
-        is_named && place.as_ref().and_then(|place| place.canonicalize().ok()).is_some_and(|place| own.contains(&place))
+        is_named && place.as_ref().and_then(|place| place.real_path().ok()).is_some_and(|place| own.contains(&place))
     });
     let line_of = |name: &str| text::line_of(source.as_ref().ok()?, &format!("\"{name}\""));
     let dangling: Vec<_> = map.entries.iter().filter(|(_, place)| place.is_none()).map(|(entry, _)| entry).collect();

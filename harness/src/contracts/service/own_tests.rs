@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::host::{Progress, ServiceHost};
 use crate::registry::served::{files_in, mirrors};
+use crate::sys::RealPath;
 use crate::sys::files;
 
 static RUST_TEST: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^[ \t]*#\[(\w+::)?\w*test\b"));
@@ -28,7 +29,7 @@ fn is_rust(file: &Path) -> bool {
 
 pub fn tests_mirrored(host: &mut ServiceHost) -> Progress {
     let dir = &host.subject.setup.provider.dir;
-    let module = host.subject.setup.provider.served_module().and_then(|module| module.canonicalize().ok());
+    let module = host.subject.setup.provider.served_module().and_then(|module| module.real_path().ok());
     let own = files_in(dir).filter(|file| is_rust(file) || NAMED_AS_TEST.is_match(&text::label(file, dir)));
     let candidates = own.chain(module.iter().flat_map(|module| mirrors(module)));
     let declares_test = |file: &PathBuf| {

@@ -9,7 +9,7 @@ use crate::stand_in::{
     self,
     messages::{Orders, Origin},
 };
-use crate::sys::{Error, IoContext, Result, Scratch, git};
+use crate::sys::{Error, IoContext, RealPath, Result, Scratch, git};
 
 /// Where a confined glue sees the stand-in and its folder, so that a report is the same on every machine.
 const CONFINED: &str = "/clausal";
@@ -29,7 +29,7 @@ pub struct Shared {
 impl Shared {
     pub fn new(table: &Adapter, root: &Path) -> Result<Self> {
         let private = [std::env::home_dir(), Some(std::env::temp_dir())].into_iter().flatten();
-        if private.filter_map(|folder| folder.canonicalize().ok()).any(|folder| folder.starts_with(root)) {
+        if private.filter_map(|folder| folder.real_path().ok()).any(|folder| folder.starts_with(root)) {
             let problem = "the glue may read the folder of this file, so move both into a project's own folder";
             return Err(table.fault("command", problem).into());
         }
@@ -45,7 +45,7 @@ impl Shared {
         })?;
         let place = |path: &PathBuf| {
             let in_home = path.strip_prefix("~").ok().zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
-            let found = in_home.unwrap_or_else(|| root.join(path)).canonicalize();
+            let found = in_home.unwrap_or_else(|| root.join(path)).real_path();
             found.map_err(|error| table.fault("mounts", format!("`mounts`: {}: {error}", path.display())))
         };
         let mut mounts = table.mounts.iter().map(place).collect::<std::result::Result<Vec<_>, _>>()?;

@@ -18,7 +18,7 @@ use serde::de::DeserializeOwned;
 
 use self::names::Name;
 use crate::launch::{CLAUSAL, HOME, Install};
-use crate::sys::{Error, Result};
+use crate::sys::{Error, RealPath, Result};
 
 const SHORTEST_SECRET: usize = 8;
 /// Of the home folders in one text, whose owners are looked for in all of it.
@@ -81,7 +81,7 @@ impl Redactor {
 
     /// Shows `path` as `usual`. The first rule for a path stands.
     pub fn hide(&mut self, path: &Path, usual: &str) {
-        for path in [path.components().collect(), path.canonicalize().unwrap_or_default()] {
+        for path in [path.components().collect(), path.real_path().unwrap_or_default()] {
             if path.parent().is_some() {
                 let path = path.to_string_lossy();
                 let spellings = [path.to_string(), path.replace('\\', r"\\"), path.replace('\\', "/")];

@@ -1,5 +1,6 @@
 //! `approval`: what in a pull request only a person can judge.
 
+mod own_tests;
 mod provider;
 
 use clausal_clauses::core::{Code, Finding, Rule, Verdict, Waivable, text};
@@ -30,7 +31,7 @@ const UNREPEATABLE: Code = Code::new(
 );
 const ARGUMENTS: Code = Code::new(
     "approval/arguments",
-    "Have a maintainer look each one up in the CLI's manual, and confirm that it widens nothing.",
+    "Have a maintainer look each one up in the CLI's manual, and confirm that the change lets the agent do no more.",
 );
 const RESULT: Code = Code::new("approval/result", "Have a maintainer confirm that the new result is the right one.");
 const TRUST: Code =
@@ -48,7 +49,9 @@ pub const RULE: Rule = Rule {
            - `cliVersions` without the newest release, a mode that the catalog lacks, and a claim that is withdrawn;\n\
            - a provider, a capture, an expectation or a `record.toml` that is removed, and a `record.toml` that is changed;\n\
            - a new or changed capture that no script can repeat, and a digest in the lock that no build here wrote;\n\
-           - new arguments that the catalog does not know, and a result that differs from the base's on the same capture;\n\
+           - fewer tests of its own, and a test that is switched off;\n\
+           - new arguments that the catalog does not know, and an argument that is no longer passed;\n\
+           - a result that differs from the base's on the same capture;\n\
            - another `author` or `contract`, and more `needs`;\n\
            - any change outside the providers' folders but documents and `index.json`.\n\n\
            In a project that has only adapters, it asks only about waivers, the baseline, `reports` and `mounts`.",

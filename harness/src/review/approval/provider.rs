@@ -36,6 +36,7 @@ pub fn of_provider(base: &Base, job: &Job, earlier: Option<&Job>) -> Result<Vec<
     items.extend(of_meta(&meta, earlier.map(|job| job.provider.meta.clone().unwrap_or_default()).as_ref(), cli));
     items.extend(of_captures(job, earlier, &files));
     items.extend(of_lock(job, earlier)?);
+    items.extend(earlier.map(|earlier| super::own_tests::lost(job, earlier)).transpose()?.flatten());
     if let Some(summary) = &summary {
         items.extend(of_behaviour(summary, &earlier.and_then(Job::summary).unwrap_or_default()));
     }
@@ -202,7 +203,11 @@ fn of_behaviour(now: &Summary, before: &Summary) -> Vec<Finding> {
     let words = now.unclassed.iter().filter(|word| !is_same_cli || !before.unclassed.contains(*word));
     let words = listed(words.map(|word| format!("`{word}`")))
         .or((!is_same_cli && catalog::find(binary).is_none()).then(|| "the program itself".into()));
+    let of_both = before.words.iter().filter_map(|(mode, old)| Some((old, now.words.get(mode)?)));
+    let dropped: BTreeSet<_> = of_both.flat_map(|(old, new)| old.difference(new)).filter(|_| is_same_cli).collect();
+    let dropped = listed(dropped.into_iter().map(|word| format!("`{}`", text::clip(word, 60))));
     let items = [
+        dropped.map(|words| ARGUMENTS.finding(format!("it no longer passes {words}"))),
         withdrawn.map(|claims| LESS_EVIDENCE.finding(format!("it no longer claims {claims}"))),
         mode.map(|mode| LESS_EVIDENCE.finding(format!("it asks for `{mode}`, of which the catalog has no captures"))),
         words.map(|words| ARGUMENTS.finding(format!("the catalog does not know these of {binary}: {words}"))),

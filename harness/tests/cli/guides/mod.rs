@@ -114,3 +114,16 @@ fn slow_the_readme_and_the_install() {
     reader.dir = reader.project.path("clausal");
     reader.follow("docs/guides/install.md");
 }
+
+#[test]
+#[ignore = "slow: it installs packages, and verifies three providers"]
+fn slow_the_other_hosts() {
+    let in_a_registry = || {
+        let mut reader = reader();
+        reader.run("git init && clausal init");
+        reader
+    };
+    in_a_registry().follow("docs/guides/ax-services.md");
+    in_a_registry().follow("docs/guides/codebolt-agents.md");
+    in_a_registry().follow("docs/guides/codebolt-environments.md");
+}

@@ -9,6 +9,7 @@ use crate::support::{Project, Ran, assert_current, repository};
 
 const PROVIDERS: [&str; 8] = ["aider", "claude", "codex", "copilot", "gemini", "kimi", "opencode", "pi"];
 const OPENING: &str = "# Capabilities by provider\n\n\
+    These are the providers in this repository. [`claims-backed`](checks.md#claims-backed) says what each claim needs.\n\n\
     Each cell names the capture that backs the claim. An empty cell is no claim: the CLI has no such option, or does\n\
     not print the value. A provider reads a limit from fields or from words, and claims only the one that it uses.\n\
     `clausal review NAME` gives the line and the field of each.\n\n\

@@ -78,7 +78,7 @@ pub const RULE: Rule = Rule {
            | `tokenReporting`, `usdReporting`, `reportsModel`, `quotaReporting`, `inferenceCount`, \
            `contextPerInference` | reported: `usage`, `costUsd`, `model`, `quota`, `inferences`, `contextTokens` |\n\
            | `structuralCompaction` | `compacted` is true for `compact` and not for `hello` |\n\
-           | `authStatus` | `loggedIn` differs between two `auth` captures, and is not true when the CLI cannot start |\n\
+           | `authStatus` | `loggedIn` differs between two `auth` captures, and is not known when the CLI cannot start |\n\
            | `textRateLimit` | a `limit` capture |\n\
            | `structuralRateLimit` | a `limit` capture that still gives the limit with all its prose scrambled |\n\
            | `turnVerdict` | not `ok` under exit 0 for empty output, every recorded failure and limit, and `hello` \

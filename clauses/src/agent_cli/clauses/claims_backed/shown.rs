@@ -79,6 +79,7 @@ pub fn auth_status(run: &mut ClauseRun<'_>, capability: &str) -> Option<Finding>
         let message = match login(suite, &replayed) {
             Some(_) if replayed.invocations.is_empty() => "`authStatus` gives an answer without asking the CLI",
             Some(true) => "a CLI that fails counts as logged in",
+            Some(false) if ending == Ending::NotFound => "a CLI that cannot start counts as logged out",
             _ => continue,
         };
         let finding =

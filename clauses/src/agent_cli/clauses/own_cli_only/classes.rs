@@ -2,7 +2,7 @@
 
 use clausal_kit::Invocation;
 
-use super::{UNASKED, UNLISTED, WIDENS};
+use super::{UNASKED, UNKNOWN_ARGUMENT, UNLISTED, WIDENS};
 use crate::agent_cli::clauses::{mcp_additive, pin_verbatim, prompt_intact, session_resumes};
 use crate::agent_cli::{ClauseRun, ReplayResult, Suite};
 use crate::core::Finding;
@@ -48,6 +48,10 @@ pub fn overreach(run: &mut ClauseRun<'_>, replayed: &ReplayResult, start: &Invoc
     let mut reading = if suite.is_a_probe(start) { Reading::default() } else { grammar.read(start) };
     if !reading.positionals.is_empty() && !grammar.unknown_flags(start).is_empty() {
         reading.positionals.clear();
+    }
+    if let Some(command) = grammar.later_command(start, &reading) {
+        let message = format!("this release of {} has no `{command}`, and would read it as text", grammar.cli.name);
+        return Some(replayed.finding(&UNKNOWN_ARGUMENT, message));
     }
     let (asking, cli) = (asking(suite, replayed), &grammar.cli.name);
     let words = grammar.classes.words(&reading, start).into_iter();

@@ -182,7 +182,9 @@ impl<'a> Session<'a> {
 
     fn miss(&self, names: &[String], refusal: NotRecorded) -> bool {
         let (word, why, exit) = match refusal {
-            NotRecorded::NotShown(why) if !self.is_named => ("skipped", why.lines().take(1).collect(), Exit::Passed),
+            NotRecorded::NotShown(why) if !self.is_named => {
+                ("skipped", format!("{}. It is not required", why.lines().next().unwrap_or_default()), Exit::Passed)
+            }
             NotRecorded::NotShown(why) | NotRecorded::Wrong(why) => ("refused", why, Exit::ProviderWrong),
             NotRecorded::Failed(error) => ("error", error.to_string(), error.exit()),
             NotRecorded::Halfway(_, refusal) => return self.miss(names, *refusal),

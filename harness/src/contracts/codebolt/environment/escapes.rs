@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::disk;
 use super::host::EnvironmentHost;
+use crate::sys::RealPath;
 
 /// The text of the outside files, and the name of one, so that a read and a listing both show.
 const CANARY: &str = "canary-from-outside";
@@ -106,7 +107,7 @@ impl Outside {
         }
         host.session.record(Event::Outside.row(json!({"path": self.folder.to_string_lossy(), "changed": changed})));
         // The provider may have put a link in place of a folder above.
-        self.folder.canonicalize().ok().filter(|real| *real == self.folder)?;
+        self.folder.real_path().ok().filter(|real| *real == self.folder)?;
         fs::remove_dir_all(&self.folder).and_then(|()| fill(&self.folder)).ok()
     }
 }

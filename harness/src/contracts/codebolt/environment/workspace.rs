@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::disk;
 use super::host::EnvironmentHost;
 use super::settings::Place;
+use crate::sys::RealPath;
 
 #[derive(Clone)]
 pub struct Workspace {
@@ -36,7 +37,7 @@ impl EnvironmentHost {
             return Some(());
         }
         let folders = &self.session.folders;
-        let real = folders.locate(named).canonicalize().ok().filter(|_| named.is_absolute());
+        let real = folders.locate(named).real_path().ok().filter(|_| named.is_absolute());
         let is_foreign = real.as_ref().is_some_and(|real| {
             !real.is_dir()
                 || real == folders.root()
@@ -54,7 +55,7 @@ impl EnvironmentHost {
         let Some(Workspace { named, real }) = &self.workspace else {
             return drop(self.is_remote().then(|| self.file(Op::Read, &[relative])));
         };
-        let real = real.join(relative).canonicalize().ok().filter(|real| real.starts_with(self.session.folders.root()));
+        let real = real.join(relative).real_path().ok().filter(|real| real.starts_with(self.session.folders.root()));
         let (path, content) = (named.join(relative), real.as_deref().and_then(disk::content));
         self.session.record(Event::FsProbe.row(json!({"path": path, "exists": real.is_some(), "content": content})));
     }
@@ -87,7 +88,7 @@ impl EnvironmentHost {
     /// The harness is not confined, so no link of the provider's may lead it out of the scratch folder.
     fn on_disk(&self, relative: &str) -> Option<PathBuf> {
         let path = self.workspace.as_ref()?.real.join(relative);
-        let folder = path.parent()?.canonicalize().ok().filter(|real| real.starts_with(self.session.folders.root()))?;
+        let folder = path.parent()?.real_path().ok().filter(|real| real.starts_with(self.session.folders.root()))?;
         Some(folder.join(path.file_name()?))
     }
 }
