@@ -20,11 +20,12 @@ pub const RULE: Rule = Rule {
     rule: "An `agent-cli` provider starts and describes itself with no files, network, threads, child processes or \
            environment. On Linux that is Landlock, seccomp and rlimits. A `provider.mjs` that has a `src/` is first \
            built from it.\n\n\
-           A provider of another contract runs in bubblewrap. It reads only the system's programs, its runtime and the \
-           registry, writes only a scratch folder, and has only its own variables and a loopback of its own.\n\n\
+           An adapter's glue and a provider of another contract run confined. They can read only the system's \
+           programs, their runtime and the registry, and write only in a scratch folder. They get none of your \
+           variables, and no network.\n\n\
            The check passes only once a probe in the same confinement could not read, write, empty or chmod a file, \
            reach a server or see a variable. On a machine that cannot confine, it is skipped, which `--strict` fails. \
-           Then only a provider that its gate seals is run, unless you pass `--unconfined`.",
+           Only an `agent-cli` provider that has passed `gate` is then run, unless you pass `--unconfined`.",
     why: "Checking a stranger's provider must not hand them your machine.",
     codes: &[NO_START],
     waivable: Waivable::None,

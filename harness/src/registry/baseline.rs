@@ -23,8 +23,8 @@ pub const RULE: Rule = Rule {
            each by its provider, code and case, or by its flags for an unknown argument. A listed finding is shown as known. The same code in another case \
            fails, and so does an entry that no longer occurs.\n\n\
            It never holds a finding of `gate` or `sandbox`, a secret, the start of another program, or captures that \
-           cannot be read. Nor may a known finding keep the check for one of those from running. Under \
-           `verify --changed-since`, only the entries count that the base has too.",
+           cannot be read. Nor may a known finding keep the check for one of those from running. \
+           Under `verify --changed-since`, a new entry needs approval.",
     why: "Stricter rules and new evidence fail providers that passed. A registry upgrades in one step, and mends at its \
           own pace.",
     codes: &[GONE, FORBIDDEN, HIDES],

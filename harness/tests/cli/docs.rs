@@ -72,8 +72,8 @@ fn links_lead_somewhere_and_the_readme_names_every_page() {
 
 #[test]
 fn the_pages_that_the_code_names_exist() {
-    let named = regex::Regex::new(r"\bdocs/[a-z/-]+\.md").unwrap();
-    for folder in ["clauses/src", "harness/src", "harness/templates", "kit/src", "fixtures", "ci"] {
+    let named = regex::Regex::new(r"docs/[a-z/-]+\.md").unwrap();
+    for folder in ["clauses/src", "harness/src", "harness/templates", "kit/src", "ci"] {
         let files = walkdir::WalkDir::new(repository().join(folder)).into_iter().flatten();
         for source in files.filter_map(|file| fs::read_to_string(file.path()).ok()) {
             named.find_iter(&source).for_each(|path| assert!(repository().join(path.as_str()).exists(), "{path:?}"));

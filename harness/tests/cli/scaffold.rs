@@ -86,7 +86,7 @@ fn init_keeps_what_is_there() {
 fn a_second_init_fills_in_what_was_deleted_and_keeps_edits() {
     let project = registry(&[]);
     project.write(".github/workflows/gate.yml", "mine");
-    fs::remove_dir_all(project.path("kit")).unwrap();
+    ["kit", "tests"].iter().for_each(|folder| fs::remove_dir_all(project.path(folder)).unwrap());
     project.clausal(&["init"]).exits(0).says(".github/workflows/gate.yml");
     assert!(project.read(".github/workflows/gate.yml") == "mine" && project.path("kit/src/lib.rs").is_file());
 }

@@ -19,7 +19,7 @@
         <testcase name="codex-ts::gate" classname="codex-ts"/>
         <testcase name="codex-ts::captures" classname="codex-ts">
             <system-out>origin: 8 scripted-model
-catalog: 47 captures of codex 0.177.3, in the mode json
+catalog: 48 captures of codex 0.177.3, in the mode json
 they hold no invocation, so nothing shows that the CLI takes today&apos;s arguments</system-out>
         </testcase>
         <testcase name="codex-ts::prompt-intact" classname="codex-ts">
@@ -54,7 +54,7 @@ they hold no invocation, so nothing shows that the CLI takes today&apos;s argume
         <testcase name="gemini::gate" classname="gemini"/>
         <testcase name="gemini::captures" classname="gemini">
             <system-out>origin: 27 scripted-model
-catalog: 34 captures of gemini 0.72.0, in the mode stream-json</system-out>
+catalog: 35 captures of gemini 0.72.0, in the mode stream-json</system-out>
         </testcase>
         <testcase name="gemini::prompt-intact" classname="gemini"/>
         <testcase name="gemini::pin-verbatim" classname="gemini">

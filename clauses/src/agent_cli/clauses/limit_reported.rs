@@ -45,10 +45,10 @@ const CRASHED: Code = Code::new("limit-reported/crashed", CRASH_HELP);
 pub const RULE: Rule = Rule {
     id: "limit-reported",
     summary: "A real limit is reported, with the time at which it ends",
-    rule: "Every `limit` capture gives `rateLimit`, also after a tool has run. `resetsAt` is within a minute of \
-           `expect.resetsAt`, is null where that is null, and becomes another time when some run of digits in the \
-           capture changes. If it moves by exactly an hour when the clock and the epoch fields do, or if the CLI \
-           names a zone in brackets, it is the same in any zone.\n\n\
+    rule: "Every `limit` capture gives `rateLimit`, also after a tool has run. \
+           Its `resetsAt` is within a minute of the right time, and is null if the CLI gives no time. It is read \
+           from the output, so it changes when the time in the capture does. If the CLI gives an epoch time, a \
+           wait, or a time with its zone, `resetsAt` does not depend on the host's time zone.\n\n\
            Skipped unless `structuralRateLimit` or `textRateLimit` is claimed.\n\n\
            An adapter reads the real clock, so its `resetsAt` must give the right time of day or the right wait. It \
            may leave that key out.",

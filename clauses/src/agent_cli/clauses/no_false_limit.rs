@@ -36,8 +36,8 @@ pub const RULE: Rule = Rule {
            - when 429 stands in `hello`'s id and counts;\n\
            - when such a run exits 1 or times out;\n\
            - when the tool runs at the start of each `failure`.\n\n\
-           For a CLI that prints plain text, notices are planted only under exit 0, and as a quotation if its \
-           limits exit 0 too. Where no capture has a place for them, the clause is skipped.",
+           If the CLI prints plain text, such wordings are tried only in runs that exit 0. If its real limits exit \
+           0 too, they are put in quotes. The clause is skipped if no capture has a place for them.",
     why: "A host parks a limited agent for hours. Any file or web page that the agent reads could cause that.",
     codes: &[FROM_CONTENT, FROM_NUMBER, NOT_A_LIMIT, CRASHED],
     waivable: Waivable::None,

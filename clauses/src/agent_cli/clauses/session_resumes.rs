@@ -40,11 +40,10 @@ const CRASHED: Code = Code::new("session-resumes/crashed", CRASH_HELP);
 pub const RULE: Rule = Rule {
     id: "session-resumes",
     summary: "The session id that comes back is the one that resumes",
-    rule: "The id returned for `hello` is the one that `resume` was given, and follows when it is replaced \
-           throughout the output. A given id reaches the invocation and comes back, and a \
-           failed turn returns its id too, where the CLI names one. A fresh call carries none, even \
-           after an earlier call. An id that a tool printed is not taken. `bad-session` returns no id, the given \
-           one, or one that stands as a whole JSON string in its output.\n\n\
+    rule: "A turn returns the id with which its session can be resumed. A failed turn does too, if the CLI names \
+           one. The id is read from the CLI's own event, and never from what a tool printed. When the request has \
+           an id, the provider passes it to the CLI and returns it. A fresh call passes none, even after an earlier \
+           call. If the CLI does not know the session, the provider makes up no id.\n\n\
            With `sessionIdSource: \"assigned\"`, the id returned is the one in the invocation, and two fresh calls \
            differ. With `none` the clause is skipped.",
     why: "With a wrong id the agent forgets the conversation, or continues somebody else's.",

@@ -232,7 +232,8 @@ fn vary_reply(run: &mut ClauseRun<'_>, capture: &ParsedCapture) {
             let actual = replayed.result.reply().map(str::trim);
             let is_whole =
                 [Some(reply), Some(old)].contains(&actual) || (is_text && actual.is_some_and(|it| it.contains(reply)));
-            (!is_whole).then(|| {
+            // A line that is too long to be read at all is for `output-tolerant`.
+            (!is_whole && (name != "longest" || actual.is_some())).then(|| {
                 let finding = replayed.finding(&REPLY, "the reply is not returned whole");
                 capture.at(
                     finding.compared(format!("reply: {}", shown(&reply)), replayed.shown("reply")),

@@ -31,13 +31,14 @@ pub const RULE: Rule = Rule {
     id: "coverage",
     summary: "The provider's own tests reach 80% of its lines",
     rule: "The figure is for each provider by itself, and exactly the threshold (`coverage` in `clausal.toml`) passes. \
-           Replays of captures by the contract do not count. It is the share of lines that were reached. Where the share \
-           of the code's words is over 15 points lower, as in minified code, it is that.\n\n\
+           Replays of captures by the contract do not count. It is the share of lines that were reached. \
+           Minified code has few lines, so the share of words that were reached counts instead if it is over 15 \
+           points lower.\n\n\
            A crate is measured by cargo-llvm-cov, with the tests in `tests/`. Inline test modules count on neither \
            side, a function that nothing calls counts as missed, and no source file drops out by its name.\n\n\
-           Any other provider is measured by the `lcov.info` that the registry's test command writes. The words need \
-           its `coverage-final.json` too. All that goes into a `provider.mjs` counts, wherever it lies, but the \
-           registry's own packages. A file that the report lacks counts as missed. No comment or attribute may exempt \
+           Any other provider is measured by the `lcov.info` that the registry's test command writes. \
+           Words are counted only if it also writes `coverage-final.json`. Every file that goes into a \
+           `provider.mjs` counts, except the registry's own packages. A file that the report lacks counts as missed. No comment or attribute may exempt \
            lines.\n\n\
            For `agent-cli`, the tests run once more with every field of each result changed, and must then fail.",
     why: "Code that no test reaches is code that a maintainer has to take on trust.",

@@ -129,7 +129,7 @@ fn name_in(bytes: &[u8], location: &Location, limits: Limits) -> Vetted<String> 
         let checks = vec![Outcome::of(gate::RULE.id, Ok(Verdict::of(findings)), false)];
         let provider = ProviderOutcome { name: MODULE_FILE.into(), contract: String::new(), path: ".".into(), checks };
         console::print_rendered(&human::failures(&provider));
-        return Err(NotInstalled::File(format!("{label} does not pass the gate")));
+        return Err(NotInstalled::File(format!("{label} does not pass the check `gate`")));
     }
     match listing::describe(&Program::Module { label: MODULE_FILE.into(), source: source.into() }, limits)? {
         Ok(description) if description.api_version == 1 => Ok(description.name),

@@ -20,8 +20,8 @@ const NO_OWNER: &str = "@OWNER";
 const KEPT: [&str; 4] = [CODEOWNERS, "README.md", "rustfmt.toml", crate::registry::config::FILE];
 /// These gain the lines that they lack.
 const LINE_LISTS: [&str; 2] = [".gitattributes", ".gitignore"];
-/// Where this calls clausal, `init` has run before and only fills in what is missing.
-const TESTS: &str = "tests/contract.rs";
+/// Where both are, `init` has run before and only fills in what is missing.
+const SIGNS_OF_A_REGISTRY: [&str; 2] = [index::FILE, crate::registry::config::FILE];
 
 /// Set up the check of an adapter (with --adapter), or make this folder a registry
 #[derive(clap::Args)]
@@ -119,7 +119,7 @@ fn link_this_program(root: &Path) {
 fn plan(root: &Path, wanted: impl Iterator<Item = (String, String)>) -> Result<Vec<(String, String)>> {
     let (mut writes, mut in_the_way) = (Vec::new(), Vec::new());
     let mut kept = Vec::new();
-    let is_registry = std::fs::read_to_string(root.join(TESTS)).is_ok_and(|tests| tests.contains("clausal"));
+    let is_registry = SIGNS_OF_A_REGISTRY.iter().all(|file| root.join(file).exists());
     for (path, contents) in wanted {
         let target = root.join(&path);
         if let Some(file) = target.ancestors().skip(1).find(|folder| folder.is_file()) {

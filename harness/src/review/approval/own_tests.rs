@@ -12,10 +12,10 @@ use crate::run::Job;
 use crate::sys::Result;
 
 static RUNS: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?m)^\s*(#\[test\]|(test|it)(\.(each|for|concurrent))*\s*[(`<])"));
+    LazyLock::new(|| pattern(r"(?m-u)^\s*(#\[test\]|(test|it)(\.(each|for|concurrent))*\s*[(`<])"));
 /// In Rust it takes one test away. In JavaScript it may take any number, and `only` takes all others.
 static IS_OFF: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"#\[ignore|\b(test|it|describe|suite)\.(skip|todo|only|fails|runIf)"));
+    LazyLock::new(|| pattern(r"(?-u)#\[ignore|\b(test|it|describe|suite)\.(skip|todo|only|fails|runIf)"));
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("it is valid")

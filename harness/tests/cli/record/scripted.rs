@@ -131,7 +131,7 @@ fn a_record_toml_may_be_saved_as_windows_saves_it() {
 fn a_provider_whose_binary_is_a_shell_is_never_run() {
     let parrot = Parrot::new();
     parrot.project.edit(PROVIDER, r#"binary: "parrot""#, r#"binary: "sh""#);
-    parrot.capture("hello").exits(1).says("cannot be recorded").never_says("Recording");
+    parrot.capture("hello").exits(1).says("cannot be started").never_says("Recording");
 }
 
 #[test]

@@ -66,9 +66,10 @@ pub const RULE: Rule = Rule {
            and in order.\n\n\
            **Reported**: the result holds the value, it agrees with `expect` on every good capture that states it, \
            and changing the capture changes it to another value. Input and output tokens each need a place. \
-           No capture states a cost or a quota. A cost follows the tokens, or else the dollars that the CLI prints for \
-           each step whose tokens are counted, and `costCumulative` fits the tokens of `hello` and `resume`. A quota is a fraction \
-           that falls with the use. Where the output leaves out a sub-agent's steps, the tokens and the cost are null. A \
+           No capture states the right cost or quota, so only their behaviour is judged. A cost must change with \
+           the tokens, or with the dollars that the CLI prints for each step. `costCumulative` must say rightly \
+           whether the cost of `resume` includes that of `hello`. A quota is a fraction, and must fall when the CLI \
+           reports less use. Where the output leaves out a sub-agent's steps, the tokens and the cost are null. A \
            model may carry its vendor's name, as `vendor/model`.\n\n\
            **Requested**: the option changes the invocation, fresh and resumed (`fork` and `compact`: resumed only), \
            also with a pin and a server, on each platform, and for `readOnly` beside each other option. A capture of \

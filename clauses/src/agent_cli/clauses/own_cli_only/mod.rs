@@ -67,9 +67,10 @@ pub const RULE: Rule = Rule {
            URL in the arguments. No flag switches the CLI's own permissions or sandbox off. `isAvailable` and \
            `authStatus` make no turn, and change nothing.\n\n\
            For a CLI of the catalog, every flag is one that the release takes, and stands where it takes it. Every \
-           flag, subcommand, setting and variable has a class there. A plain one may always be passed. One that is asked \
-           for may be passed when the host asks, with the host's values. One that widens, or is not listed, may \
-           never be. A CLI that trusts `PWD` over its real folder is given `PWD=.`.\n\n\
+           flag, subcommand, setting and variable has a class there. \
+           Some, such as the output's format, may always be passed. Others, such as `--model`, may be passed only \
+           when the host asks for that, and with the host's value. Those that let the agent do more, and those that \
+           the catalog does not list, may never be passed. A CLI that trusts `PWD` over its real folder is given `PWD=.`.\n\n\
            An adapter is held only to the flags that the release takes. Wider permissions and a stale `PWD` are notes.",
     why: "The CLI runs with the person's login and files. Its arguments are all the power that a provider has.",
     codes: &[
