@@ -1,15 +1,15 @@
 #!/usr/bin/env bash
 # Measures what the contract misses: mutates each Rust provider, with `clausal check` as its only test, and
-# again with a plain replay of the same captures. It takes a quarter of an hour, so CI does not run it.
+# again with a plain replay of the same captures. It is too slow for CI.
 #
 # usage: [CLAUSAL=built-command] ci/mutants.sh [PROVIDER…]
 # needs: cargo install cargo-mutants --locked --version 27.1.0
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-least_percent=90
+least_percent=98
 providers=("$@")
-[ $# -gt 0 ] || providers=(claude codex gemini opencode)
+[ $# -gt 0 ] || providers=(aider claude codex copilot gemini kimi opencode pi)
 if ! command -v cargo-mutants >/dev/null; then
   echo "cargo-mutants is missing: cargo install cargo-mutants --locked --version 27.1.0" >&2
   exit 3
@@ -58,14 +58,14 @@ mutants() {
   done
 }
 
-# A provider that withdraws a claim is still correct, so those mutants are counted apart.
+# A provider that withdraws a claim, or returns no reply at all, is still correct, so those mutants are counted apart.
 faults() {
-  mutants "$@" | sed '/delete field .* from struct Capabilities/d'
+  mutants "$@" | sed '/delete field .* from struct Capabilities/d; /replace reply -> .* with None/d'
 }
 
 faults contract missed timeout | sed 's/^/missed: /'
 for test in contract replay; do
   echo "$test: caught $(faults "$test" caught | wc -l) of $(faults "$test" caught missed timeout | wc -l)," \
-    "or $(mutants "$test" caught | wc -l) of $(mutants "$test" caught missed timeout | wc -l) with the withdrawn claims"
+    "or $(mutants "$test" caught | wc -l) of $(mutants "$test" caught missed timeout | wc -l) with those that only withdraw something"
 done
 [ $((100 * $(faults contract caught | wc -l))) -ge $((least_percent * $(faults contract caught missed timeout | wc -l))) ]

@@ -13,6 +13,6 @@ cd "$scratch"
 sed -i 's/turn.session_id = .*;/turn.session_id = None;/' providers-under-test/gemini/src/lib.rs
 "$root/target/debug/clausal" check --report html=report.html >/dev/null || [[ $? == 1 ]]
 
-flags=(--headless --hide-scrollbars --disable-background-networking --user-data-dir=profile "--window-size=1000,760")
+flags=(--headless --hide-scrollbars --disable-background-networking --user-data-dir=profile "--window-size=1000,920")
 [[ $EUID != 0 ]] || flags+=(--no-sandbox)
 chromium "${flags[@]}" --screenshot="$root/docs/pictures/report.png" report.html

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
 use clausal_clauses::core::{Finding, Verdict, text};
-use clausal_clauses::formats::capture::{Capture, Captures};
+use clausal_clauses::formats::capture::{Capture, Captures, Scenario};
 use clausal_clauses::formats::catalog;
 
 use super::scripted::{CapturePlan, Scripted};
@@ -27,7 +27,22 @@ fn playable(recorder: &Recorder) -> Vec<CapturePlan> {
 
 pub fn scripted_names(job: &Job) -> BTreeSet<String> {
     let recorder = Recorder::open(&job.found(), None).ok().and_then(std::result::Result::ok);
-    recorder.iter().flat_map(playable).flat_map(|plan| plan.names).collect()
+    recorder.map(|recorder| with_a_script(&recorder, &saved(job))).unwrap_or_default()
+}
+
+fn saved(job: &Job) -> Captures {
+    Captures::load(&job.provider.captures, "captures", job.registry.config.limits.captures())
+}
+
+fn with_a_script(recorder: &Recorder, saved: &Captures) -> BTreeSet<String> {
+    // Today's script takes the catalog's settings. Such a capture backs no claim either.
+    let had_own_settings = |capture: &Capture| {
+        capture.scenario.is_some_and(Scenario::tries_settings) && capture.observed("catalogSettings") != Some(true)
+    };
+    let names = playable(recorder).into_iter().flat_map(|plan| plan.names);
+    names
+        .filter(|name| recorder.catalog_config.is_none() || !saved.in_set("", name).is_some_and(had_own_settings))
+        .collect()
 }
 
 pub fn check(job: &Job, fetching: Fetching) -> Result<Verdict> {
@@ -35,8 +50,8 @@ pub fn check(job: &Job, fetching: Fetching) -> Result<Verdict> {
     static ALONE: Mutex<()> = Mutex::new(());
     let recorder = job.has_started().then(|| Recorder::open(&job.found(), None).ok()?.ok()).flatten();
     let Some(recorder) = recorder else { return Ok(Verdict::blocked("the provider cannot be recorded")) };
-    let saved = Captures::load(&job.provider.captures, "captures", job.registry.config.limits.captures());
-    let scripted = playable(&recorder).into_iter().flat_map(|plan| plan.names).collect();
+    let saved = saved(job);
+    let scripted = with_a_script(&recorder, &saved);
     let (repeatable, others): (Vec<_>, Vec<_>) = saved.all.iter().partition(|it| is_repeatable(it, &scripted));
     if repeatable.is_empty() {
         return Ok(Verdict::skip("it has no capture that a script can repeat"));

@@ -126,3 +126,12 @@ fn a_setting_holds_at_once_if_it_is_stricter() {
     project.write("clausal.toml", "coverage = 50\n");
     check().exits(1).says("captures/unreadable");
 }
+
+#[test]
+fn a_capture_that_was_made_under_the_providers_own_settings_is_not_recorded_again() {
+    let project = Project::with("pi");
+    project.git(&["init", "--initial-branch", "base"]);
+    project.commit();
+    project.edit("providers-under-test/pi/captures/read-only.meta.json", "catalogSettings", "comment");
+    approval(&project, &[]).exits(1).says("no script can repeat these captures: read-only");
+}

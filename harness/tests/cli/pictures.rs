@@ -22,5 +22,11 @@ fn the_picture_of_a_finding_is_current() {
     project.edit("providers-under-test/codex/src/lib.rs", "if turn.ok {", &format!("{search} if turn.ok {{"));
     let ran = Ran::of(project.command(&["check", "codex"]).env_remove("NO_COLOR").env("CLICOLOR_FORCE", "1")).exits(1);
     let finding: String = ran.stdout.lines().take_while(|line| !line.is_empty()).map(wrapped).collect();
-    assert_current("docs/pictures/finding.svg", &anstyle_svg::Term::new().render_svg(finding.trim_end()));
+    // The usual red and blue are hard to read on black.
+    let mut palette = anstyle_svg::WIN10_CONSOLE;
+    (palette.0[1], palette.0[4]) = ((255, 123, 114).into(), (121, 192, 255).into());
+    assert_current(
+        "docs/pictures/finding.svg",
+        &anstyle_svg::Term::new().palette(palette).render_svg(finding.trim_end()),
+    );
 }
