@@ -31,7 +31,8 @@ pub struct Template {
 
 const CHECK: &str = "clausal check __NAME__";
 const BUILD: &str = "clausal build __NAME__";
-const CAPTURE: &str = "clausal capture __NAME__ --scripted";
+const CAPTURE: &str = "clausal capture __NAME__ --scripted__RELEASE__";
+const VERIFY_CAPTURES: &str = "clausal verify __NAME__ --install";
 const VERIFY: &str = "clausal verify __NAME__";
 const PACKAGES: &str = "npm install && npm install --prefix __FOLDER__";
 /// How the next two steps end. That part is needless for a CLI of the catalog.
@@ -46,13 +47,13 @@ const fn rust(contract: &'static str, folders: &'static [&'static str], next: &'
 
 /// A contract's first template is the one that `new` takes by default.
 pub const PROVIDERS: &[Template] = &[
-    rust("agent-cli", &["rust", "agent-cli"], &[RUST_FLAGS, CAPTURE, CHECK, BUILD, "clausal index", VERIFY]),
+    rust("agent-cli", &["rust", "agent-cli"], &[RUST_FLAGS, CAPTURE, CHECK, BUILD, "clausal index", VERIFY_CAPTURES]),
     Template {
         contract: "agent-cli",
         language: Language::TypeScript,
         folders: &["typescript", "agent-cli"],
         shared: Some("typescript-root"),
-        next: &["npm install", TYPESCRIPT_FLAGS, BUILD, CAPTURE, CHECK, "clausal index", VERIFY],
+        next: &["npm install", TYPESCRIPT_FLAGS, BUILD, CAPTURE, CHECK, "clausal index", VERIFY_CAPTURES],
     },
     rust(
         "environment",

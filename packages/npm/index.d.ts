@@ -70,7 +70,7 @@ export interface StandIn {
   /** This process's variables, with the mock first on `PATH`. */
   env: Record<string, string | undefined> & { PATH: string };
   calls(): Start[];
-  /** Deletes the mock. The end of the process does that too. */
+  /** Deletes the mock. The end of the process does that too, unless a test runner kills it. */
   remove(): void;
 }
 

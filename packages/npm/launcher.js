@@ -12,8 +12,7 @@ function fail(error) {
 try {
   const child = spawn(binary(), process.argv.slice(2), { stdio: "inherit" });
   for (const signal of /** @type {const} */ (["SIGINT", "SIGTERM", "SIGHUP"])) {
-    // A terminal sends its Ctrl-C to the child as well, and a second one would not let it finish.
-    process.on(signal, () => (signal === "SIGINT" && process.stdin.isTTY) || child.kill(signal));
+    process.on(signal, () => child.kill(signal));
   }
   child.on("error", fail).on("exit", (code, signal) => process.exit(signal ? 128 + constants.signals[signal] : code));
 } catch (error) {

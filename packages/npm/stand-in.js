@@ -10,6 +10,9 @@ process.on("exit", () => unremoved.forEach((remove) => remove()));
 
 /** @type {typeof import("./index.d.ts").standIn} */
 export function standIn(cli, scenarios = [], options = {}) {
+  if (typeof options !== "object" || [scenarios].flat().some((name) => typeof name !== "string")) {
+    throw new TypeError('call it as standIn("codex", ["failure", "hello"], { reply: "Hello" })');
+  }
   const dir = mkdtempSync(join(tmpdir(), "clausal-mock-"));
   const remove = () => {
     unremoved.delete(remove);

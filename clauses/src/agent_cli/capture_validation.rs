@@ -36,7 +36,7 @@ fn missing(captures: &Captures, manifest: &Manifest, provider: &ProviderInfo) ->
     let missing = required.into_iter().filter(|(.., is_missing)| *is_missing);
     let folder = provider.folder.as_ref().map_or("NAME", |folder| &folder.name);
     let run = |names: &str| match (provider.is_recordable, captures.all.is_empty()) {
-        (true, true) => format!("Fill in record.toml, and run `clausal capture {folder} --scripted`."),
+        (true, true) => format!("Run `clausal capture {folder} --scripted`, which follows record.toml."),
         (true, false) => format!("Run `clausal capture {folder} {names} --scripted`."),
         (false, _) => format!("Run `clausal capture {folder} {names}`."),
     };

@@ -45,7 +45,7 @@ use crate::core::{Contract, Hosting, rules_of};
 
 pub static CONTRACT: Contract = Contract {
     id: "agent-cli",
-    summary: "An adapter through which a host drives an agent CLI",
+    summary: "For a provider or an adapter that drives an agent CLI",
     hosting: Hosting::Sealed,
     allowlist: &["clausal-kit", "serde", "serde_json", "jiff"],
     clauses: &rules_of::<_, { clauses::CLAUSES.len() }>(clauses::CLAUSES),

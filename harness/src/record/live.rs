@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clausal_clauses::agent_cli::subject::CallResult;
-use clausal_clauses::core::text;
+use clausal_clauses::core::{json_spans, text};
 use clausal_kit::protocol::Method;
 use clausal_kit::run::watch::Stop;
 use clausal_kit::run::{self, Cancel};
@@ -57,7 +57,17 @@ pub fn turn(
     }
 }
 
-/// The lines that are most likely to say why a turn failed.
-pub fn last_words(stdout: String, stderr: String) -> String {
-    CliOutput { stdout, stderr, exit: Ok(1) }.last_words()
+/// Why a turn failed, to follow a sentence: the last error that an event puts in words, or else the likeliest lines.
+pub fn cause(stdout: String, stderr: String) -> String {
+    let in_event = |line: &str| {
+        let event = clausal_kit::json::event(line)?;
+        let is_an_error = event["is_error"] == true || event["type"].as_str().is_some_and(|it| it.contains("error"));
+        let pointers = json_spans::scalars(line).into_iter().map(|(pointer, _)| pointer);
+        let mut of_errors = pointers.filter(|pointer| is_an_error || pointer.to_lowercase().contains("error"));
+        of_errors.find_map(|pointer| event.pointer(&pointer)?.as_str().filter(|it| it.contains(' ')).map(String::from))
+    };
+    match stdout.lines().rev().find_map(in_event) {
+        Some(words) => format!(": {}", text::clip(&words, 600)),
+        None => CliOutput { stdout, stderr, exit: Ok(1) }.last_words(),
+    }
 }

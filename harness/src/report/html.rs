@@ -20,7 +20,7 @@ pub fn render(report: &Report) -> String {
     let page = context! {
         headline => markdown::headline(report),
         passed => report.exit() == Exit::Passed,
-        tally => format!("{}: {}", human::counted(report.providers.len(), "provider"), human::tally(report.checks())),
+        tally => format!("{}: {}", human::subjects(report), human::tally(report.checks())),
         notes => report.notes.clone(),
         waivers => list(&report.new_waivers, |new| context! {
             provider => new.provider.clone(), code => new.code.clone(), reason => new.reason.clone(),

@@ -28,7 +28,7 @@ pub fn render(report: &Report) -> String {
     text.extend(report.providers.iter().map(|provider| overview(provider, width, report.providers.len() == 1)));
     text.extend(report.matrix.iter().map(releases));
     text.extend(report.notes.iter().map(|note| format!("note: {}\n", safe_line(note))));
-    let providers = counted(report.providers.len(), "provider");
+    let providers = subjects(report);
     if !report.providers.is_empty() {
         let _ = writeln!(text, "\n{BOLD}{providers}{BOLD:#}: {}", tally(report.checks()));
     }
@@ -36,6 +36,12 @@ pub fn render(report: &Report) -> String {
         let _ = writeln!(text, "{} nothing was checked: {}", painted(Status::Error, "error:"), safe_line(why));
     }
     text
+}
+
+/// Such as "2 providers".
+pub fn subjects(report: &Report) -> String {
+    let are_adapters = report.providers.iter().all(|provider| provider.is_adapter);
+    counted(report.providers.len(), if are_adapters { "adapter" } else { "provider" })
 }
 
 fn releases(row: &matrix::Row) -> String {
@@ -68,7 +74,7 @@ pub fn failures(provider: &ProviderOutcome) -> String {
 /// The findings and error of one check, without colour.
 pub fn plain_failure(provider: &ProviderOutcome, check: &Outcome) -> String {
     let (name, path) = (provider.name.clone(), provider.path.clone());
-    let alone = ProviderOutcome { name, path, contract: String::new(), checks: vec![check.clone()] };
+    let alone = ProviderOutcome { is_adapter: false, name, path, contract: String::new(), checks: vec![check.clone()] };
     anstream::adapter::strip_str(failures(&alone).trim_end()).to_string()
 }
 
@@ -108,7 +114,10 @@ fn overview(provider: &ProviderOutcome, width: usize, lists_all: bool) -> String
     for alike in provider.checks.chunk_by(is_alike) {
         let check = &alike[0];
         if lists_all || check.status != Status::Pass || !check.notes.is_empty() {
-            let id = if alike.len() == 1 { check.id.into() } else { counted(alike.len(), "check") };
+            let id = match alike {
+                [_] | [_, _] => alike.iter().map(|check| check.id).collect::<Vec<_>>().join(", "),
+                _ => counted(alike.len(), "check"),
+            };
             text += format!("  {} {id:20} {}", column(check.status), details(check)).trim_end();
             text.push('\n');
         }

@@ -10,7 +10,13 @@ const HOSTILE: &str = "<script>a</script></pre>]]> |[b](c) 5%\n::error::d\r ##[e
 const CODE: Code = Code::new("identity/name", "Mend it.");
 
 fn provider(name: &str, checks: Vec<Outcome>) -> ProviderOutcome {
-    ProviderOutcome { name: name.into(), contract: "agent-cli".into(), path: "all/a,b".into(), checks }
+    ProviderOutcome {
+        is_adapter: false,
+        name: name.into(),
+        contract: "agent-cli".into(),
+        path: "all/a,b".into(),
+        checks,
+    }
 }
 
 fn outcome(id: &'static str, verdict: Verdict) -> Outcome {

@@ -33,6 +33,8 @@ pub struct ProviderOutcome {
     /// Its folder, from where the command was started. The files of its findings lie in it.
     pub path: String,
     pub checks: Vec<Outcome>,
+    #[serde(skip)]
+    pub is_adapter: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

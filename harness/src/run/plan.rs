@@ -280,6 +280,7 @@ impl Job {
 
     pub fn outcome(&self, working_dir: &WorkingDir, checks: Vec<Outcome>) -> ProviderOutcome {
         ProviderOutcome {
+            is_adapter: self.provider.adapter.is_some(),
             name: self.provider.name.clone(),
             contract: self.contract().map_or("unknown", |contract| contract.id).into(),
             path: working_dir.label(&self.provider.dir),

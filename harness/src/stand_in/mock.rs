@@ -98,7 +98,7 @@ impl<'a> Mock<'a> {
             ));
         }
         let fault = self.orders.fault.filter(|fault| fault.needs_a_dialogue() && !self.is_two_way)?;
-        Some(format!("the fault `{}` needs a two-way mode", Fault::ALL[fault as usize].1))
+        Some(format!("the fault `{}` needs a dialogue, and these arguments ask for none", Fault::ALL[fault as usize].1))
     }
 
     fn lacking(&self, name: &str) -> String {

@@ -20,7 +20,7 @@ const TOOL_OUTPUT: usize = 16 << 20;
 const RUNTIME_ADDRESS_SPACE: u64 = 4 << 30;
 
 static LIVE_GROUPS: Mutex<BTreeMap<u32, Stopper>> = Mutex::new(BTreeMap::new());
-/// Set where an interrupt should end only the turn, whose result is still wanted.
+/// Set where an interrupt should end only the turn, whose result is still wanted. A launcher may pass one on twice.
 pub static INTERRUPT_CANCELS: OnceLock<Cancel> = OnceLock::new();
 static SHORTAGE: OnceLock<String> = OnceLock::new();
 
@@ -51,7 +51,7 @@ pub fn shortage() -> Option<&'static str> {
 /// Children in their own groups miss a terminal's Ctrl-C, so this passes it on.
 pub fn end_children_on_interrupt() {
     let _already_set = ctrlc::set_handler(|| {
-        if let Some(turn) = INTERRUPT_CANCELS.get().filter(|turn| !turn.is_cancelled()) {
+        if let Some(turn) = INTERRUPT_CANCELS.get() {
             return turn.cancel();
         }
         // Held to the end, so that nothing new starts.

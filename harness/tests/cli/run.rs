@@ -53,13 +53,17 @@ fn a_crate_and_a_module_print_the_reply_and_pass_the_options_on() {
 fn a_bad_turn_gives_its_cause_and_no_reply() {
     let project = project("codex-ts", &["limit", "failure"]);
     assert_eq!(run(&project, &["codex-ts", "hi"]).exits(1).says("a usage limit holds until 2").stdout, "");
-    run(&project, &["codex-ts", "hi"]).exits(1).says("the turn failed").says("turn.failed");
+    run(&project, &["codex-ts", "hi"])
+        .exits(1)
+        .says("the turn failed: unexpected status 401")
+        .never_says("turn.failed");
 }
 
 #[test]
 fn what_cannot_be_done_as_asked_starts_nothing() {
     let project = project("codex-ts", &[]);
     run(&project, &["codex-ts", "hi", "--read-only"]).exits(2).says("needs `readOnlyExecution`");
+    run(&project, &["codex-ts", "hi", "--session-id="]).exits(2);
     run(&project, &["codex-ts", "-"]).exits(2).says("the prompt is empty");
     run(&project, &["codex-ts", "hi", "--dir", "nowhere"]).exits(2).says("is no folder");
     assert_eq!(project.read("bin/calls.jsonl"), "");
@@ -80,14 +84,15 @@ fn a_turn_that_is_stopped_keeps_its_output_and_its_session() {
     for (provider, flags, stopped, code) in
         [("codex", "--timeout=3", "timedOut", 1), ("codex-ts", "--dir=.", "cancelled", 130)]
     {
-        let project = project(provider, &["--fault", "cancel"]);
+        let project = project(provider, &["--fault", "cancel-sigterm-ignored"]);
         let mut child =
             command(&project, &[provider, "hi", "--format=json", flags]).stdout(Stdio::piped()).spawn().unwrap();
         let mut lines =
             BufReader::new(child.stdout.take().unwrap()).lines().map(|line| lines(&line.unwrap()).remove(0));
         let session = lines.next().unwrap()["event"]["thread_id"].clone();
         if stopped == "cancelled" {
-            Ran::of(Command::new("kill").args(["-TERM", &child.id().to_string()])).exits(0);
+            let twice = format!("kill -TERM {0}; sleep 0.005; kill -INT {0}; true", child.id());
+            Ran::of(Command::new("sh").args(["-c", &twice])).exits(0);
         }
         let result = &lines.last().unwrap()["result"];
         assert_eq!(child.wait().unwrap().code(), Some(code));

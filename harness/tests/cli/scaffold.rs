@@ -103,7 +103,11 @@ fn check_on_a_new_provider_names_the_command_to_run_next() {
 #[test]
 fn a_new_provider_for_a_cli_of_the_catalog_can_be_recorded_as_it_is() {
     let project = registry(&[]);
-    project.clausal(&["new", "mine", "--binary", "codex"]).exits(0).never_says("record.toml");
+    project
+        .clausal(&["new", "mine", "--binary", "codex"])
+        .exits(0)
+        .never_says("record.toml")
+        .says("--scripted --release 0.");
     let settings: toml::Table = project.read("providers-under-test/mine/record.toml").parse().unwrap();
     assert_eq!(settings, toml::toml! { extends = "codex" });
 }

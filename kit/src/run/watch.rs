@@ -72,7 +72,7 @@ impl fmt::Display for Stop {
         match self {
             Self::OtherProgram(asked) => write!(out, "was not started: the provider asked for {asked:?} instead"),
             Self::Io(error) => write!(out, "could not start: {error}"),
-            Self::TimedOut(time) => write!(out, "was stopped after {:.0} s without an end", time.as_secs_f64()),
+            Self::TimedOut(time) => write!(out, "timed out after {:.0} s", time.as_secs_f64()),
             Self::Cancelled => out.write_str("was cancelled"),
             Self::Killed(status) => write!(out, "was killed ({status})"),
             Self::TooMuchOutput(bytes) => write!(out, "printed more than {} MiB, which is the limit", bytes >> 20),

@@ -16,10 +16,10 @@ use crate::formats::capture::NOTICE;
 
 pub const MISSED: Code = Code::new(
     "limit-reported/missed",
-    "Return a `rateLimit` for this report of the CLI, on whichever stream it stands. Or claim no limit detection.",
+    "Return a `rateLimit` when the CLI prints this. Prefer a status or a code in the event to its wording: `clausal catalog CLI --out DIR` gives every recorded limit in full. Or claim no limit detection.",
 )
 .for_adapters(
-    "Return a `rateLimit` for this report of the CLI, on whichever stream it stands. Or take `rateLimit` out of `reports`.",
+    "Return a `rateLimit` when the CLI prints this. Prefer a status or a code in the event to its wording: `clausal catalog CLI --out DIR` gives every recorded limit in full. Or take `rateLimit` out of `reports`.",
 );
 const WRONG_RESET: Code = Code::new(
     "limit-reported/wrong-reset",

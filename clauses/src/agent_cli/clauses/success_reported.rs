@@ -195,7 +195,7 @@ fn wrong_reply(run: &mut ClauseRun<'_>, capture: &ParsedCapture, replayed: &Repl
             return None;
         }
         if capture.is(Scenario::SubAgent) || OPEN_REPLIES.contains(&capture.saved.name.as_str()) {
-            run.note(format!("no failure, but the reply of `{capture}` would better be {}", shown(&expected)));
+            run.note(format!("allowed: its reply for `{capture}` is not the whole one, which is {}", shown(&expected)));
             return None;
         }
     }

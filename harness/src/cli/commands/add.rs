@@ -127,7 +127,13 @@ fn name_in(bytes: &[u8], location: &Location, limits: Limits) -> Vetted<String> 
     let findings = gate::module(&source, &label)?;
     if !findings.is_empty() {
         let checks = vec![Outcome::of(gate::RULE.id, Ok(Verdict::of(findings)), false)];
-        let provider = ProviderOutcome { name: MODULE_FILE.into(), contract: String::new(), path: ".".into(), checks };
+        let provider = ProviderOutcome {
+            is_adapter: false,
+            name: MODULE_FILE.into(),
+            contract: String::new(),
+            path: ".".into(),
+            checks,
+        };
         console::print_rendered(&human::failures(&provider));
         return Err(NotInstalled::File(format!("{label} does not pass the check `gate`")));
     }

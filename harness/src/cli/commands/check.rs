@@ -155,6 +155,6 @@ fn recorded(args: &Args, file: &Path, working_dir: &WorkingDir) -> Result<Report
         )));
     }
     let name = file.file_stem().unwrap_or_default().to_string_lossy().into();
-    let provider = ProviderOutcome { name, contract: contract.id.into(), path: ".".into(), checks };
+    let provider = ProviderOutcome { is_adapter: false, name, contract: contract.id.into(), path: ".".into(), checks };
     Ok(Report { providers: vec![provider], ..Report::default() })
 }

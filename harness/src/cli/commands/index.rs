@@ -26,6 +26,7 @@ pub fn run(args: Args) -> Result<Exit> {
         if registry.providers_dir().is_dir() { working_dir.listed()? } else { working_dir.providers(&[])? };
     let committed = args.check.then(|| Committed::read(registry));
     let part = |name: &str, dir, outcome| ProviderOutcome {
+        is_adapter: false,
         name: name.into(),
         contract: "agent-cli".into(),
         path: working_dir.label(dir),

@@ -120,7 +120,9 @@ fn install_real(_: &Args, _: &'static Cli, _: &Path, _: &Path) -> Result<()> {
 
 fn one_of(what: &str, wanted: &str, known: impl IntoIterator<Item = impl Into<String>>) -> Error {
     let known: Vec<String> = known.into_iter().map(Into::into).collect();
-    Error::Input(format!("there is no {what} {}: choose from {}", text::shown(&wanted), known.join(", ")))
+    let meant = text::closest(wanted, known.iter().map(String::as_str)).map(|it| format!(" (did you mean `{it}`?)"));
+    let meant = meant.unwrap_or_default();
+    Error::Input(format!("there is no {what} {}{meant}: choose from {}", text::shown(&wanted), known.join(", ")))
 }
 
 fn orders(args: &Args, name: &str, cli: Option<&'static Cli>) -> Result<Orders> {
@@ -165,7 +167,7 @@ fn orders(args: &Args, name: &str, cli: Option<&'static Cli>) -> Result<Orders> 
         return Err(Error::Input("--reply: none of these scenarios has a reply".into()));
     }
     if args.fault.is_some_and(Fault::needs_a_dialogue) && chosen.iter().all(|mode| mode.protocol.is_none()) {
-        return Err(Error::Input("--fault: that one needs a two-way mode, and this mock has none".into()));
+        return Err(Error::Input("--fault: that one needs a dialogue, and this mock has no mode for one".into()));
     }
     let version = own.iter().flatten().find_map(|capture| capture.meta.cli_version.as_ref());
     let version =

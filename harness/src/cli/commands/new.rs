@@ -80,6 +80,9 @@ pub fn run(args: Args) -> Result<Exit> {
             values.fill(if is_known { step.trim_end_matches(scaffold::AND_ITS_MODEL) } else { step })
         ));
     }
+    if is_known {
+        console::say(format!("For its arguments, read cli.toml after `clausal catalog {binary} --out DIR`."));
+    }
     Ok(Exit::Passed)
 }
 
@@ -125,6 +128,7 @@ fn values(name: &str, binary: &str, folder: &str) -> Values {
     Values(vec![
         ("__NAME__", name.into()),
         ("__BINARY__", binary.into()),
+        ("__RELEASE__", catalog::find(binary).map(|cli| format!(" --release {}", cli.newest())).unwrap_or_default()),
         ("__FOLDER__", folder.into()),
         ("__CRATE__", package.replace('-', "_")),
         ("__PACKAGE__", package),

@@ -83,7 +83,7 @@ pub fn report(scope: &Scope, installs: bool, is_offered: fn(Check) -> bool) -> R
     if !items.is_empty() && is_offered(Check::Added(&approval::RULE)) && selection.takes(approval::RULE.id) {
         let checks = vec![Outcome::of(approval::RULE.id, Ok(approval::verdict(items, *approved)), false)];
         let (name, path) = (approval::REGISTRY.into(), working_dir.label(&base.root));
-        report.providers.push(ProviderOutcome { name, contract: "registry".into(), path, checks });
+        report.providers.push(ProviderOutcome { is_adapter: false, name, contract: "registry".into(), path, checks });
     }
     report.new_waivers = new_waivers;
     report.notes.push(note);

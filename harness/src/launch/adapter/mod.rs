@@ -134,7 +134,9 @@ impl Subject for AdapterSubject {
             (Ended::Hung(how), _) if facts.invalid.is_some() => (CrashKind::Invalid, format!("it {how}")),
             (Ended::Returned(_), Some(why)) if facts.turns == 0 => (CrashKind::Refused, why),
             (Ended::Returned(returned), _) => return self.result(&returned),
-            (Ended::Died(how), _) => (CrashKind::Died, format!("its process {how}, as its host's would")),
+            (Ended::Died(how), _) => {
+                (CrashKind::Died, format!("its process {how}, so it would crash the program that uses it"))
+            }
             (Ended::Hung(how), _) if facts.waits_for_stdin => {
                 (CrashKind::StdinOpen, format!("it {how}, while the CLI waited for the end of stdin"))
             }

@@ -106,7 +106,7 @@ fn an_adapter_is_found_by_its_name_from_anywhere_and_no_other_command_takes_it_f
     project.write("mine/meta.json", "{}");
     project.write("providers/openai/index.js", "");
     for name in ["mine", "./mine", "clausal.toml", "."] {
-        project.clausal(&["check", name]).exits(1).says("1 provider:").says("mine: `catalog/hello` ended well");
+        project.clausal(&["check", name]).exits(1).says("1 adapter:").says("mine: `catalog/hello` ended well");
     }
     let path = project.path("mine").display().to_string();
     Project::bare().clausal(&["check", &path]).exits(1).says(&format!("replay: clausal check {path} "));

@@ -133,7 +133,7 @@ fn what_does_not_exist_is_answered_with_what_does() {
         ("codex --release 0.1", "0.77.0"),
         ("codex --fault slow", "split-character"),
         ("codex failure --reply hi", "none of these scenarios has a reply"),
-        ("pi --fault out-of-order", "needs a two-way mode"),
+        ("pi --fault out-of-order", "needs a dialogue"),
     ] {
         let args: Vec<_> = ["mock", "--dir", "bin"].into_iter().chain(args.split(' ')).collect();
         Project::bare().clausal(&args).exits(2).says(listed);
@@ -146,7 +146,7 @@ fn arguments_that_no_recording_fits_get_a_message_and_no_output() {
     declines(&Mock::new(&["codex", "--mode", "json"]), "exec hi", "This mock has `codex exec --json`");
     declines(&Mock::new(&["codex", "limit-pro"]), "exec hi", "no recording of `limit-pro`");
     declines(&Mock::new(&["codex"]), "cloud list", "no recording of `codex cloud list`");
-    declines(&Mock::new(&["codex", "--fault", "out-of-order"]), "exec hi", "needs a two-way mode");
+    declines(&Mock::new(&["codex", "--fault", "out-of-order"]), "exec hi", "needs a dialogue");
     Mock::new(&["codex"]).run("exec --frob").exits(2).says("unexpected argument '--frob'");
 }
 

@@ -100,7 +100,7 @@ fn a_cli_that_is_missing_hangs_or_dies_gives_a_clear_error() {
     missing.exits(3).says("`parrot` is not installed").says("npm install --global @invented/parrot");
 
     let hanging = Parrot::with("PARROT_FAULT", "hangs");
-    hanging.capture("--timeout 3").exits(3).says("was stopped after 3 s");
+    hanging.capture("--timeout 3").exits(3).says("timed out after 3 s");
     let dying = Parrot::with("PARROT_FAULT", "dies");
     dying.capture("").exits(3).says("was killed").says("were not tried");
     assert_eq!(hanging.everything() + &dying.everything(), "");

@@ -77,7 +77,9 @@ fn judge(run: &mut ClauseRun<'_>) {
             let replayed = run.whole(capture).filter(|replayed| replayed.is_ok())?;
             let exit_code = capture.saved.meta.exit_code;
             if suite.is_adapter() && exit_code == 0 && is_stopped(capture) {
-                run.note(format!("`{capture}` is ok, as the CLI calls it, though the turn did not end well"));
+                run.note(format!(
+                    "allowed: it returns ok for `{capture}`, where the CLI stops the turn and reports a success"
+                ));
                 return None;
             }
             let code = if exit_code == 0 || suite.protocol().is_some() { &FAILURE_MISSED } else { &EXIT_IGNORED };
@@ -166,7 +168,7 @@ fn vary_the_process(run: &mut ClauseRun<'_>) {
     run.case("no-last-event", |run| {
         let replay = suite.replay(hello).stdout(Some(hello.unfinished()).filter(|stdout| !stdout.is_empty())?);
         if run.play(&replay.under("the last event is missing"))?.is_ok() {
-            run.note("a turn with no last event is ok under exit 0");
+            run.note("allowed: it returns ok when the CLI exits 0 without its last event");
         }
         None
     });

@@ -193,7 +193,7 @@ fn flaw(run: &mut ClauseRun<'_>, case: &Case<'_>, results: &[ReplayResult]) -> O
     match case.replay.conduct {
         Conduct::LeavesAChild => {
             if replayed.observed.as_ref()?.waited_for_the_child || is_a_hang {
-                run.note("it waits for a child of the CLI that keeps stdout open");
+                run.note("allowed: it waits for a process that the CLI left behind with stdout open");
             }
             return None;
         }

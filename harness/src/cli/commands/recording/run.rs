@@ -1,11 +1,11 @@
 //! `clausal run`.
 
 use std::io::Read;
-use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
+use clap::builder::NonEmptyStringValueParser;
 use clausal_clauses::agent_cli::subject::CallResult;
 use clausal_clauses::core::secrets;
 use clausal_kit::run::watch::Stop;
@@ -26,15 +26,15 @@ const CANCELLED: u8 = 130;
 pub struct Args {
     /// The provider's name, its folder or its provider.mjs
     name: PathBuf,
-    /// The text for the agent, or - to read it from stdin
+    /// The text for the agent, or - to read it from stdin. Put -- before a text that starts with a dash
     #[arg(required_unless_present = "compact")]
     prompt: Option<String>,
     /// The folder that the agent works in [default: this one]
     #[arg(long)]
     dir: Option<PathBuf>,
     /// Stop the turn after this long [default: no limit]
-    #[arg(long, value_name = "SECONDS")]
-    timeout: Option<NonZeroU32>,
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: Option<u32>,
     /// With json, stdout gets a line for each event as it comes, and then one for the result
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Listing,
@@ -55,7 +55,7 @@ struct Options {
     #[arg(long)]
     effort: Option<String>,
     /// Continue this session
-    #[arg(long, value_name = "ID", visible_alias = "resume")]
+    #[arg(long, value_name = "ID", visible_alias = "resume", value_parser = NonEmptyStringValueParser::new())]
     session_id: Option<String>,
     /// Continue it under a new id
     #[arg(long, requires = "session_id")]
@@ -158,7 +158,7 @@ fn asked(Args { prompt, dir, timeout, options, .. }: Args) -> Result<Asked> {
         pin: Some(Pin { model, effort }).filter(|pin| *pin != Pin::default()),
         mcp: options.mcp,
         dir: folder("--dir", &dir.unwrap_or(".".into()))?,
-        timeout: timeout.map_or(Duration::MAX, |seconds| Duration::from_secs(seconds.get().into())),
+        timeout: timeout.map_or(Duration::MAX, |seconds| Duration::from_secs(seconds.into())),
     })
 }
 
@@ -172,7 +172,7 @@ fn tell(result: &CallResult, stop: Option<String>) {
         let until = limit["resetsAt"].as_str().map(|time| format!(" until {time}")).unwrap_or_default();
         console::tell(format!("error: a usage limit holds{until}: {}", limit["message"].as_str().unwrap_or_default()));
     } else {
-        let words = live::last_words(stream("stdout"), stream("stderr"));
+        let words = live::cause(stream("stdout"), stream("stderr"));
         console::tell(format!("error: {}{words}", stop.unwrap_or("the turn failed".into())));
     }
     if let Some(id) = result.session_id() {

@@ -67,7 +67,13 @@ impl Running {
         let name = &found.provider.name;
         let report = |outcome: &Outcome| {
             let (name, contract, path) = (name.clone(), String::new(), found.provider.dir.display().to_string());
-            let failures = human::failures(&ProviderOutcome { name, contract, path, checks: vec![outcome.clone()] });
+            let failures = human::failures(&ProviderOutcome {
+                is_adapter: false,
+                name,
+                contract,
+                path,
+                checks: vec![outcome.clone()],
+            });
             console::tell(anstream::adapter::strip_str(failures.trim_end()).to_string());
         };
         Ok(opened.inspect_err(report).inspect_err(|_| console::tell(format!("error: {name} cannot be started"))).ok())
