@@ -40,8 +40,10 @@
 //! With the feature `testing`, a `TestHost` answers the provider with a capture, which is a recording of the real CLI:
 //!
 //! ```
-//! # use clausal_kit::{Provider, Request, testing::TestHost};
-//! # fn test(provider: &dyn Provider) {
+//! # #[cfg(feature = "testing")]
+//! # fn test(provider: &dyn clausal_kit::Provider) {
+//! use clausal_kit::{Request, testing::TestHost};
+//!
 //! let host = TestHost::replaying("hello"); // captures/hello.*
 //! let turn = host.execute(provider, &Request::new("Say hello"));
 //! assert!(turn.ok && turn.session_id.is_some());
@@ -55,8 +57,10 @@
 //! With the feature `run`, a host drives the installed CLI through the provider:
 //!
 //! ```
-//! # use clausal_kit::{Provider, Request, run::{Error, Run}};
-//! # fn host(provider: &dyn Provider) -> Result<(), Error> {
+//! # #[cfg(feature = "run")]
+//! # fn host(provider: &dyn clausal_kit::Provider) -> Result<(), clausal_kit::run::Error> {
+//! use clausal_kit::{Request, run::Run};
+//!
 //! let turn = Run::new(provider).turn(&Request::new("Explain this folder"))?;
 //! # Ok(()) }
 //! ```

@@ -227,4 +227,5 @@ fn a_mistake_on_a_rare_input_is_found_in_a_bundled_provider() {
 fn a_subcommand_that_an_older_release_lacks_is_named() {
     let check = ["check", "--release", "0.142.3", "--clause", "own-cli-only"];
     Project::with("codex").clausal(&check).exits(1).says("this release of codex has no `exec fork`");
+    Project::with("codex").clausal(&check.map(|it| if it == "0.142.3" { "latest" } else { it })).exits(0);
 }

@@ -64,9 +64,15 @@ impl AgentCliChecks {
         })
     }
 
+    /// The one that `--release` names.
+    fn release(&self, binary: &str) -> Option<String> {
+        let newest = catalog::find(binary).filter(|_| self.setup.release.as_deref() == Some("latest"));
+        newest.map(|cli| cli.newest().into()).or(self.setup.release.clone())
+    }
+
     fn require_release(&self, binary: &str) -> Result<()> {
         let releases = catalog::find(binary).map_or(&[][..], |cli| &cli.releases);
-        let Some(release) = self.setup.release.as_ref().filter(|it| !releases.contains(it)) else { return Ok(()) };
+        let Some(release) = self.release(binary).filter(|it| !releases.contains(it)) else { return Ok(()) };
         let (binary, known) =
             (text::shown(&binary), if releases.is_empty() { "none".into() } else { releases.join(", ") });
         Err(Error::Input(format!("--release: the catalog has no release {release} of {binary}: it has {known}")))
@@ -79,11 +85,12 @@ impl AgentCliChecks {
     }
 
     fn start_adapter(&self, table: &Adapter) -> Result<Verdict> {
-        let Setup { provider, registry, release, case, .. } = &self.setup;
+        let Setup { provider, registry, case, .. } = &self.setup;
         self.require_release(&table.cli.name)?;
         if table.captures.is_some() && !provider.captures.is_dir() {
             return Err(table.fault("captures", "`captures` names no folder").into());
         }
+        let release = self.release(&table.cli.name);
         let release = release.as_deref().map_or_else(|| table.release(), Ok)?;
         let adapter = Arc::new(Prepared::new(provider, registry, release, case.is_some())?);
         let mut verdict = sandbox::probed(&adapter.access)?;
@@ -96,11 +103,12 @@ impl AgentCliChecks {
 
     fn verdicts(&self) -> &Verdicts {
         self.verdicts.get_or_init(|| {
-            let Setup { provider, meta, program, registry, case, release, known, .. } = &self.setup;
+            let Setup { provider, meta, program, registry, case, known, .. } = &self.setup;
             let (limits, is_folder) = (registry.config.limits, provider.file.is_none() && provider.adapter.is_none());
             let adapter = self.adapter.get().cloned();
             let waivable =
                 CONTRACT.clauses.iter().chain([&&CAPTURES, &&PROCESS]).flat_map(|rule| rule.waivable_codes());
+            let release = self.release(self.manifest.get().and_then(|it| it["binary"].as_str()).unwrap_or_default());
             let release = adapter.as_ref().map(|(adapter, _)| &adapter.release).or(release.as_ref());
             let range = release.and_then(|release| VersionRange::exactly(release).ok());
             let info = ProviderInfo {
