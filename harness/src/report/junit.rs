@@ -1,9 +1,9 @@
-//! The JUnit report: a suite for each provider, and a case for each check.
+//! The JUnit report: a suite for each provider, and a case for each check, or for each release of the matrix.
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::human;
-use crate::run::{Outcome, ProviderOutcome, Report, Status};
+use crate::run::{Outcome, ProviderOutcome, Report, Status, matrix};
 use crate::sys::console;
 
 pub fn render(report: &Report) -> String {
@@ -17,16 +17,33 @@ pub fn render(report: &Report) -> String {
         suite.set_time(provider.checks.iter().map(|check| check.time).sum());
         document.add_test_suite(suite);
     }
+    for row in &report.matrix {
+        let mut suite = TestSuite::new(line(&row.provider));
+        suite.add_test_cases(row.releases.iter().map(|cell| release_case(row, cell)));
+        document.add_test_suite(suite);
+    }
     document.to_string().expect("it is written to memory")
 }
 
-fn case(provider: &ProviderOutcome, check: &Outcome) -> TestCase {
-    let mut status = match check.status {
+fn case_status(status: Status) -> TestCaseStatus {
+    match status {
         Status::Pass | Status::Waived | Status::Known => TestCaseStatus::success(),
         Status::Skip => TestCaseStatus::skipped(),
         Status::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
         Status::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
-    };
+    }
+}
+
+fn release_case(row: &matrix::Row, cell: &matrix::Cell) -> TestCase {
+    let mut status = case_status(cell.status);
+    status.set_message(line(&cell.remarks.join(", ")));
+    let mut case = TestCase::new(line(&format!("{}::{} {}", row.provider, row.cli, cell.release)), status);
+    case.set_classname(line(&row.provider));
+    case
+}
+
+fn case(provider: &ProviderOutcome, check: &Outcome) -> TestCase {
+    let mut status = case_status(check.status);
     if let Some(finding) = check.open_findings().next() {
         status.set_type(finding.code).set_message(line(&finding.message));
     } else if let Some(reason) = &check.reason {

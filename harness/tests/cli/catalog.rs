@@ -146,7 +146,12 @@ fn a_provider_is_held_to_its_range_of_releases_and_the_matrix_shows_all() {
     project.edit(meta, "newest", "*");
     project.clausal(&["check"]).exits(1).says("codex 0.77.0 has no flag `--strict-config`");
 
-    let shown = project.clausal(&["matrix", "--report", "html=matrix.html"]).exits(0);
+    let shown = project.clausal(&["matrix", "--report", "html=matrix.html", "--report", "junit=matrix.xml"]).exits(0);
+    let junit = project.read("matrix.xml");
+    assert!(
+        junit.contains(r#"tests="4""#) && junit.contains(r#"<failure message="own-cli-only/unknown-argument"#),
+        "{junit}"
+    );
     shown.says("pass   0.142.3").says("fail   0.77.0    own-cli-only/unknown-argument");
     assert!(project.read("matrix.html").contains(r#"title="fail">✗</span> 0.77.0"#));
 }
