@@ -19,6 +19,9 @@ const TASK: &str = "Count the heliotropes, and report the number.";
 
 /// The table that `record.toml` would need for it.
 pub fn lacking(table: &ScenarioTable, record_config: &RecordConfig) -> Option<String> {
+    if let Some(name) = table.warning.as_ref().filter(|name| record_config.error(name).is_none()) {
+        return Some(format!("errors.{name}"));
+    }
     table.all_steps().find_map(|step| {
         let shell = step.shell.as_ref().filter(|_| record_config.shell.is_none()).map(|_| "shell".into());
         let tool = step.tool.as_ref().filter(|name| !record_config.tools.contains_key(*name));
@@ -89,12 +92,12 @@ pub fn script(env: &ScriptedEnv, name: &str, table: &ScenarioTable) -> Result<Sc
         steps.extend((0..step.times.unwrap_or(1)).flat_map(|_| answers.clone()));
     }
     let aside = |step: &Option<StepTable>| step.as_ref().map(|step| answers(env, step)).transpose();
-    let is_warning = Scenario::of(name) == Some(Scenario::Warning);
+    let warning = table.warning.as_deref().or((Scenario::of(name) == Some(Scenario::Warning)).then_some(name));
     Ok(Script {
         steps,
         agent: aside(&table.agent)?.and_then(|mut answers| Some((TASK.into(), answers.pop()?))),
         summary: table.steps[0].say.clone().zip(aside(&table.summary)?),
-        warning: is_warning.then(|| errors::answers(env, Some(name), None).pop()).flatten(),
+        warning: warning.and_then(|name| errors::answers(env, Some(name), None).pop()),
         ..Script::default()
     })
 }

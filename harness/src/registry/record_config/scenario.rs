@@ -15,6 +15,8 @@ pub struct ScenarioTable {
     pub agent: Option<StepTable>,
     /// The answer to each further request that holds the first step's text, as one for a summary does.
     pub summary: Option<StepTable>,
+    /// A key of `[errors]`, whose headers go with every reply.
+    pub warning: Option<String>,
     /// The right reply, where it is not the last that the model said.
     pub reply: Option<String>,
     /// The model to pin.
