@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Measures what the contract misses: mutates each Rust provider, with `clausal check` as its only test, and
-# again with a plain replay of the same captures. It is too slow for CI.
+# again with a plain replay of its own captures. It is too slow for CI.
 #
 # usage: [CLAUSAL=built-command] ci/mutants.sh [PROVIDER…]
 # needs: cargo install cargo-mutants --locked --version 27.1.0
@@ -29,11 +29,17 @@ for provider in "${providers[@]}"; do
   cp -R "providers-under-test/$provider" "$copy"
   rm -rf "$copy/tests" "$copy/target"
   mkdir "$copy/tests"
+  # A provider has code for old releases too, so it is held to all, and a baseline excuses the arguments that they lack.
+  # The oldest codex is left out: the wrong token counts that are known for it would excuse those of a mutant.
+  range=$([[ $provider == codex ]] && echo '>=0.142' || echo '*')
+  { echo "{\"cliVersions\": \"$range\"," && tail -n +2 "providers-under-test/$provider/meta.json"; } >"$copy/meta.json"
   cp ci/mutants/contract.rs "$copy/tests"
   { echo "use ${provider//-/_}::PROVIDER;" && cat ci/mutants/replay.rs; } >"$copy/tests/replay.rs"
 done
 
-for test in contract replay; do
+(cd "$scratch" && touch clausal.toml && "$CLAUSAL" check --write-baseline >/dev/null)
+
+for test in ${TESTS:-contract replay}; do
   for provider in "${providers[@]}"; do
     status=0
     mkdir -p "$results/$test/$provider"

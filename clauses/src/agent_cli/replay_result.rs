@@ -84,6 +84,12 @@ pub fn from_first_difference(expected: &str, actual: &str) -> (String, String) {
     (show(expected), show(actual))
 }
 
+/// `str::replace` would first study all of a long `part`, even where `text` is shorter or opens with it.
+fn without(text: &str, part: &str) -> String {
+    let rest = text.strip_prefix(part).unwrap_or(text);
+    if rest.len() < part.len() { rest.into() } else { rest.replace(part, "") }
+}
+
 impl ReplayResult {
     pub fn new(replay: &Replay<'_>, outcome: Result<CallResult, Crash>, seen: Seen) -> Self {
         let is_turn = replay.call.method == Method::Execute;
@@ -102,8 +108,8 @@ impl ReplayResult {
         };
         let fields = result.json.as_object().filter(|_| result.ok() == Some(false)).into_iter().flatten();
         let own_words = fields.filter_map(|(key, value)| match (value, key.as_str()) {
-            (Value::String(text), "stdout") => Some(text.replace(printed[0].trim(), "")),
-            (Value::String(text), "stderr") => Some(text.replace(printed[1].trim(), "")),
+            (Value::String(text), "stdout") => Some(without(text, printed[0].trim())),
+            (Value::String(text), "stderr") => Some(without(text, printed[1].trim())),
             _ => (value.is_string() || value.is_object() || value.is_array()).then(|| value.to_string()),
         });
         let (own_words, mut altered, mut call) = (own_words.collect(), None, replay.call.clone());
@@ -164,11 +170,11 @@ impl ReplayResult {
 
     /// The arguments and variables that the provider chose, without what the host handed it.
     pub fn own_part(&self, invocation: &Invocation) -> Invocation {
-        let without = |text: &String, given: &String| {
-            if text == given { String::new() } else { text.replace(&crate::core::json_spans::quoted(given), "") }
+        let unless_given = |text: String, given: &String| {
+            if text == *given { String::new() } else { without(&text, &crate::core::json_spans::quoted(given)) }
         };
         let own =
-            |text: &String| self.given().fold(text.replace(&self.prompt, ""), |text, given| without(&text, given));
+            |text: &String| self.given().fold(without(text, &self.prompt), unless_given);
         Invocation {
             args: invocation.args.iter().map(own).collect(),
             env: invocation.env.iter().map(|(name, value)| (name.clone(), own(value))).collect(),
