@@ -39,7 +39,7 @@ done
 
 (cd "$scratch" && touch clausal.toml && "$CLAUSAL" check --write-baseline >/dev/null)
 
-for test in ${TESTS:-contract replay}; do
+for test in contract replay; do
   for provider in "${providers[@]}"; do
     status=0
     mkdir -p "$results/$test/$provider"

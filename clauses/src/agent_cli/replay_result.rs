@@ -173,8 +173,7 @@ impl ReplayResult {
         let unless_given = |text: String, given: &String| {
             if text == *given { String::new() } else { without(&text, &crate::core::json_spans::quoted(given)) }
         };
-        let own =
-            |text: &String| self.given().fold(without(text, &self.prompt), unless_given);
+        let own = |text: &String| self.given().fold(without(text, &self.prompt), unless_given);
         Invocation {
             args: invocation.args.iter().map(own).collect(),
             env: invocation.env.iter().map(|(name, value)| (name.clone(), own(value))).collect(),

@@ -213,6 +213,10 @@ fn stated_instant<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<O
 
 fn zone<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
     let Some(name) = Option::<String>::deserialize(deserializer)? else { return Ok(None) };
+    // The first lookup lists every zone of the system, which is a fifth of a mock's whole start.
+    if name == "UTC" {
+        return Ok(Some(name));
+    }
     match jiff::tz::TimeZone::get(name.trim()) {
         Ok(zone) => Ok(Some(zone.iana_name().unwrap_or(&name).into())),
         Err(_) => Err(D::Error::custom(format!("`timeZone` must be an IANA name such as Asia/Tokyo, not {name:?}"))),

@@ -51,14 +51,20 @@ pub struct Common {
 pub static COMMON: LazyLock<Common> =
     LazyLock::new(|| text::parse_toml(file("common.toml").unwrap_or_default(), "common.toml").expect(IS_TESTED));
 
+/// By way of its parents, as `Dir::get_dir` would compare the path with that of every file.
+fn dir(path: &Path) -> Option<&'static Dir<'static>> {
+    path.iter().try_fold(&SHIPPED, |parent, name| parent.dirs().find(|dir| dir.path().file_name() == Some(name)))
+}
+
 /// The text of a file, by its path in the catalog.
 pub fn file(path: &str) -> Option<&'static str> {
-    SHIPPED.get_file(path)?.contents_utf8()
+    let path = Path::new(path);
+    dir(path.parent()?)?.files().find(|file| file.path().file_name() == path.file_name())?.contents_utf8()
 }
 
 /// Each file in or below a folder, with its path in the catalog.
 pub fn files(folder: &str) -> Vec<(String, &'static str)> {
-    let mut open: Vec<_> = SHIPPED.get_dir(folder).into_iter().collect();
+    let mut open: Vec<_> = dir(Path::new(folder)).into_iter().collect();
     let mut found = Vec::new();
     while let Some(dir) = open.pop() {
         open.extend(dir.dirs());
@@ -92,7 +98,7 @@ pub fn require(name: &str) -> Result<&'static Cli, String> {
 
 impl Cli {
     pub fn has_captures(&self, release: &str, mode: &str) -> bool {
-        SHIPPED.get_dir(format!("{}/{release}/{mode}", self.name)).is_some()
+        dir(Path::new(&format!("{}/{release}/{mode}", self.name))).is_some()
     }
 
     pub fn classes(&self) -> Classes {

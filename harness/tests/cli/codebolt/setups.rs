@@ -76,6 +76,11 @@ fn slow_time_spent_waiting_for_a_core_does_not_count() {
     let project = Faults::of_agent().project("thinks-in-a-crowd");
     project.write("clausal.toml", "[limits]\nreplay_seconds = 1");
     project.clausal(&["check", "--clause=turn-ends", "--case=plain"]).exits(0);
+    // In this crowd it never gets its second, so there is no verdict.
+    let source = "providers-under-test/tool-loop/src/lib.rs";
+    project.edit(source, "crowd = 8 *", "crowd = 100 *");
+    project.edit(source, "as_secs() < 3 ", "as_secs() < 60 ");
+    project.clausal(&["check", "--clause=turn-ends", "--case=plain"]).exits(3).says("too busy");
 }
 
 #[test]
