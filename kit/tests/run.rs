@@ -13,13 +13,13 @@ impl Provider for Shell {
         let session_id_source = SessionIdSource::FromStream;
         Manifest::new(
             "shell",
-            "sh",
+            "/bin/sh",
             Capabilities { session_id_source, standing_instructions: true, ..Capabilities::NONE },
         )
     }
 
     fn execute(&self, host: &Host, request: &Request) -> Turn {
-        let mut invocation = host.invocation(["-c", &request.prompt]);
+        let mut invocation = host.invocation(["-c", &request.prompt]).env("PATH", "/usr/bin:/bin");
         invocation.stdin = request.instructions.clone();
         if request.prompt == "another program" {
             invocation.binary = "echo".into();
@@ -115,7 +115,7 @@ fn a_cancelled_turn_keeps_its_output_and_its_session_and_is_never_ok() {
 fn a_cli_that_ignores_the_request_is_killed_with_its_group_and_not_started_again() {
     let turn = cancelled(&format!("trap '' TERM; sleep 600 & echo $!; {SESSION}; wait # retries"));
     assert!(ends(turn.stdout.lines().next().unwrap()));
-    assert_eq!(turn.stderr, "sh was cancelled");
+    assert_eq!(turn.stderr, "/bin/sh was cancelled");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::{Value, json};
 
 use crate::crates::{inside, with_crate};
-use crate::support::{ALLOW_UNCONFINED, Project, Ran};
+use crate::support::{ALLOW_UNCONFINED, Project, Ran, path_from};
 
 const PLACES: [&str; 6] = ["service", "agent", "environment", "Rust test", "JavaScript test", "JavaScript build"];
 
@@ -133,10 +133,10 @@ fn the_registrys_history_is_not_shown() {
 }
 
 /// A `PATH` on which `bwrap` fails, or starts its program with no confinement.
-fn with_bubblewrap(project: &Project, script: &str) -> String {
+fn with_bubblewrap(project: &Project, script: &str) -> std::ffi::OsString {
     project.write("bin/bwrap", format!("#!/bin/sh\n{script}\n"));
     fs::set_permissions(project.path("bin/bwrap"), fs::Permissions::from_mode(0o755)).unwrap();
-    format!("{}:{}", project.path("bin").display(), std::env::var("PATH").unwrap())
+    path_from(&[project.path("bin")])
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use toml::Table;
 
-use crate::support::{Project, Ran, repository};
+use crate::support::{Project, Ran, path_from, repository};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const PROVIDER: &str = "registry/providers-under-test/parrot";
@@ -37,10 +37,8 @@ impl Machine {
     }
 
     fn run(&self, program: impl AsRef<Path>, args: &[&str], dir: &Path) -> Ran {
-        let usual = std::env::var_os("PATH").unwrap();
-        let path = [crate::record::INSTALLED.clone()].into_iter().chain(std::env::split_paths(&usual));
         let mut command = Command::new(program.as_ref());
-        command.args(args).current_dir(dir).env("PATH", std::env::join_paths(path).unwrap());
+        command.args(args).current_dir(dir).env("PATH", path_from(std::slice::from_ref(&crate::record::INSTALLED)));
         Ran::of(command.env_remove("CARGO_TARGET_DIR"))
     }
 
@@ -106,9 +104,8 @@ fn snapshot() -> PathBuf {
 fn from_git() -> String {
     let (machine, url) = (Machine::new(Table::new()), format!("file://{}", snapshot().display()));
     machine.install(&["--git", &url, "clausal"]);
-    let usual = std::env::var_os("PATH").unwrap();
-    let path = [machine.project.path("bin")].into_iter().chain(std::env::split_paths(&usual));
-    crate::guides::reader::Reader::with_path(std::env::join_paths(path).unwrap()).follow("docs/guides/tutorial.md");
+    crate::guides::reader::Reader::with_path(path_from(&[machine.project.path("bin")]))
+        .follow("docs/guides/tutorial.md");
     machine.write_a_provider(&["init", "--harness", &url])
 }
 

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-use crate::support::{Project, Ran};
+use crate::support::{Project, Ran, path_from};
 
 /// `mock` is what follows `clausal mock codex`.
 fn project(provider: &str, mock: &[&str]) -> Project {
@@ -15,10 +15,8 @@ fn project(provider: &str, mock: &[&str]) -> Project {
 }
 
 fn command(project: &Project, args: &[&str]) -> Command {
-    let path = std::env::var_os("PATH").unwrap();
-    let path = std::env::join_paths([project.path("bin")].into_iter().chain(std::env::split_paths(&path)));
     let mut command = project.command(&[&["run"], args].concat());
-    command.env("PATH", path.unwrap());
+    command.env("PATH", path_from(&[project.path("bin")]));
     command
 }
 

@@ -1,5 +1,6 @@
 //! A throwaway registry, and the command run in it.
 
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -12,6 +13,18 @@ pub const ALLOW_UNCONFINED: &str = "CLAUSAL_ALLOW_UNCONFINED";
 /// The root of this repository.
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// A `PATH` with these folders first. It ends with the system's, as tests need a shell where the user's `PATH` has none.
+pub fn path_from(first: &[PathBuf]) -> OsString {
+    let usual = std::env::var_os("PATH").unwrap();
+    let folders = first.iter().cloned().chain(std::env::split_paths(&usual)).chain(["/usr/bin".into(), "/bin".into()]);
+    std::env::join_paths(folders).unwrap()
+}
+
+/// The folder that holds this build of clausal.
+pub fn built_folder() -> PathBuf {
+    Path::new(env!("CARGO_BIN_EXE_clausal")).with_file_name("")
 }
 
 /// Compares a generated file of this repository with what is generated now. `CLAUSAL_BLESS` renews it.
@@ -108,7 +121,7 @@ impl Project {
         let mut command = Command::new(env!("CARGO_BIN_EXE_clausal"));
         command.args(args).current_dir(self.root()).stdin(Stdio::null());
         // The providers are our own, and plain `cargo test` must pass on a machine that cannot confine them.
-        command.env(ALLOW_UNCONFINED, "1");
+        command.env(ALLOW_UNCONFINED, "1").env("PATH", path_from(&[]));
         command
     }
 
@@ -138,6 +151,9 @@ pub struct Ran {
 
 impl Ran {
     pub fn of(command: &mut Command) -> Self {
+        if command.get_envs().all(|(name, _)| name != "PATH") {
+            command.env("PATH", path_from(&[]));
+        }
         let output = command.output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }

@@ -2,18 +2,15 @@
 
 pub mod reader;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use self::reader::Reader;
-use crate::support::{copy_tree, repository};
+use crate::support::{built_folder, copy_tree, path_from, repository};
 
 /// With this build of clausal installed, and with a folder for mocks first on `PATH`.
 fn reader() -> Reader {
     let mut reader = Reader::with_path(Default::default());
-    let (built, usual) =
-        (Path::new(env!("CARGO_BIN_EXE_clausal")).with_file_name(""), std::env::var_os("PATH").unwrap());
-    let path = [reader.project.path("bin"), built].into_iter().chain(std::env::split_paths(&usual));
-    reader.variables.push(("PATH", std::env::join_paths(path).unwrap()));
+    reader.variables.push(("PATH", path_from(&[reader.project.path("bin"), built_folder()])));
     reader
 }
 
@@ -38,9 +35,8 @@ fn in_a_checkout() -> Reader {
 /// In a clone of the last commit, with no clausal installed. `cargo install` puts one in the test's own folder.
 fn in_a_clone() -> Reader {
     let mut reader = Reader::with_path(Default::default());
-    let (root, usual) = (reader.project.root().to_owned(), std::env::var_os("PATH").unwrap());
-    let path = [root.join("bin")].into_iter().chain(std::env::split_paths(&usual));
-    reader.variables.extend([("PATH", std::env::join_paths(path).unwrap()), ("CARGO_INSTALL_ROOT", root.into())]);
+    let root = reader.project.root().to_owned();
+    reader.variables.extend([("PATH", path_from(&[root.join("bin")])), ("CARGO_INSTALL_ROOT", root.into())]);
     reader.run(&format!("git clone {:?} ../clausal && cd ../clausal", repository()));
     reader
 }

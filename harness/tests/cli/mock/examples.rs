@@ -1,16 +1,13 @@
 //! The tests in `examples/` that use a mock.
 
-use std::path::Path;
 use std::process::Command;
 
-use crate::support::{Ran, repository};
+use crate::support::{Ran, built_folder, path_from, repository};
 
 fn passes(example: &str, test_file: &str, command: &mut Command, says: &str) {
     let folder = repository().join("examples").join(example);
     assert!(std::fs::read_to_string(folder.join(test_file)).unwrap().lines().count() < 30);
-    let (built, path) =
-        (Path::new(env!("CARGO_BIN_EXE_clausal")).with_file_name(""), std::env::var_os("PATH").unwrap());
-    let path = std::env::join_paths([built].into_iter().chain(std::env::split_paths(&path))).unwrap();
+    let path = path_from(&[built_folder()]);
     Ran::of(command.current_dir(folder).env("PATH", path).env("NO_COLOR", "1")).exits(0).says(says);
 }
 
