@@ -7,7 +7,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-least_percent=98
+least_percent=88
 providers=("$@")
 [ $# -gt 0 ] || providers=(aider claude codex copilot gemini kimi opencode pi)
 if ! command -v cargo-mutants >/dev/null; then

@@ -14,7 +14,7 @@ use super::replay::{Echo, Replay};
 use super::replay_result::ReplayResult;
 use super::starts::Grammar;
 use super::subject::{Need, Subject};
-use super::vary::{Place, Shape};
+use super::vary::{Place, Shape, Stream};
 use super::{Mode, invocation_args};
 use crate::core::{Finding, Known};
 use crate::formats::capture::dialogue::{PERMISSION, Protocol};
@@ -89,8 +89,13 @@ impl Suite {
             all.push(blank_hello());
             all.len() - 1
         });
+        // From a CLI that prints plain text, a line of JSON is part of what the agent says.
+        let is_text = all.iter().chain(built_in.iter().flatten()).nth(hello).is_some_and(|hello| {
+            !hello.stdout.trim().is_empty() && Stream::new(&hello.stdout, hello.format).shape == Shape::Text
+        });
+        let turn_of = |it: Capture| if is_text { Capture { format: Format::Text, ..it } } else { it.turn_only() };
         let mut captures: Vec<_> =
-            all.into_iter().map(Capture::turn_only).enumerate().map(|(at, it)| ParsedCapture::new(at, it)).collect();
+            all.into_iter().map(turn_of).enumerate().map(|(at, it)| ParsedCapture::new(at, it)).collect();
         for at in 0..captures.len() {
             captures[at].is_varied = captures.get(hello).is_none_or(|hello| !adds_nothing(&captures[at], hello));
         }
@@ -98,7 +103,7 @@ impl Suite {
             built_in = catalog.as_mut().map(|catalog| catalog.captures(&mut *start(), &manifest, &captures[hello]));
         }
         let is_two_way = provider.adapter.as_ref().is_some_and(|adapter| adapter.protocol.is_some());
-        for capture in built_in.unwrap_or_default().into_iter().map(Capture::turn_only) {
+        for capture in built_in.unwrap_or_default().into_iter().map(turn_of) {
             let is_for_process = is_two_way && [PERMISSION, probes::REFUSAL].contains(&capture.name.as_str());
             let is_new = || captures.iter().all(|other| other.saved.name != capture.name);
             let is_varied = WORTH_VARYING.contains(&capture.name.as_str()) && is_new();

@@ -234,3 +234,11 @@ fn a_subcommand_that_an_older_release_lacks_is_named() {
     Project::with("codex").clausal(&check).exits(1).says("this release of codex has no `exec fork`");
     Project::with("codex").clausal(&check.map(|it| if it == "0.142.3" { "latest" } else { it })).exits(0);
 }
+
+#[test]
+fn a_line_of_json_in_a_reply_of_plain_text_is_no_event() {
+    let project = Project::with("aider");
+    project.copy("catalog/aider/0.86.2/text", "recorded");
+    assert!(project.path("recorded/hello-fences.stdout.jsonl").exists());
+    project.clausal(&["check", "aider", "--captures", "recorded", "--clause", "output-tolerant"]).exits(0);
+}
