@@ -46,8 +46,10 @@ async def run(
     words = words or "; ".join(result.get("errors", [])) or stderr.decode(errors="replace")[-STDERR_KEPT:]
     turn.error = f"claude ended with {process.returncode}: {words}"
     limit = last(events, "rate_limit_event").get("rate_limit_info", {})
-    turn.is_limited = result.get("api_error_status") == 429 or limit.get("status") == "rejected"
-    if limit.get("status") == "rejected" and "resetsAt" in limit:
+    # The allowance is also "rejected" while extra usage serves the turn.
+    is_used_up = limit.get("status") == "rejected" and not limit.get("isUsingOverage")
+    turn.is_limited = result.get("api_error_status") == 429 or is_used_up
+    if is_used_up and "resetsAt" in limit:
         turn.resets_at = datetime.fromtimestamp(limit["resetsAt"], UTC)
     return turn
 
