@@ -1,8 +1,7 @@
 //! Drives the installed CLI through a provider, for a host in Rust. It needs the feature `run`.
 //!
-//! ```no_run
-//! # fn main() -> Result<(), clausal_kit::run::Error> {
-//! # let provider: &dyn clausal_kit::Provider = unimplemented!();
+//! ```
+//! # fn host(provider: &dyn clausal_kit::Provider) -> Result<(), clausal_kit::run::Error> {
 //! use std::time::Duration;
 //! use clausal_kit::Request;
 //! use clausal_kit::run::{Cancel, Run};
